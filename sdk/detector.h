@@ -1,5 +1,5 @@
 /*
- * The swarmtest plugin ABI: the one header that a detector or a game adapter includes.
+ * The swarmtest plugin ABI: the one header that a detector, an adapter or a codec includes.
  *
  *     cc -shared -fPIC -Isdk my.c -o my.so
  *
@@ -39,7 +39,7 @@ extern "C" {
 #endif
 
 #define ST_ABI_MAJOR 1
-#define ST_ABI_MINOR 0
+#define ST_ABI_MINOR 1
 
 /* Every time is in microseconds. */
 #define ST_MS(count) ((int64_t)(count)*1000)
@@ -344,9 +344,86 @@ struct st_action {
     uint32_t flags; /* ST_ACTION_* */
 };
 
+/* ---- Codecs, since ABI 1.1: frames to packets and back, for adapters and for drafting ---- */
+
+enum {
+    ST_PACKET_MESSAGE,    /* one of the game's own; with an `id`, it asks for an answer */
+    ST_PACKET_ANSWER,     /* answers the message with this `id` */
+    ST_PACKET_TEXT,       /* a line of text beside the format's messages */
+    ST_PACKET_OPEN,       /* the format's own greeting, before any session */
+    ST_PACKET_JOIN,       /* a client asks for a session, or the server grants one */
+    ST_PACKET_ERROR,      /* the format's own error; before a join is granted, its refusal */
+    ST_PACKET_LEAVE,      /* the session ends */
+    ST_PACKET_PING,       /* wants a pong with the same `data` */
+    ST_PACKET_PONG,       /* or any other packet that only keeps the connection alive */
+    ST_PACKET_STATE,      /* a room's state or a change to it, which the adapter decodes */
+    ST_PACKET_UNFINISHED, /* decode again, with these frames and the next */
+    ST_PACKET_MALFORMED,  /* `data` says why */
+};
+
+typedef struct st_packet {
+    uint32_t struct_size;
+    uint32_t kind;         /* ST_PACKET_* */
+    const st_value *value; /* to encode binary data, put it in an object under ST_BYTES_KEY */
+    const char *data;      /* its bytes, where they are not the whole frame; or NULL */
+    uint64_t size;
+    const st_value *id;
+    const char *channel; /* such as a namespace; or NULL */
+} st_packet;
+#define ST_PACKET(...) ST_SIZED(st_packet, __VA_ARGS__)
+#define ST_BYTES_KEY "$bytes"
+
+/* One direction of a connection. The caller of a codec fills it in, and takes the results. */
+typedef struct st_wire {
+    uint32_t struct_size;
+    uint32_t from_client;
+    const char *settings; /* a packed list of "name=value"; see st_setting() */
+    /* The packet is copied, but what it points to must last until the caller's hook returns. */
+    void (*take_packet)(struct st_wire *wire, const st_packet *packet);
+    void (*take_frame)(struct st_wire *wire, const char *data, uint64_t size, bool binary);
+} st_wire;
+
+/* The value of one of a wire's settings, or `fallback`. */
+static inline const char *st_setting(const st_wire *wire, const char *name, const char *fallback)
+{
+    ST_EACH (setting, wire->settings ? wire->settings : "")
+        if (strncmp(setting, name, strlen(name)) == 0 && setting[strlen(name)] == '=')
+            return setting + strlen(name) + 1;
+    return fallback;
+}
+
+/* A recorded connection, for a codec to recognize. */
+typedef struct st_traffic {
+    uint64_t struct_size;
+    const char *url;
+    const st_message *const *frames; /* some of both directions */
+    uint64_t frame_count;
+    const char *settings;  /* for the codec to set, as in st_wire */
+    const char *plain_url; /* the same: `url`, less what the format itself adds to it */
+} st_traffic;
+
+/*
+ * A codec keeps no state, and runs on any thread. Of its context it uses only the calls that read
+ * and make values and text. All but `decode` and `encode` is optional.
+ */
+typedef struct st_codec {
+    uint64_t struct_size;
+    /* Gives the wire each packet in a frame. There are several frames only after UNFINISHED. */
+    void (*decode)(st_ctx *ctx, st_wire *wire, const st_message *const *frames, uint64_t count);
+    /* Gives the wire the frames of a client's packet. */
+    void (*encode)(st_ctx *ctx, st_wire *wire, const st_packet *packet);
+    /* How sure it is that the traffic is in its format: 0 not at all, 10 any text, 100 certain. */
+    uint32_t (*recognize)(st_ctx *ctx, st_traffic *traffic);
+    /* If the format makes this HTTP call itself: gives the wire the frames or the packets in the
+     * request's body, or in the response's, and returns true. */
+    bool (*decode_http)(st_ctx *ctx, st_wire *wire, const char *url, const char *body,
+                        uint64_t size);
+    uint64_t names_first; /* nonzero: a message is an array of its type and then its arguments */
+} st_codec;
+
 /* ---- The descriptor. All after `name` is optional; a hook that is set gets its events ---- */
 
-enum { ST_DETECTOR = 1, ST_ADAPTER };
+enum { ST_DETECTOR = 1, ST_ADAPTER, ST_CODEC };
 
 /* A file in another language, which the adapter named after its ending turns into a plugin. */
 typedef struct st_script {
@@ -436,6 +513,11 @@ typedef struct st_plugin {
     /* For an adapter that loads scripts. NULL on failure. */
     const struct st_plugin *(*load)(const st_script *script);
     void (*unload)(const struct st_plugin *loaded);
+
+    /* Since ABI 1.1. */
+    const st_codec *codec;      /* of an ST_CODEC, which needs nothing else above */
+    const char *codec_name;     /* an adapter's: the codec behind st_decode() and st_encode() */
+    const char *sent_type_path; /* an adapter's: the field that chaos must not spoil, as "head.op" */
 } st_plugin;
 
 /* The first fields of every descriptor. */
@@ -519,6 +601,10 @@ typedef struct st_host {
     void (*sequence)(st_ctx *ctx, const char *stream, int64_t number, bool starts);
     void (*name_message)(st_ctx *ctx, const char *type);
     void (*answers)(st_ctx *ctx, const char *action);
+
+    /* Since ABI 1.1. */
+    void (*decode)(st_ctx *ctx, st_wire *wire, const st_message *const *frames, uint64_t count);
+    void (*encode)(st_ctx *ctx, st_wire *wire, const st_packet *packet);
 } st_host;
 
 struct st_ctx {
@@ -832,6 +918,18 @@ static inline void st_send_value(st_ctx *ctx, const st_value *value, uint32_t fl
     ctx->host->send_value(ctx, value, flags);
 }
 
+/* These two call the codec that the adapter's `codec_name` names. */
+static inline void st_decode(st_ctx *ctx, st_wire *wire, const st_message *const *frames,
+                             uint64_t count)
+{
+    ctx->host->decode(ctx, wire, frames, count);
+}
+
+static inline void st_encode(st_ctx *ctx, st_wire *wire, const st_packet *packet)
+{
+    ctx->host->encode(ctx, wire, packet);
+}
+
 /* decode: hands one message of the frame to on_received, and then to the detectors. */
 static inline void st_deliver(st_ctx *ctx, const void *data, uint64_t size, const st_value *value)
 {
@@ -999,6 +1097,24 @@ enum {
 static inline uint32_t st_emit_signal(st_ctx *ctx, const st_value *record, const char **why)
 {
     return ctx->host->emit_signal(ctx, record, why);
+}
+
+/* ---- For codecs ---- */
+
+static inline void st_give_packet(st_wire *wire, const st_packet *packet)
+{
+    wire->take_packet(wire, packet);
+}
+
+static inline void st_give_malformed(st_wire *wire, const char *why)
+{
+    st_packet packet = {sizeof packet, ST_PACKET_MALFORMED, NULL, why, strlen(why), NULL, NULL};
+    st_give_packet(wire, &packet);
+}
+
+static inline void st_give_frame(st_wire *wire, const char *data, uint64_t size, bool binary)
+{
+    wire->take_frame(wire, data, size, binary);
 }
 
 #ifdef __cplusplus

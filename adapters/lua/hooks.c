@@ -1,14 +1,12 @@
 #include "hooks.h"
 
+#include "host_calls.h"
 #include "values.h"
 
 /* Most hooks pass the same three arguments, each of which may be missing. */
 static int push_usual(lua_State *lua, const struct lua_call *call)
 {
-    if (call->pointer)
-        lua_pushlightuserdata(lua, (void *)call->pointer);
-    else
-        lua_pushnil(lua);
+    push_handle(lua, call->pointer);
     lua_pushstring(lua, call->text);
     lua_pushinteger(lua, call->number);
     return 3;

@@ -1,7 +1,6 @@
 /* The calls that adapters and detectors both make. */
 #include "host_calls.h"
 
-#include "packing.h"
 #include "values.h"
 
 #include <inttypes.h>
@@ -36,11 +35,13 @@ int64_t microseconds_at(lua_State *lua, int index)
     return (int64_t)(fmin(fmax(luaL_optnumber(lua, index, 0), 0), 1e9) * ST_SECONDS(1));
 }
 
-static int push_handle(lua_State *lua, const st_value *value)
+int push_handle(lua_State *lua, const void *pointer)
 {
-    if (value)
-        lua_pushlightuserdata(lua, (void *)value);
-    return value != NULL;
+    if (pointer)
+        lua_pushlightuserdata(lua, (void *)pointer);
+    else
+        lua_pushnil(lua);
+    return 1;
 }
 
 static int push_text(lua_State *lua, const st_value *text)
@@ -80,27 +81,6 @@ static int to_json(lua_State *lua)
     lua_pushstring(lua, st_to_json(ctx, lua_toboolean(lua, 2) ? value_take_leniently(lua, 1)
                                                               : value_take(lua, 1)));
     return 1;
-}
-
-/* Positions count from 1. Returns the value and the next position, or nil and why. */
-static int unpack(lua_State *lua)
-{
-    size_t size = 0, offset = (size_t)luaL_checkinteger(lua, 2) - 1;
-    const char *data = luaL_checklstring(lua, 1, &size), *why = "it is empty";
-    if (offset < size &&
-        push_handle(lua, packing_read(context_of(lua), data, size, &offset, &why))) {
-        lua_pushinteger(lua, (lua_Integer)offset + 1);
-        return 2;
-    }
-    lua_pushnil(lua);
-    lua_pushstring(lua, why);
-    return 2;
-}
-
-static int pack(lua_State *lua)
-{
-    st_ctx *ctx = context_of(lua);
-    return push_text(lua, packing_write(ctx, value_take(lua, 1), lua_toboolean(lua, 2)));
 }
 
 static int as_unsigned(lua_State *lua)
@@ -217,8 +197,6 @@ int open_host_calls(lua_State *lua)
                                      {"part", part},
                                      {"from_json", from_json},
                                      {"to_json", to_json},
-                                     {"unpack", unpack},
-                                     {"pack", pack},
                                      {"as_unsigned", as_unsigned},
                                      {"frame", frame},
                                      {"now", now},
@@ -234,6 +212,7 @@ int open_host_calls(lua_State *lua)
     lua_newtable(lua);
     luaL_setfuncs(lua, calls, 0);
     luaL_setfuncs(lua, game_calls, 0);
+    luaL_setfuncs(lua, codec_calls, 0);
     luaL_setfuncs(lua, detector_calls, 0);
     push_run_task(lua);
     lua_setfield(lua, -2, "run_task");

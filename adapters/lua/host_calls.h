@@ -6,8 +6,10 @@
 int open_host_calls(lua_State *lua);
 
 /* Its parts, and what they share. */
-extern const luaL_Reg game_calls[], detector_calls[];
+extern const luaL_Reg game_calls[], codec_calls[], detector_calls[];
 void push_run_task(lua_State *lua);
+/* A pointer of the host's as a light userdata, or nil for NULL. Returns 1. */
+int push_handle(lua_State *lua, const void *pointer);
 /* Raises an error while the script is only being described. */
 st_ctx *context_of(lua_State *lua);
 /* An id, which may be text or a number; NULL for nil and null. */

@@ -84,6 +84,8 @@ static void take_description(lua_State *lua, struct lua_call *call)
     plugin->group_size = (uint64_t)number_field(lua, "group_size");
     plugin->reconnect_window_us = (int64_t)(number_field(lua, "reconnect_window") * ST_SECONDS(1));
     plugin->probe_path = text_field(lua, -1, "probe_path");
+    plugin->codec_name = text_field(lua, -1, "codec_name");
+    plugin->sent_type_path = text_field(lua, -1, "sent_type_path");
     plugin->expected_errors = text_field(lua, -1, "expected_errors");
     plugin->expected_closes = text_field(lua, -1, "expected_closes");
     lua_getfield(lua, -1, "hooks");

@@ -9,7 +9,6 @@
 /* Metatables, by their names in the registry. */
 #define ARRAY_TAG "array"     /* an array, even when empty */
 #define BIG_TAG "big integer" /* a whole number past 64 bits: {digits} */
-#define BYTES_KEY "$bytes"    /* in an object by itself, marks binary data */
 
 void values_open(lua_State *lua);
 void value_push(lua_State *lua, const st_value *value);

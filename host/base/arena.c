@@ -64,6 +64,14 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return copy;
 }
 
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_size)
+{
+    if (count & (count - 1))
+        return items;
+    void *larger = arena_zalloc(arena, (count ? count * 2 : 1) * item_size);
+    return count ? memcpy(larger, items, count * item_size) : larger;
+}
+
 bool arena_owns(const struct arena *arena, const void *pointer)
 {
     for (const struct arena_chunk *chunk = arena->chunks; chunk; chunk = chunk->older)

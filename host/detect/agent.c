@@ -203,10 +203,11 @@ void agent_error(struct agent *agent, uint32_t kind, const char *code, const cha
     bool provoked =
         agent->view.misbehaved && (kind == ST_ERROR_REPLY || kind == ST_ERROR_REJECTED ||
                                    strcmp(error.code, "not_reading") == 0);
+    TELL_SEAT(agent->lane, agent, ADAPTER_SEAT, on_error, (&call.ctx, &error));
+    provoked |= kind == ST_ERROR_REJECTED && agent->expects_close;
     agent->lane->tally.count.errors +=
         !provoked && (kind != ST_ERROR_REPLY ||
                       !st_list_has(agent->lane->session->run.expected_errors, error.code));
-    TELL_SEAT(agent->lane, agent, ADAPTER_SEAT, on_error, (&call.ctx, &error));
     if (!provoked)
         TELL(agent->lane, agent, FIRST_DETECTOR_SEAT, on_error, (&call.ctx, &error));
 }

@@ -3,9 +3,13 @@
 
 #include "detect/agent.h"
 #include "plugin/guard.h"
+#include "value/services.h"
 
 struct call {
-    st_ctx ctx; /* first, so that the host's table finds the call from it */
+    union { /* first, so that the host's table finds the call from it */
+        st_ctx ctx;
+        struct value_ctx values;
+    };
     struct lane *lane;
     struct agent *agent; /* NULL in a serial hook */
     struct seat *seat;
@@ -46,6 +50,9 @@ static inline void call_begin(struct call *call, struct lane *lane, struct agent
     call->ctx.awake_us = lane_awake_us(lane);
     call->ctx.thread = lane->slots[seat_index];
     call->ctx.data = seat->plugin->is.data;
+    call->values.scratch = &lane->scratch;
+    call->values.reader = &lane->payloads.reader;
+    call->values.json = &lane->json;
     call->lane = lane;
     call->agent = agent;
     call->seat = seat;

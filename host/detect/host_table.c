@@ -27,79 +27,9 @@ bool call_is_serial(st_ctx *ctx, const char *what)
     return !call_of(ctx)->agent;
 }
 
-static struct arena *scratch_of(st_ctx *ctx)
-{
-    return &call_of(ctx)->lane->scratch;
-}
-
 static struct session *session_of(st_ctx *ctx)
 {
     return call_of(ctx)->lane->session;
-}
-
-static void *scratch(st_ctx *ctx, uint64_t size)
-{
-    return arena_alloc(scratch_of(ctx), size);
-}
-
-static void *scratch_mark(st_ctx *ctx)
-{
-    return scratch_of(ctx)->next;
-}
-
-static void scratch_rewind(st_ctx *ctx, void *mark)
-{
-    arena_rewind(scratch_of(ctx), mark);
-}
-
-static const st_value *make_null(st_ctx *ctx)
-{
-    (void)ctx;
-    return value_null();
-}
-
-static const st_value *make_bool(st_ctx *ctx, bool truth)
-{
-    (void)ctx;
-    return value_of_bool(truth);
-}
-
-static const st_value *make_int(st_ctx *ctx, int64_t number)
-{
-    return value_of_int(scratch_of(ctx), number);
-}
-
-static const st_value *make_number(st_ctx *ctx, double number)
-{
-    return value_of_number(scratch_of(ctx), number);
-}
-
-static const st_value *make_text(st_ctx *ctx, const char *text, uint64_t size)
-{
-    return value_of_text(scratch_of(ctx), text, size);
-}
-
-static const st_value *make_array(st_ctx *ctx, const st_value *const *items, uint64_t count)
-{
-    return value_of_items(scratch_of(ctx), items, count);
-}
-
-static const st_value *make_object(st_ctx *ctx, const st_member *members, uint64_t count)
-{
-    return value_of_members(scratch_of(ctx), members, count);
-}
-
-static const st_value *from_json(st_ctx *ctx, const char *json, uint64_t size)
-{
-    return json_read(&call_of(ctx)->lane->payloads.reader, scratch_of(ctx), json, size);
-}
-
-static const char *to_json(st_ctx *ctx, const st_value *value)
-{
-    struct buffer *json = &call_of(ctx)->lane->json;
-    buffer_truncate(json, 0);
-    json_value(&(struct json_writer){.out = json}, NULL, value);
-    return arena_copy(scratch_of(ctx), json->data, json->size);
 }
 
 static void give_up(st_ctx *ctx, const char *why)
@@ -112,7 +42,7 @@ static void log_line(st_ctx *ctx, const char *text)
     enum { LINE_LIMIT = 4000 };
     const char *who = ctx->view ? st_format(ctx, ", agent-%u", ctx->view->agent) : "";
     notice("%s%s: %s", call_of(ctx)->seat->plugin->is.name, who,
-           finding_clean_text(scratch_of(ctx), session_of(ctx)->setup.secrets, text, LINE_LIMIT));
+           finding_clean_text(call_of(ctx)->values.scratch, session_of(ctx)->setup.secrets, text, LINE_LIMIT));
 }
 
 static void checked(st_ctx *ctx, uint64_t count)
@@ -159,31 +89,41 @@ static const st_view *view_of(st_ctx *ctx, uint32_t agent)
     return call_is_serial(ctx, "st_view_of") ? sample_view(session_of(ctx)->samples, agent) : NULL;
 }
 
+static const struct plugin *codec_of(st_ctx *ctx, const char *what)
+{
+    const struct plugin *codec = call_of(ctx)->seat->plugin->codec;
+    if (!codec)
+        call_fail(call_of(ctx), "%s() is for an adapter with a codec_name", what);
+    return codec;
+}
+
+/* A codec runs on its adapter's context, but with its own data, and is blamed by its own name. */
+#define CALL_CODEC(ctx, hook, ...)                                                                 \
+    do {                                                                                           \
+        const struct plugin *codec = codec_of(ctx, "st_" #hook);                                   \
+        if (!codec)                                                                                \
+            return;                                                                                \
+        struct call call = *call_of(ctx);                                                          \
+        call.ctx.data = codec->is.data;                                                            \
+        struct guarded_call outer = guard_enter(call.lane->guard, codec->label, #hook);            \
+        codec->as_codec.hook(&call.ctx, __VA_ARGS__);                                              \
+        guard_leave(call.lane->guard, outer);                                                      \
+    } while (0)
+
+static void decode(st_ctx *ctx, st_wire *wire, const st_message *const *frames, uint64_t count)
+{
+    CALL_CODEC(ctx, decode, wire, frames, count);
+}
+
+static void encode(st_ctx *ctx, st_wire *wire, const st_packet *packet)
+{
+    CALL_CODEC(ctx, encode, wire, packet);
+}
+
 const st_host host_table = {
     .struct_size = sizeof(st_host),
 
-    .type_of = value_type,
-    .as_bool = value_truth,
-    .as_int = value_int,
-    .as_number = value_number,
-    .as_text = value_text,
-    .size_of = value_size,
-    .get = value_get,
-    .at = value_at,
-    .key_at = value_key_at,
-
-    .scratch = scratch,
-    .scratch_mark = scratch_mark,
-    .scratch_rewind = scratch_rewind,
-    .make_null = make_null,
-    .make_bool = make_bool,
-    .make_int = make_int,
-    .make_number = make_number,
-    .make_text = make_text,
-    .make_array = make_array,
-    .make_object = make_object,
-    .from_json = from_json,
-    .to_json = to_json,
+    VALUE_SERVICES,
 
     .give_up = give_up,
     .report = service_report,
@@ -226,4 +166,7 @@ const st_host host_table = {
     .sequence = service_sequence,
     .name_message = service_name_message,
     .answers = service_answers,
+
+    .decode = decode,
+    .encode = encode,
 };

@@ -87,7 +87,7 @@ const char *mischief_describe(struct arena *arena, const struct mischief *mischi
 }
 
 /* Spoiling what says which message this is would only ever reach the server's router. */
-static bool names_the_message(const st_value *message, uint64_t index)
+static bool usually_names_the_message(const st_value *message, uint64_t index)
 {
     const char *key = value_key_at(message, index);
     return value_size(message) > 1 &&
@@ -104,14 +104,14 @@ static const char *step_to(struct arena *arena, const char *path, const st_value
 
 /* Counts the fields down, and gives the path of the one at which `left` reaches 0. */
 static const char *count_fields(struct arena *arena, const st_value *value, const char *path,
-                                int64_t *left)
+                                const char *type_path, int64_t *left)
 {
     for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++) {
-        if (!*path && names_the_message(value, i))
-            continue;
         const char *inner = step_to(arena, path, value, i);
+        if (type_path ? strcmp(inner, type_path) == 0 : !*path && usually_names_the_message(value, i))
+            continue;
         const char *found =
-            (*left)-- == 0 ? inner : count_fields(arena, value_at(value, i), inner, left);
+            (*left)-- == 0 ? inner : count_fields(arena, value_at(value, i), inner, type_path, left);
         if (found)
             return found;
     }
@@ -159,17 +159,17 @@ static const st_value *rebuilt(struct arena *arena, const struct mischief *misch
 
 /* As `pick` counts up, each field meets each manner once before any pair comes again. */
 const st_value *mischief_mutate(struct arena *arena, struct mischief *mischief,
-                                const st_value *message)
+                                const st_value *message, const char *type_path)
 {
     int64_t left = -1;
-    count_fields(arena, message, "", &left);
+    count_fields(arena, message, "", type_path, &left);
     uint32_t count = (uint32_t)(-1 - left);
     if (!*mischief->path && count) {
         left = mischief->pick % count;
         if (!mischief->keeps_manner)
             mischief->manner = (uint8_t)((mischief->pick / count + left) % MANNERS_OF_MUTATE);
         snprintf(mischief->path, sizeof mischief->path, "%s",
-                 count_fields(arena, message, "", &left));
+                 count_fields(arena, message, "", type_path, &left));
     }
     return rebuilt(arena, mischief, message, "");
 }

@@ -47,6 +47,6 @@ const char *mischief_describe(struct arena *arena, const struct mischief *mischi
 
 /* A copy with one field spoiled. It fills in `path` and `manner` where `pick` chose them. */
 const st_value *mischief_mutate(struct arena *arena, struct mischief *mischief,
-                                const st_value *message);
+                                const st_value *message, const char *type_path);
 const char *mischief_garble(const struct mischief *mischief, const char *data, size_t *size,
                             bool binary);

@@ -20,8 +20,8 @@ static struct catalog_entry *entry_named(const struct catalog *catalog, uint64_t
 void catalog_add_folder(struct catalog *catalog, uint64_t kind, const char *folder, bool shipped)
 {
     struct arena *arena = &catalog->arena;
-    if (!catalog->first_folder[kind == ST_ADAPTER])
-        catalog->first_folder[kind == ST_ADAPTER] = arena_strdup(arena, folder);
+    if (!catalog->first_folder[kind])
+        catalog->first_folder[kind] = arena_strdup(arena, folder);
     APPEND(catalog->folders, catalog->folder_count) =
         (struct catalog_folder){kind, arena_strdup(arena, folder)};
     ST_EACH (file, folder_list(arena, folder, ".so")) {
@@ -36,12 +36,16 @@ void catalog_add_folder(struct catalog *catalog, uint64_t kind, const char *fold
         entry->on_by_default |= shipped;
         entry->shipped |= shipped && path_same(path, entry->path);
     }
+    if (kind == ST_ADAPTER)
+        catalog_add_folder(catalog, ST_CODEC, path_join(arena, folder, "codecs"), shipped);
 }
 
 static void add_scripts_in(struct catalog *catalog, size_t index, const char *ending)
 {
     struct arena *arena = &catalog->arena;
     const struct catalog_folder *folder = &catalog->folders[index];
+    if (folder->kind == ST_CODEC)
+        return;
     ST_EACH (file, folder_list(arena, folder->path, ending)) {
         const char *name = settings_name(arena, path_stem(arena, file));
         struct catalog_entry *entry = entry_named(catalog, folder->kind, name);
@@ -81,7 +85,7 @@ const struct catalog_entry *catalog_find(struct catalog *catalog, uint64_t kind,
         if (catalog->entries[i].kind == kind)
             suggest(&suggestion, catalog->entries[i].name);
     error_unknown(error, plugin_kind_name(kind), &suggestion);
-    error_prefix(error, "there is no file %s/%.80s.so", catalog->first_folder[kind == ST_ADAPTER],
+    error_prefix(error, "there is no file %s/%.80s.so", catalog->first_folder[kind],
                  name);
     return NULL;
 }
@@ -112,6 +116,7 @@ static bool check_section(struct catalog *catalog, const char *section, const ch
     suggest_list(&suggestion, others);
     suggest(&suggestion, "detectors");
     for (size_t i = 0; i < catalog->count; i++)
+      if (catalog->entries[i].kind != ST_CODEC)
         suggest(&suggestion,
                 arena_printf(&catalog->arena, "%s.%s", plugin_kind_name(catalog->entries[i].kind),
                              catalog->entries[i].name));
@@ -147,6 +152,22 @@ static const struct catalog_entry *loader_for(struct catalog *catalog, const cha
     return dot ? entry_named(catalog, ST_ADAPTER, settings_name(&catalog->arena, dot + 1)) : NULL;
 }
 
+/* Frees the plugin, and returns NULL, if it names a codec that cannot be opened. */
+static struct plugin *with_codec(struct catalog *catalog, struct plugin *plugin,
+                                 struct error *error)
+{
+    if (!plugin || plugin->is.kind != ST_ADAPTER || !plugin->is.codec_name)
+        return plugin;
+    const struct catalog_entry *entry =
+        catalog_find(catalog, ST_CODEC, plugin->is.codec_name, error);
+    plugin->codec = entry ? catalog_open(catalog, entry, NULL, error) : NULL;
+    if (plugin->codec)
+        return plugin;
+    error_prefix(error, "%s", plugin->path);
+    plugin_free(plugin);
+    return NULL;
+}
+
 struct plugin *catalog_open_script(struct catalog *catalog, const char *path, const char *text,
                                    uint64_t kind, struct error *error)
 {
@@ -154,30 +175,33 @@ struct plugin *catalog_open_script(struct catalog *catalog, const char *path, co
     struct plugin *loader = named || fail(error, "%s: no adapter loads that kind of script", path)
                                 ? plugin_open(named->path, error)
                                 : NULL;
-    return loader ? plugin_open_script(loader, path, text, kind, error) : NULL;
+    return loader ? with_codec(catalog, plugin_open_script(loader, path, text, kind, error), error)
+ : NULL;
 }
 
 struct plugin *catalog_open_file(struct catalog *catalog, const char *path, uint64_t kind,
                                  struct error *error)
 {
     return loader_for(catalog, path) ? catalog_open_script(catalog, path, NULL, kind, error)
-                                     : plugin_open(path, error);
+: with_codec(catalog, plugin_open(path, error), error);
 }
 
 struct plugin *catalog_open(struct catalog *catalog, const struct catalog_entry *entry,
                             struct settings *settings, struct error *error)
 {
-    struct plugin *plugin = catalog_open_file(catalog, entry->path, entry->kind, error);
+    struct plugin *plugin = entry->kind == ST_CODEC
+                                ? plugin_open(entry->path, error)
+                                : catalog_open_file(catalog, entry->path, entry->kind, error);
     if (!plugin)
         return NULL;
     if (plugin->is.kind != entry->kind)
         error_set(error, "%s: this %s belongs in %s/", entry->path,
                   plugin_kind_name(plugin->is.kind),
-                  plugin->is.kind == ST_ADAPTER ? "adapters" : "plugins");
+                  plugin->is.kind == ST_ADAPTER ? "adapters" : plugin->is.kind == ST_CODEC ? "adapters/codecs" : "plugins");
     else if (strcmp(plugin->is.name, entry->name) != 0)
         error_set(error, "%s: the plugin calls itself \"%s\"; give the file and it one name",
                   entry->path, plugin->is.name);
-    else if (plugin_configure(plugin, settings, error))
+    else if (entry->kind == ST_CODEC || plugin_configure(plugin, settings, error))
         return plugin;
     plugin_free(plugin);
     return NULL;

@@ -14,7 +14,7 @@ enum { SLOT_LIMIT = 1 << 24, SCRIPT_LIMIT = 4 << 20 };
 
 const char *plugin_kind_name(uint64_t kind)
 {
-    return kind == ST_ADAPTER ? "adapter" : "detector";
+    return kind == ST_ADAPTER ? "adapter" : kind == ST_CODEC ? "codec" : "detector";
 }
 
 bool plugin_name_is_valid(const char *name)
@@ -100,8 +100,10 @@ static bool check_tables(const struct plugin *plugin, struct error *error)
 static bool check_descriptor(const struct plugin *plugin, struct error *error)
 {
     const st_plugin *is = &plugin->is;
-    if (is->kind != ST_DETECTOR && is->kind != ST_ADAPTER)
-        return fail(error, "its kind is neither ST_DETECTOR nor ST_ADAPTER");
+    if (is->kind < ST_DETECTOR || is->kind > ST_CODEC)
+        return fail(error, "its kind is neither ST_DETECTOR, ST_ADAPTER nor ST_CODEC");
+    if (is->kind == ST_CODEC && !(plugin->as_codec.decode && plugin->as_codec.encode))
+        return fail(error, "a codec needs a table with its struct_size, decode and encode");
     if (!plugin_name_is_valid(is->name))
         return fail(error, "its name must be 1 to %d of a-z, 0-9 and _", PLUGIN_NAME_LIMIT);
     if (is->options_size > SLOT_LIMIT || is->agent_size > SLOT_LIMIT ||
@@ -116,6 +118,10 @@ static bool fill(struct plugin *plugin, const st_plugin *descriptor, struct erro
         return false;
     size_t size = descriptor->struct_size;
     memcpy(&plugin->is, descriptor, size < sizeof plugin->is ? size : sizeof plugin->is);
+    size = plugin->is.codec ? plugin->is.codec->struct_size : 0;
+    if (size)
+        memcpy(&plugin->as_codec, plugin->is.codec,
+               size < sizeof plugin->as_codec ? size : sizeof plugin->as_codec);
     if (!check_descriptor(plugin, error))
         return false;
     struct buffer label = {0};
@@ -211,6 +217,7 @@ void plugin_free(struct plugin *plugin)
     if (plugin->loader)
         plugin->loader->is.unload(plugin->loaded);
     plugin_free(plugin->loader);
+    plugin_free(plugin->codec);
     arena_free(&plugin->arena);
     free(plugin->options);
     free(plugin);

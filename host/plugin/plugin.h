@@ -1,4 +1,4 @@
-/* One loaded detector or adapter, with its options. */
+/* One loaded detector, adapter or codec, with its options. */
 #pragma once
 
 #include "config/settings.h"
@@ -14,6 +14,8 @@ struct plugin {
     struct plugin *loader; /* of a script; it is freed with this one */
     const st_plugin *loaded;
     const char *script; /* its text */
+    struct plugin *codec; /* an adapter's; it is freed with this one */
+    st_codec as_codec;    /* a codec's own table; fields that it was built without are zero */
     void *options;
     struct arena arena;
 };

@@ -1,6 +1,7 @@
 /* Setting a kit up, and reading its results. */
 #include "testkit/kit.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -26,6 +27,7 @@ void st_kit_free(st_kit *kit)
     for (size_t i = 0; i < kit->detector_count; i++)
         plugin_free(kit->detectors[i]);
     plugin_free(kit->adapter);
+    plugin_free(kit->codec);
     findings_free(kit->findings);
     secrets_free(kit->secrets);
     settings_free(&kit->settings);
@@ -45,10 +47,30 @@ static bool noted(st_kit *kit, bool ok)
     return ok;
 }
 
+/* An adapter's codec is the one that was loaded before it, or else one in codecs/ beside its file. */
+static bool give_codec(st_kit *kit, struct plugin *adapter)
+{
+    struct arena *arena = &kit->settings.arena;
+    const char *folder = path_folder(arena, (adapter->loader ? adapter->loader : adapter)->path);
+    adapter->codec = kit->codec ? kit->codec
+                                : plugin_open(arena_printf(arena, "%s/codecs/%s.so", folder,
+                                                           adapter->is.codec_name),
+                                              &kit->error);
+    kit->codec = NULL;
+    return adapter->codec != NULL;
+}
+
 static bool seat(st_kit *kit, struct plugin *plugin)
 {
-    if (!plugin)
+    if (!plugin || (plugin->is.codec_name && !give_codec(kit, plugin))) {
+        plugin_free(plugin);
         return noted(kit, false);
+    }
+    if (plugin->is.kind == ST_CODEC) {
+        plugin_free(kit->codec);
+        kit->codec = plugin;
+        return true;
+    }
     bool is_adapter = plugin->is.kind == ST_ADAPTER;
     if (kit->session ||
         (is_adapter ? kit->adapter != NULL : kit->detector_count + 1 == SEAT_LIMIT)) {

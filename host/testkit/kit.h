@@ -22,6 +22,7 @@ struct kit_errand {
 struct st_kit {
     struct settings settings;
     struct plugin *adapter, *detectors[SEAT_LIMIT];
+    struct plugin *codec; /* until an adapter takes it */
     size_t detector_count;
     struct signal_mapping signal_mapping;
     struct secrets *secrets;

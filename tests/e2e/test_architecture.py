@@ -5,8 +5,8 @@ import subprocess
 
 from support.world import BUILD, ROOT
 
-LAYERS = """base value config finding plugin signal detect report setup tree net server swarm play cli
-testkit modules"""
+LAYERS = """base value config finding plugin codec signal detect model report setup tree net server swarm play cli
+testkit modules cmd"""
 HOME_OF = {
     "dlfcn.h": "plugin",
     "libwebsockets.h": "net",

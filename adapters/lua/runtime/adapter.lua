@@ -1,7 +1,9 @@
 -- Runs a script as an adapter: what it declares, and the host's events.
 local api = require("adapter_api")
-local codecs = require("codecs")
 local connection = require("connection")
+local entering = require("entering")
+local offers = require("offers")
+local refusals = require("refusals")
 local runtime = require("runtime")
 local tables = require("tables")
 local tasks = require("tasks")
@@ -11,6 +13,7 @@ local hooks = {}
 local LISTS_PLAYERS, PARTIAL_VISIBILITY, MAY_BE_QUIET = 1, 2, 4
 local RESUMES, IDS_PER_ROOM = 16, 32
 local HEARTBEAT = 2
+local REJECTED = 1
 local MOST_UNANSWERED = 4096
 local GETS_REPLY, ON_REQUEST = 1, 2
 
@@ -22,7 +25,8 @@ local function prepare(self)
   globals.group = { id = id // size, size = size, index = id % size + 1, is_host = id % size == 0 }
   globals.credentials = host.credentials() or {}
   globals.state, globals.on, globals.facts, globals.on_message = {}, {}, {}, false
-  self.game, self.codec, self.actions, self.invariants = {}, codecs.json, {}, {}
+  self.actions, self.invariants = {}, {}
+  api.game({})
   self.owed, self.sent_at = 0, 0
 end
 
@@ -36,6 +40,14 @@ local function joined(...)
   return table.concat(texts, ",")
 end
 
+-- The host counts an array's items from 0.
+local function sent_type_path(place)
+  place = type(place) == "table" and place[1] or place
+  return place and tostring(place):gsub("%f[^.\0]%d+%f[.\0]", function(position)
+    return tostring(tonumber(position) - 1)
+  end)
+end
+
 function hooks.describe()
   local self = runtime.self
   local game, globals = self.game, self.globals
@@ -43,11 +55,13 @@ function hooks.describe()
     or globals.on_message or globals.on_text
   runtime.check(declares, "it has no login(), game(), action() or handler")
   for _, action in ipairs(self.actions) do
-    action.guarded = action.when and 1 or 0
+    action.guarded = offers.is_guarded(action) and 1 or 0
     action.flags = (action.weight == 0 and ON_REQUEST or 0) | (action.reply and GETS_REPLY or 0)
   end
-  local is_plain = self.codec == codecs.json and not game.batch and not tostring(game.type):find("[.:%d]")
-  local wanted = { encode = self.codec.encode, ping = globals.ping, on_tick = globals.on_tick }
+  local is_json = self.codec_name == "json"
+  local is_plain = is_json and not game.batch and not game.request_id and not tostring(game.type):find("[.:@%d]")
+  local wanted = { encode = not is_json or game.ending, ping = globals.ping, on_tick = globals.on_tick }
+  wanted.on_error = self.refusals
   wanted.check_invariants = #self.invariants > 0
   for name in ("decode leave state fact waiting_for on_prepare on_connect on_received"):gmatch("%S+") do
     wanted[name] = true
@@ -57,13 +71,14 @@ function hooks.describe()
     help = game.help, options = self.options, rules = self.invariants, actions = self.actions, hooks = wanted,
     flags = LISTS_PLAYERS | (game.partial_visibility and PARTIAL_VISIBILITY or 0)
       | (globals.ping and 0 or MAY_BE_QUIET) | (game.ids_per_room and IDS_PER_ROOM or 0)
-      | ((game.resumes or self.codec.resumes) and RESUMES or 0),
-    reconnect_window = game.reconnect_window or self.codec.reconnect_window,
-    probe_path = self.codec.probe_path,
+      | ((game.resumes or self.session.resumes) and RESUMES or 0),
+    reconnect_window = game.reconnect_window or self.session.reconnect_window,
+    probe_path = self.session.probe_path and self.session.probe_path(game),
+    codec_name = self.codec_name, sent_type_path = sent_type_path(game.sent_type),
     type_key = is_plain and (game.type or "type") or nil,
     group_size = math.max(1, game.group_size or 1),
-    expected_errors = joined(game.expected_errors),
-    expected_closes = joined(game.expected_closes, self.codec.expected_closes),
+    expected_errors = joined(game.expected_errors, self.refusals and { "refused" }),
+    expected_closes = joined(game.expected_closes, self.session.expected_closes, self.refusals and refusals.closes()),
   }
 end
 
@@ -75,7 +90,9 @@ local function log_in(self)
   if not self.connected then
     connection.establish(self, {})
   end
-  self.login_thread, self.backlog = nil, nil
+  self.login_thread, self.backlog, self.has_played = nil, nil, true
+  self.entered_at, self.offers, self.due = host.now(), nil, nil
+  refusals.log(self, "playing")
   host.playing()
   for _, repeater in ipairs(self.repeaters or {}) do
     api.every(table.unpack(repeater))
@@ -91,6 +108,7 @@ function hooks.on_prepare()
   end
   self.started, self.backlog, self.unanswered, self.aside = true, {}, nil, nil
   self.waits, self.connected, self.room, self.dismissed, self.last_kind = nil, nil, nil, nil, nil
+  self.held_frames, self.requests, self.count, self.counted, self.trying, self.opened = nil, nil, nil, nil, nil, nil
   tasks.run(log_in, self)
 end
 
@@ -111,12 +129,12 @@ end
 
 function hooks.decode(value)
   local self = runtime.self
-  self.codec.decode(self, value)
+  self.session.decode(self, value)
 end
 
 function hooks.encode(value, _, flags)
   local self = runtime.self
-  self.codec.encode(self, value, flags & HEARTBEAT ~= 0)
+  self.session.encode(self, value, flags & HEARTBEAT ~= 0)
 end
 
 function hooks.on_received(value)
@@ -129,7 +147,7 @@ function hooks.on_received(value)
   if aside then
     tasks.run(table.unpack(aside, 1, aside.n))
   else
-    self.codec.received(self, value)
+    self.session.received(self, value)
   end
   if self.waits then
     tasks.wake_ready(self)
@@ -141,7 +159,8 @@ local mark_reply, to_lua, run = host.mark_reply, host.to_lua, tasks.run
 function hooks.on_typed(value, kind)
   local self = runtime.self
   local globals = self.globals
-  if self.waits or self.backlog or self.unanswered or globals.on_message then
+  if self.waits or self.backlog or self.unanswered or globals.on_message or self.tracked or self.refusals
+    or self.has_after then
     host.count_steps()
     return hooks.on_received(value)
   end
@@ -181,11 +200,24 @@ end
 function hooks.on_close(ours, reason, code)
   local self = runtime.self
   self.waits = nil
+  if self.login_thread then
+    entering.give_up_room(self)
+  end
   if self.globals.on_close and (self.dismissed or not host.to_lua(ours)) then
     tasks.run(self.globals.on_close, self.dismissed and 1000 or code, reason)
     if self.waits then
       error(runtime.locate("on_close() cannot wait; give reconnect() or new_match() a delay", self.waits[1].thread), 0)
     end
+  end
+end
+
+-- A server may well refuse the socket of a player who comes back to a room that has gone.
+function hooks.on_error(_, _, kind)
+  local self = runtime.self
+  if kind == REJECTED and self.has_played then
+    entering.give_up_room(self)
+    host.expect_close()
+    api.new_match(1)
   end
 end
 
@@ -205,8 +237,8 @@ function hooks.leave()
   if self.globals.leave then
     tasks.run(self.globals.leave)
   end
-  if self.codec.leave then
-    self.codec.leave(self)
+  if self.session.leave then
+    self.session.leave(self)
   end
 end
 
@@ -224,8 +256,7 @@ end
 
 function hooks.offered(_, name)
   local action = runtime.self.actions[name]
-  local answer = action and (not action.when or action.when())
-  return answer ~= nil and answer ~= false and answer ~= host.null
+  return action ~= nil and offers.has(runtime.self, action)
 end
 
 function hooks.choices(_, name, index)
@@ -246,6 +277,10 @@ function hooks.perform(params, name)
   elseif action.reply then
     self.unanswered = self.unanswered or {}
     table.insert(self.unanswered, #self.unanswered < MOST_UNANSWERED and action or nil)
+  end
+  offers.note_done(self, action)
+  if self.refusals then
+    refusals.note_action(self, action)
   end
   tasks.run(action.run, host.to_lua(params))
 end

@@ -1,11 +1,15 @@
 -- The functions that an adapter's script calls. docs/lua.md describes each.
-local codecs = require("codecs")
 local connection = require("connection")
+local entering = require("entering")
 local http = require("http")
 local messages = require("messages")
+local packets = require("packets")
+local refusals = require("refusals")
 local runtime = require("runtime")
+local session_for = require("sessions")
 local tables = require("tables")
 local tasks = require("tasks")
+local tracking = require("tracking")
 
 local check = runtime.check
 
@@ -18,12 +22,30 @@ local api = {
   secret = host.secret,
   share = host.tell_group,
   signal = host.emit_signal,
+
+  chosen_by_group = entering.chosen_by_group,
+  compare_players = tracking.compare_players,
+  entered_room = entering.entered,
+  keep_as = tracking.keep,
+  known = tracking.need,
+  message_number = entering.count,
+  open_or_join = entering.open_or_join,
+  other_players = tracking.others,
+  random_id = entering.random_id,
+  refusals = refusals.declare,
+  send_step = entering.request,
+  track = tracking.track,
+  unique_to_agent = entering.unique,
+  unique_to_group = entering.unique_to_group,
 }
 
 local USUAL_REJOIN_DELAY = 0.25
+local RANGE_STEPS = 1000
 
 local GAME = {
-  help = "string", codec = "string", type = "string, number or function", batch = "boolean or string",
+  help = "string", codec = "string", type = "string, number, table or function", batch = "boolean or string",
+  sent_type = "string, number or table", request_id = "string", answer_id = "string",
+  mixed = "boolean", separator = "string", version = "number", settings = "table",
   ending = "string", group_size = "number", partial_visibility = "boolean",
   ids_per_room = "boolean", resumes = "boolean", reconnect_window = "number",
   expected_errors = "table", expected_closes = "table",
@@ -34,14 +56,15 @@ end
 
 local ACTION = {
   help = "string", when = "function", params = "table", run = "function", weight = "number",
-  reply = "string, number, table or boolean",
+  reply = "string, number, table or boolean", accepted = "string, number or boolean",
+  where = "string", every = "number", once = "boolean", after = "string or number", usually = "function",
 }
 
 function api.game(settings)
   runtime.check_fields("game()", settings, GAME)
-  local codec = codecs[((settings.codec or "json"):lower():gsub("%.", ""))]
-  check(codec, 'there is no codec "%s"; there are %s', settings.codec, table.concat(tables.sorted_keys(codecs), ", "))
-  runtime.self.game, runtime.self.codec = settings, codec
+  local self = runtime.self
+  self.game, self.codec_name = settings, (settings.codec or "json"):lower():gsub("%.", "")
+  self.session, self.codec_settings = session_for(self.codec_name), packets.settings(settings)
 end
 
 function api.action(name, action)
@@ -51,6 +74,8 @@ function api.action(name, action)
   runtime.check_fields("action()", action, ACTION)
   check(action.run, 'the action "%s" has no run function', name)
   check(not self.actions[name], 'the action "%s" is declared twice', name)
+  check(not action.where or action.where == "room" or action.where == "lobby", '"where" is "room" or "lobby"')
+  self.has_after = self.has_after or action.after ~= nil
   action.name, action.param_names = name, tables.sorted_keys(action.params or {})
   for _, param in ipairs(action.param_names) do
     local kind = type(action.params[param])
@@ -69,7 +94,11 @@ end
 
 function api.range(low, high)
   return function()
-    return { runtime.self.globals.math.random(low, high) }
+    local random = runtime.self.globals.math.random
+    if math.tointeger(low) and math.tointeger(high) then
+      return { random(low, high) }
+    end
+    return { low + (high - low) * random(0, RANGE_STEPS) / RANGE_STEPS }
   end
 end
 
@@ -82,41 +111,32 @@ function api.connect(settings)
   connection.establish(runtime.self, settings or {})
 end
 
-local function connected()
-  local self = runtime.self
-  if not self.connected then
-    check(host.is_running(), "this can be done only inside a function, once the run has begun")
-    connection.establish(self, {})
-  end
-  return self
-end
-
 function api.send(...)
-  local self = connected()
+  local self = connection.require()
   messages.note_sent(self)
-  self.codec.send(self, ...)
+  self.session.send(self, ...)
 end
 
 function api.send_frame(data, binary)
-  messages.note_sent(connected())
+  messages.note_sent(connection.require())
   host.send_frame(data, binary, runtime.self.pinging)
 end
 
 function api.ask(...)
-  local self = connected()
-  check(self.codec.ask, "ask() is for Socket.IO's acknowledgements; use send() and expect()")
+  local self = connection.require()
+  check(self.session.ask, "ask() is for Socket.IO's acknowledgements; use send() and expect()")
   messages.note_sent(self)
-  return self.codec.ask(self, ...)
+  return self.session.ask(self, ...)
 end
 
 function api.expect(...)
-  return messages.expect(connected(), ...)
+  return messages.expect(connection.require(), ...)
 end
 
 function api.wait_until(ready, seconds)
   local self = runtime.self
   check(type(ready) == "function", "wait_until() takes a function")
-  return tasks.wait_until(self, "its condition", ready, messages.patience(self, seconds))
+  return tasks.wait_until(self, "its condition", ready, tasks.patience(self, seconds))
 end
 
 function api.sleep(seconds)
@@ -154,7 +174,7 @@ function api.shared(key)
     local entry = self.group_values and self.group_values[key]
     return entry and (entry.match or match) == match and entry
   end
-  if tasks.wait_until(self, ('"%s" from its group'):format(key), fresh, messages.patience(self)) then
+  if tasks.wait_until(self, ('"%s" from its group'):format(key), fresh, tasks.patience(self)) then
     fresh().match = match
     return fresh().value
   end
@@ -222,6 +242,9 @@ function api.enter_room(room, ids)
 end
 
 function api.leave_room()
+  if runtime.self.tracked or runtime.self.refusals then
+    tracking.set_room(runtime.self, nil)
+  end
   api.enter_room("", {})
 end
 

@@ -1,17 +1,17 @@
--- Colyseus 0.16 and 0.17. A message's value is {type, payload}, and the room's state is state.room.
+-- A Colyseus session. A message's value is {type, payload}, and the room's state is state.room.
 local connection = require("connection")
 local http = require("http")
 local messages = require("messages")
+local packets = require("packets")
 local runtime = require("runtime")
 local schema = require("schema")
 local tables = require("tables")
 local tasks = require("tasks")
-local wire = require("schema_wire")
 
 -- The protocol does not say for how long a room keeps a seat, so the window is a generous guess.
 local colyseus = { expected_closes = { 4000 }, resumes = true, reconnect_window = 60 }
 
-local JOIN, ERROR, LEAVE, DATA, STATE, PATCH, BYTES = 10, 11, 12, 13, 14, 15, 17
+local WHOLE_STATE = 14
 local MATCHMAKING_ERRORS = { 520, 521, 522, 523, 524, 525, 526 }
 local STATE_BYTES_LIMIT = 1 << 20
 
@@ -54,8 +54,8 @@ function colyseus.connect(self, settings)
   end)
 end
 
-function colyseus.leave()
-  host.send_frame(string.char(LEAVE), true)
+function colyseus.leave(self)
+  packets.send(self, false, packets.LEAVE)
 end
 
 function colyseus.send(self, kind, payload)
@@ -63,12 +63,8 @@ function colyseus.send(self, kind, payload)
   host.send_value(tables.array({ kind, payload }), self.pinging)
 end
 
-function colyseus.encode(_, value, heartbeat)
-  local kind, payload = host.to_lua((host.part(value, 1))), host.part(value, 2)
-  local bytes = payload and host.to_lua((host.part(payload, "$bytes")))
-  local head = math.type(kind) == "integer" and wire.write_number(kind) or wire.write_string(tostring(kind))
-  local body = type(bytes) == "string" and bytes or payload and host.pack(payload, true) or ""
-  host.send_frame(string.char(type(bytes) == "string" and BYTES or DATA) .. head .. body, true, heartbeat)
+function colyseus.encode(self, value, heartbeat)
+  packets.send(self, heartbeat, packets.MESSAGE, value)
 end
 
 function colyseus.received(self, value)
@@ -80,7 +76,7 @@ end
 
 local function on_joined(self)
   self.link.joined = true
-  host.send_frame(string.char(JOIN), true)
+  packets.send(self, false, packets.JOIN)
 end
 
 local function on_state(self)
@@ -104,63 +100,51 @@ local function on_leave(self)
   host.dismissed()
 end
 
--- Each returns the message's value, and the job that handles it if it is no ordinary message.
+-- Each returns what the detectors see of a packet, and the job that handles it.
 local readers = {}
 
-readers[JOIN] = function(self, data)
-  local token, serializer, at = string.unpack("s1s1", data, 2)
-  host.secret(token)
-  self.token = token
-  self.link.decoder = serializer == "schema" and at <= #data and schema.new(data, at) or nil
-  return { "(join)", serializer }, on_joined
+readers[packets.JOIN] = function(self, join)
+  local data, at = host.frame(), join.schema_offset + 1
+  host.secret(join.token)
+  self.token = join.token
+  self.link.decoder = join.serializer == "schema" and at <= #data and schema.new(data, at) or nil
+  return { "(join)", join.serializer }, on_joined
 end
 
-readers[ERROR] = function(_, data)
-  local code, at = wire.number(data, 2)
-  local text = wire.string(data, at)
-  return { "(error)", code, text }, on_error, code, text
+readers[packets.ERROR] = function(_, problem)
+  return { "(error)", problem[1], problem[2] }, on_error, problem[1], tostring(problem[2])
 end
 
-readers[LEAVE] = function()
+readers[packets.LEAVE] = function()
   return { "(leave)" }, on_leave
 end
 
-readers[DATA] = function(_, data)
-  local kind, at = wire.string_or_number(data, 2)
-  return { kind, at <= #data and assert(host.unpack(data, at)) or nil }
-end
-
-readers[BYTES] = function(_, data)
-  local kind, at = wire.string_or_number(data, 2)
-  return { kind, data:sub(at) }
-end
-
-readers[STATE] = function(self, data)
+readers[packets.STATE] = function(self)
+  local data = host.frame()
   assert(self.link.decoder, "state came before its description")
   assert(#data <= STATE_BYTES_LIMIT, "it is larger than the limit of 1 MiB")
   self.link.decoder:apply(data, 2)
-  return { data:byte() == STATE and "(state)" or "(patch)" }, on_state
+  return { data:byte() == WHOLE_STATE and "(state)" or "(patch)" }, on_state
 end
-readers[PATCH] = readers[STATE]
 
 local function deliver(self, ok, value, job, ...)
-  if not ok then
-    host.malformed("it is not a Colyseus message: " .. tostring(value):gsub("^%([%w_]+%):%d+: ", ""))
-  elseif job then
+  if ok then
     messages.deliver_aside(self, value, nil, job, self, ...)
+  else
+    host.malformed("it is not a Colyseus message: " .. tostring(value):gsub("^%([%w_]+%):%d+: ", ""))
+  end
+end
+
+local function take(self, kind, value)
+  if readers[kind] then
+    deliver(self, pcall(readers[kind], self, host.to_lua(value)))
   else
     host.deliver(value)
   end
 end
 
 function colyseus.decode(self)
-  local data, binary = host.frame()
-  local reader = binary and readers[data:byte()]
-  if reader then
-    deliver(self, pcall(reader, self, data))
-  elseif not binary or #data == 0 then
-    host.malformed("it is not a Colyseus message")
-  end
+  packets.decode(self, take)
 end
 
 return colyseus

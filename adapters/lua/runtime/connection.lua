@@ -2,6 +2,7 @@
 local http = require("http")
 local runtime = require("runtime")
 local tasks = require("tasks")
+local tracking = require("tracking")
 
 local connection = {}
 
@@ -33,11 +34,24 @@ function connection.establish(self, settings)
   local merged = setmetatable({}, { __index = function(_, key)
     return settings[key] or self.game[key]
   end })
-  if self.codec.connect then
-    self.codec.connect(self, merged)
+  if self.session.connect then
+    self.session.connect(self, merged)
   else
     connection.open(self, nil, merged)
   end
+  if self.tracked then
+    tracking.received(self, "connect", self.globals.agent)
+  end
+end
+
+-- Connects if the login has not yet, and returns the agent.
+function connection.require()
+  local self = runtime.self
+  if not self.connected then
+    runtime.check(host.is_running(), "this can be done only inside a function, once the run has begun")
+    connection.establish(self, {})
+  end
+  return self
 end
 
 return connection

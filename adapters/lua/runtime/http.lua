@@ -1,11 +1,17 @@
 -- HTTP calls that read top to bottom.
+local refusals = require("refusals")
 local runtime = require("runtime")
 local tables = require("tables")
 local tasks = require("tasks")
+local tracking = require("tracking")
 
 local http = {}
 
-local OPTIONS = { allow = "table", form = "boolean", headers = "table", query = "table", read = "table" }
+local OPTIONS = {
+  allow = "table", form = "boolean", multipart = "boolean", headers = "table", query = "table", read = "table",
+  name = "string",
+}
+local BOUNDARY = "swarmtest-7MA4YWxkTrZu0gW"
 
 function http.escape(value)
   return (tostring(value):gsub("[^%w%-._~]", function(byte)
@@ -19,6 +25,15 @@ local function form_of(fields)
     parts[#parts + 1] = http.escape(name) .. "=" .. http.escape(value)
   end
   return table.concat(parts, "&")
+end
+
+local function multipart_of(fields)
+  local body = ""
+  for name, value in tables.pairs(fields) do
+    body = body .. ('--%s\r\nContent-Disposition: form-data; name="%s"\r\n\r\n'):format(BOUNDARY,
+      tostring(name):gsub('["\r\n]', http.escape)) .. tostring(value) .. "\r\n"
+  end
+  return body .. "--" .. BOUNDARY .. "--\r\n"
 end
 
 function http.with_query(url, fields)
@@ -45,7 +60,10 @@ end
 
 -- The server's refusal ends the task: as a refused login, or else as an error reply.
 function http.refused(self, code, text)
-  if self.login_thread then
+  if self.refusals and not code:find("^http_5") then
+    refusals.note_answer(self, false, code)
+    tasks.fail(self, "a call to succeed, and " .. text)
+  elseif self.login_thread then
     host.rejected(text)
   else
     host.error_reply(code, text)
@@ -61,6 +79,9 @@ function http.call(self, method, url, body, options)
   if options.form then
     body = form_of(body)
     headers = (headers or "") .. "Content-Type: application/x-www-form-urlencoded\0"
+  elseif options.multipart then
+    body = multipart_of(body)
+    headers = (headers or "") .. "Content-Type: multipart/form-data; boundary=" .. BOUNDARY .. "\0"
   elseif type(body) == "table" then
     body = host.to_json(body)
   end
@@ -74,10 +95,12 @@ function http.call(self, method, url, body, options)
     local text = ("%s got HTTP %d: %s"):format(call, response.status, response.text:sub(1, 200))
     http.refused(self, "http_" .. response.status, text)
   end
-  if response.json == nil then
-    return response.text, response
+  local result = response.json == nil and response.text or response.json
+  refusals.note_answer(self, true, call)
+  if self.tracked and options.name then
+    tracking.received(self, options.name, result)
   end
-  return response.json, response
+  return result, response
 end
 
 http.for_scripts = { escape = http.escape }

@@ -1,12 +1,100 @@
 -- Hands each message to its handler, and then to whoever expects it.
+local offers = require("offers")
+local paths = require("paths")
+local refusals = require("refusals")
 local runtime = require("runtime")
 local tasks = require("tasks")
+local tracking = require("tracking")
 
 local messages = {}
 
 local BACKLOG_LIMIT = 64
-local USUAL_PATIENCE = 5
 local REPLY_PATIENCE = 5
+local MOST_REQUESTS = 256
+local UNTYPED = "(no type)"
+
+local part, to_lua = host.part, host.to_lua
+
+local function type_in(place, message)
+  if type(place) == "function" then
+    return place(message)
+  end
+  for _, path in ipairs(type(place) == "table" and place or { place }) do
+    local kind = paths.first(message, path)
+    if kind ~= nil and kind ~= host.null then
+      return kind
+    end
+  end
+end
+
+-- Returns the type of one of the host's values, and the value as tables if that had to be made.
+function messages.type_of(place, value)
+  if type(place) == "function" or type(place) == "table" or type(place) == "string" and place:find("[.@]") then
+    local message = to_lua(value)
+    return type_in(place, message), message
+  end
+  return to_lua(part(value, place or "type") or not place and part(value, 1) or nil)
+end
+
+-- Remembers what kind of message a request was, until its answer comes.
+function messages.await_response(self, id, kind)
+  self.requests = self.requests or { order = {}, kinds = {} }
+  local requests = self.requests
+  table.insert(requests.order, id)
+  requests.kinds[id] = kind or UNTYPED
+  if #requests.order > MOST_REQUESTS then
+    requests.kinds[table.remove(requests.order, 1)] = nil
+  end
+  return id
+end
+
+local function id_in(message, path)
+  local id = paths.first(message, path)
+  return (type(id) == "string" or type(id) == "number") and tostring(id) or nil
+end
+
+function messages.note_request(self, message)
+  local id = id_in(message, self.game.request_id)
+  return id and messages.await_response(self, id, type_in(self.game.sent_type or self.game.type or "type", message))
+end
+
+local function observe(self, kind, is_answer, ...)
+  if self.refusals and refusals.received(self, kind, is_answer, ...) then
+    return false
+  end
+  offers.note_received(self, kind)
+  if self.tracked then
+    tracking.received(self, kind, ...)
+  end
+  return true
+end
+
+local function wake_arrived(self, index, ...)
+  self.waits[index].arrived = true
+  tasks.wake(self, index, ...)
+end
+
+-- To track() and request(), the answer to a request of type T has the type "T answer".
+function messages.take_response(self, id, ...)
+  local kind = self.requests and self.requests.kinds[id]
+  if kind then
+    self.requests.kinds[id] = nil
+    local index = observe(self, tostring(kind) .. " answer", true, ...) and tasks.find(self, tasks.has_field, "answer_to", id)
+    if index then
+      wake_arrived(self, index, ...)
+    end
+  end
+  tasks.wake_by(self, "ack", id, ...)
+  return kind
+end
+
+function messages.note_response(self, message)
+  local id = id_in(message, self.game.answer_id or self.game.request_id)
+  self.is_response = id and messages.take_response(self, id, message)
+  if self.is_response then
+    messages.note_answer(self, true)
+  end
+end
 
 local function is_reply_to(action, kind)
   for _, reply in ipairs(type(action.reply) == "table" and action.reply or { action.reply }) do
@@ -16,7 +104,7 @@ local function is_reply_to(action, kind)
   end
 end
 
--- `kind` is true for a Socket.IO acknowledgement.
+-- `kind` is true for the answer to a request.
 function messages.note_answer(self, kind)
   for index, action in ipairs(self.unanswered or {}) do
     if is_reply_to(action, kind) then
@@ -27,21 +115,26 @@ function messages.note_answer(self, kind)
   end
 end
 
--- Every codec calls this once for each message.
+-- Every session calls this once for each message.
 function messages.is_wanted(self, kind)
   if type(kind) == "string" or type(kind) == "number" then
     host.name_message(kind)
     messages.note_answer(self, kind)
   end
-  return self.globals.on[kind] or self.waits or self.backlog or self.globals.on_message
+  return self.globals.on[kind] or self.waits or self.backlog or self.globals.on_message or self.tracked or self.refusals
+    or self.has_after
 end
 
 local function is_expected(wait, kind, ...)
-  return wait.kinds and (wait.kinds[kind] or next(wait.kinds) == nil) and (not wait.test or wait.test(...))
+  return wait.kinds and (wait.kinds[kind or UNTYPED] or next(wait.kinds) == nil) and (not wait.test or wait.test(...))
 end
 
 function messages.dispatch(self, kind, ...)
-  local globals = self.globals
+  local globals, is_response = self.globals, self.is_response
+  self.is_response = nil
+  if not is_response and (self.tracked or self.refusals or self.has_after) then
+    observe(self, (type(kind) == "string" or type(kind) == "number") and kind or UNTYPED, false, ...)
+  end
   if globals.on_message then
     tasks.run(globals.on_message, kind, ...)
   end
@@ -51,7 +144,7 @@ function messages.dispatch(self, kind, ...)
   self.last_kind = kind
   local index = self.waits and tasks.find(self, is_expected, kind, ...)
   if index then
-    tasks.wake(self, index, ...)
+    wake_arrived(self, index, ...)
   elseif self.backlog then
     self.backlog[#self.backlog + 1] = table.pack(kind, ...)
     if #self.backlog > BACKLOG_LIMIT then
@@ -60,7 +153,7 @@ function messages.dispatch(self, kind, ...)
   end
 end
 
--- Shows the detectors a message, which `job` then handles in place of the codec.
+-- Shows the detectors a message, which `job` then handles in place of the session.
 function messages.deliver_aside(self, value, data, job, ...)
   self.aside = table.pack(job, ...)
   host.deliver(value, data)
@@ -72,14 +165,12 @@ function messages.note_sent(self)
   local now = host.now()
   self.owed = (now - self.sent_at > REPLY_PATIENCE and 0 or self.owed) + 1
   self.sent_at = now
+  if self.counted then
+    self.count, self.counted = (self.count or 0) + 1, nil
+  end
   if self.backlog and tasks.in_login(self) then
     self.backlog = {}
   end
-end
-
--- The login has the host's own deadline. Any other wait ends by itself.
-function messages.patience(self, seconds)
-  return seconds or not tasks.in_login(self) and USUAL_PATIENCE or nil
 end
 
 function messages.expect(self, ...)
@@ -102,7 +193,7 @@ function messages.expect(self, ...)
     end
   end
   wait.what = #names > 0 and "the message " .. table.concat(names, " or ") or "a message"
-  wait.seconds = messages.patience(self, wait.seconds)
+  wait.seconds = tasks.patience(self, wait.seconds)
   return tasks.wait(self, wait)
 end
 

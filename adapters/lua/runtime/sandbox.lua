@@ -8,7 +8,7 @@ local sandbox = {
   now = host.now,
   null = host.null,
   pairs = tables.pairs,
-  pluck = tables.pluck,
+  pluck = require("paths").pluck,
   _VERSION = _VERSION,
 }
 

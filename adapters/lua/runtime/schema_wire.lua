@@ -49,17 +49,4 @@ function wire.string(data, at)
   return unpack(assert(LONG_STRINGS[prefix], "a string was expected"), data, at + 1)
 end
 
-function wire.string_or_number(data, at)
-  local prefix = unpack("B", data, at)
-  return ((prefix & 0xe0 == 0xa0 or LONG_STRINGS[prefix]) and wire.string or wire.number)(data, at)
-end
-
-function wire.write_string(text)
-  return #text < 32 and string.char(0xa0 | #text) .. text or string.pack("<Bs4", 0xdb, text)
-end
-
-function wire.write_number(number)
-  return number >= 0 and number < 0x80 and string.char(number) or string.pack("<Bd", 0xcb, number)
-end
-
 return wire

@@ -1,17 +1,29 @@
--- Socket.IO 4, on Engine.IO's WebSocket transport. A message's value is {event, arguments...}.
+-- A Socket.IO session, on Engine.IO's WebSocket transport. A message's value is {event, arguments...}.
 local connection = require("connection")
 local messages = require("messages")
+local packets = require("packets")
 local runtime = require("runtime")
 local tables = require("tables")
 local tasks = require("tasks")
 
-local socketio = { probe_path = "/socket.io/?EIO=4&transport=websocket" }
+local socketio = {}
 
-local CONNECT, DISCONNECT, EVENT, ACK, REFUSAL, BINARY_EVENT, BINARY_ACK = 0, 1, 2, 3, 4, 5, 6
-local MOST_ATTACHMENTS, MOST_ARGUMENTS = 256, 200
+local USUAL_PING_INTERVAL, SHORTEST_PING_INTERVAL = 25, 0.05
 
-local function prefix(self)
-  return self.link.namespace == "/" and "" or self.link.namespace .. ","
+local function engine_query(is_version_2)
+  return ("EIO=%d&transport=websocket"):format(is_version_2 and 3 or 4)
+end
+
+function socketio.probe_path(game)
+  return "/socket.io/?" .. engine_query(game.version == 2)
+end
+
+-- Under Socket.IO 2 it is the client that pings.
+local function keep_pinging(self, seconds)
+  while true do
+    tasks.wait(self, { what = "the next ping", seconds = seconds })
+    packets.send(self, true, packets.PING)
+  end
 end
 
 function socketio.connect(self, settings)
@@ -19,22 +31,30 @@ function socketio.connect(self, settings)
   local path, query = url:match("^([^?]*)%??(.*)")
   path = path:gsub("^(%a+://[^/]*)/?$", "%1/socket.io/"):gsub("^/$", "/socket.io/"):gsub("/?$", "/", 1)
   if not query:find("EIO=", 1, true) then
-    query = "EIO=4&transport=websocket" .. (query == "" and "" or "&" .. query)
+    query = engine_query(self.game.version == 2) .. (query == "" and "" or "&" .. query)
+  elseif not query:find("transport=", 1, true) then
+    query = query .. "&transport=websocket"
   end
-  local link = { namespace = (settings.namespace or "/"):gsub("^/?", "/") }
-  self.link = link
+  local link = { namespace = (settings.namespace or "/"):gsub("^/?", "/"), is_version_2 = query:find("EIO=3", 1, true) }
+  self.link, self.codec_settings = link, link.is_version_2 and "version=2\0" or ""
   connection.open(self, path .. "?" .. query, settings)
   tasks.wait_until(self, "Engine.IO's open packet", function()
     return link.opened
   end)
-  host.send_frame("4" .. CONNECT .. prefix(self) .. (settings.auth and host.to_json(settings.auth) or ""))
+  if link.is_version_2 then
+    tasks.run(keep_pinging, self, link.ping_interval)
+  end
+  -- Socket.IO 2 puts a client in the main namespace unasked, and asking would make a second player.
+  if not link.is_version_2 or link.namespace ~= "/" then
+    packets.send(self, false, packets.JOIN, settings.auth, nil, nil, link.namespace)
+  end
   tasks.wait_until(self, "Socket.IO to accept the namespace " .. link.namespace, function()
     return link.accepted
   end)
 end
 
 function socketio.leave(self)
-  host.send_frame("4" .. DISCONNECT .. prefix(self))
+  packets.send(self, false, packets.LEAVE, nil, nil, nil, self.link.namespace)
 end
 
 local function send_packet(self, kind, id, ...)
@@ -50,41 +70,24 @@ end
 
 function socketio.send(self, event, ...)
   runtime.check(type(event) == "string" or type(event) == "number", "an event's name comes first")
-  send_packet(self, EVENT, nil, event, ...)
+  send_packet(self, packets.MESSAGE, nil, event, ...)
+end
+
+function socketio.send_request(self, event, ...)
+  local id = tasks.new_id(self)
+  send_packet(self, packets.MESSAGE, id, event, ...)
+  return messages.await_response(self, id, event)
 end
 
 function socketio.ask(self, event, ...)
-  local id = tasks.new_id(self)
-  send_packet(self, EVENT, id, event, ...)
+  local id = socketio.send_request(self, event, ...)
   local what = ('the acknowledgement of "%s"'):format(event)
-  return tasks.wait(self, { what = what, ack = id, seconds = messages.patience(self) })
-end
-
--- Replaces, in place, each table for which `swap` has something else.
-local function swap_within(value, swap)
-  for key, item in tables.pairs(value) do
-    if type(item) == "table" then
-      value[key] = swap(item) or swap_within(item, swap)
-    end
-  end
-  return value
+  return tasks.wait(self, { what = what, ack = id, seconds = tasks.patience(self) })
 end
 
 function socketio.encode(self, value, heartbeat)
-  local kind, json, attachments = self.link.kind or EVENT, host.to_json(value), {}
-  if json:find('{"$bytes":', 1, true) then
-    json = host.to_json(swap_within(host.to_lua(value), function(item)
-      if type(item["$bytes"]) == "string" then
-        attachments[#attachments + 1] = item["$bytes"]
-        return { _placeholder = true, num = #attachments - 1 }
-      end
-    end))
-  end
-  local head = #attachments == 0 and kind or (kind + BINARY_EVENT - EVENT) .. #attachments .. "-"
-  host.send_frame("4" .. head .. prefix(self) .. (self.link.id or "") .. json, false, heartbeat)
-  for _, bytes in ipairs(attachments) do
-    host.send_frame(bytes, true, heartbeat)
-  end
+  local link = self.link
+  packets.send(self, heartbeat, link.kind or packets.MESSAGE, value, nil, link.id, link.namespace)
 end
 
 function socketio.received(self, value)
@@ -97,7 +100,7 @@ function socketio.received(self, value)
     local link = self.link
     items[#items + 1] = function(...)
       if self.link == link then
-        send_packet(self, ACK, id, ...)
+        send_packet(self, packets.ANSWER, id, ...)
       end
     end
   end
@@ -107,12 +110,16 @@ end
 local function on_ack(self, id, items)
   host.mark_reply()
   messages.note_answer(self, true)
-  tasks.wake_by(self, "ack", id, table.unpack(items))
+  messages.take_response(self, id, table.unpack(items))
 end
 
 local function on_accepted(self, details)
-  self.link.accepted = true
+  local link = self.link
+  link.accepted = true
   self.globals.agent.socket_id = type(details) == "table" and details.sid or nil
+  if link.is_version_2 and link.engine_id then
+    self.globals.agent.socket_id = (link.namespace == "/" and "" or link.namespace .. "#") .. link.engine_id
+  end
 end
 
 local function on_refused(_, details)
@@ -125,89 +132,40 @@ local function on_disconnected(self)
   host.dismissed()
 end
 
-local function on_open(self)
-  self.link.opened = true
+local function on_open(self, details)
+  local link = self.link
+  details = type(details) == "table" and details or {}
+  local seconds = type(details.pingInterval) == "number" and details.pingInterval / 1000 or USUAL_PING_INTERVAL
+  link.opened, link.ping_interval = true, math.max(seconds, SHORTEST_PING_INTERVAL)
+  link.engine_id = type(details.sid) == "string" and details.sid
 end
 
-local function on_heartbeat(_, reply)
+local function on_heartbeat(self, is_ping, data)
   host.mark_heartbeat()
-  if reply then
-    host.send_frame(reply, false, true)
+  if is_ping then
+    packets.send(self, true, packets.PONG, nil, data)
   end
 end
 
-local CONTROLS = { [CONNECT] = on_accepted, [REFUSAL] = on_refused, [DISCONNECT] = on_disconnected }
+local CONTROLS = {
+  [packets.OPEN] = on_open, [packets.JOIN] = on_accepted, [packets.ERROR] = on_refused, [packets.LEAVE] = on_disconnected,
+}
 
-local function deliver(self, packet, value)
-  if packet.namespace ~= self.link.namespace then
-    messages.deliver_aside(self, value, packet.text, on_heartbeat)
-  elseif CONTROLS[packet.kind] then
-    messages.deliver_aside(self, value, packet.text, CONTROLS[packet.kind], self, host.to_lua(value))
-  elseif packet.kind == ACK or packet.kind == BINARY_ACK then
-    local items = type(value) == "table" and value or host.to_lua(value)
-    messages.deliver_aside(self, value, packet.text, on_ack, self, packet.id or -1, items)
+local function take(self, kind, value, data, id, namespace)
+  if kind == packets.PING or kind == packets.PONG or namespace and namespace ~= self.link.namespace then
+    messages.deliver_aside(self, value, nil, on_heartbeat, self, kind == packets.PING, data)
+  elseif CONTROLS[kind] then
+    messages.deliver_aside(self, value, data, CONTROLS[kind], self, host.to_lua(value))
+  elseif kind == packets.ANSWER then
+    messages.deliver_aside(self, value, data, on_ack, self, id or -1, host.to_lua(value))
   else
-    self.link.asked = packet.id
-    host.deliver(value, packet.text)
+    self.link.asked = id
+    host.deliver(value, data)
   end
-end
-
-local function take_attachment(self, bytes)
-  local packet = self.link.unfinished
-  if not packet then
-    return host.malformed("a binary frame that no Socket.IO packet announced")
-  end
-  packet[#packet + 1] = bytes
-  if #packet == packet.attachments then
-    self.link.unfinished = nil
-    packet.text = packet.text .. table.concat(packet)
-    deliver(self, packet, swap_within(packet.items, function(item)
-      return item._placeholder == true and math.type(item.num) == "integer" and packet[item.num + 1]
-    end))
-  end
-end
-
-local function parse(text)
-  local packet, at = { text = text, kind = tonumber(text:match("^4([0-6])")), attachments = 0 }, 3
-  if packet.kind == BINARY_EVENT or packet.kind == BINARY_ACK then
-    packet.attachments, at = text:match("^(%d%d?%d?)%-()", at)
-    packet.attachments = tonumber(packet.attachments)
-  end
-  if not packet.kind or not packet.attachments or packet.attachments > MOST_ATTACHMENTS then
-    return nil
-  end
-  local namespace, after = text:match("^(/[^,]*),?()", at)
-  local id, start = text:match("^(%d*)()", after or at)
-  packet.namespace, packet.id = namespace or "/", math.tointeger(id)
-  local value, is_list = host.from_json(text:sub(start)), text:sub(start, start) == "["
-  if CONTROLS[packet.kind] then
-    return (value or start > #text) and packet, value
-  end
-  local needs_name = packet.kind == EVENT or packet.kind == BINARY_EVENT
-  local is_sound = value and is_list and not host.part(value, MOST_ARGUMENTS)
-  return is_sound and (not needs_name or host.part(value, 1)) and packet, value
 end
 
 function socketio.decode(self)
-  local text, binary = host.frame()
-  local first = text:sub(1, 1)
-  if binary then
-    return take_attachment(self, text)
-  elseif first == "0" then
-    return messages.deliver_aside(self, host.from_json(text:sub(2)), nil, on_open, self)
-  elseif first == "1" then
-    return messages.deliver_aside(self, nil, nil, on_disconnected, self)
-  elseif first == "2" or first == "3" or first == "6" then
-    return messages.deliver_aside(self, nil, nil, on_heartbeat, self, first == "2" and "3" .. text:sub(2))
-  end
-  local packet, value = parse(text)
-  if not packet then
-    host.malformed("it is not a Socket.IO packet")
-  elseif packet.attachments > 0 then
-    packet.items, self.link.unfinished = host.to_lua(value), packet
-  else
-    deliver(self, packet, value)
-  end
+  packets.decode(self, take)
 end
 
 return socketio

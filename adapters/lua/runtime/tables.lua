@@ -54,32 +54,6 @@ function tables.next(map, after)
   return found, map[found]
 end
 
-local function gather(value, steps, depth, found)
-  local step = steps[depth]
-  if not step then
-    found[#found + 1] = value
-  elseif type(value) ~= "table" then
-    return found
-  elseif step == "*" or step == "@" then
-    for key, item in tables.pairs(value) do
-      gather(step == "@" and key or item, steps, depth + 1, found)
-    end
-  elseif value[step] ~= nil then
-    gather(value[step], steps, depth + 1, found)
-  else
-    gather(value[math.tointeger(step)], steps, depth + 1, found)
-  end
-  return found
-end
-
-function tables.pluck(value, path)
-  local steps = {}
-  for step in path:gmatch("[^.]+") do
-    steps[#steps + 1] = step
-  end
-  return gather(value, steps, 1, tables.array())
-end
-
 local function digits(value)
   return is_big(value) and value[1] or value
 end

@@ -5,6 +5,8 @@ local tasks = {}
 
 local MOST_WAITS = 1000
 local NO_WAITS = {}
+local USUAL_PATIENCE, RETRY_PATIENCE = 5, 3
+local RETRY_DELAY = 1
 
 tasks.run = host.run_task
 
@@ -38,6 +40,47 @@ function tasks.stop()
   if coroutine.isyieldable() then
     coroutine.yield()
   end
+end
+
+local FAILED = {}
+
+function tasks.is_trying(self)
+  return self.trying == coroutine.running()
+end
+
+-- Runs `job`, and returns false if one of its steps failed.
+function tasks.try(self, job)
+  self.trying = coroutine.running()
+  local ok, problem = xpcall(job, function(raised)
+    return raised == FAILED and raised or runtime.locate(raised)
+  end)
+  self.trying = nil
+  if not ok and problem ~= FAILED then
+    error(problem, 0)
+  end
+  return ok
+end
+
+-- A step that is refused or unanswered may be the script's own mistake, so it is no finding. A first
+-- login waits out its time, which makes the run inconclusive. A later one starts over.
+function tasks.fail(self, waited_for)
+  self.last_failure = waited_for
+  if tasks.is_trying(self) then
+    error(FAILED, 0)
+  elseif tasks.in_login(self) and not self.has_played then
+    tasks.wait(self, { what = waited_for })
+  elseif tasks.in_login(self) then
+    host.come_back(RETRY_DELAY, false)
+  end
+  tasks.stop()
+end
+
+-- The login has the host's own deadline, unless it can start over. Any other wait ends by itself.
+function tasks.patience(self, seconds)
+  if self.refusals and self.has_played then
+    return seconds or RETRY_PATIENCE
+  end
+  return seconds or not tasks.in_login(self) and USUAL_PATIENCE or nil
 end
 
 function tasks.find(self, is_wanted, ...)

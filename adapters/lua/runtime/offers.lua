@@ -1,0 +1,78 @@
+-- When an action is on offer, by its `where`, `when`, `every`, `once`, `after` and `usually`.
+local offers = {}
+
+local FIRST_PATIENCE = 3
+local SETTLING_TIME = 1
+local SHORTEST_SHARE, LONGEST_SHARE = 0.2, 1.8
+
+local function is_true(answer)
+  return answer ~= nil and answer ~= false and answer ~= host.null
+end
+
+-- What the agent has done with an action since it entered or left a room.
+local function record_of(self, action)
+  self.offers = self.offers or {}
+  local record = self.offers[action.name]
+  if not record then
+    record = { at = self.entered_at or 0, patience = FIRST_PATIENCE }
+    self.offers[action.name] = record
+  end
+  return record
+end
+
+local function is_due(self, action)
+  self.due = self.due or {}
+  if not self.due[action.name] then
+    local share = SHORTEST_SHARE + (LONGEST_SHARE - SHORTEST_SHARE) * self.globals.math.random()
+    self.due[action.name] = host.now() + action.every * share
+  end
+  return host.now() >= self.due[action.name]
+end
+
+local function is_usual(self, action, record)
+  if action.once and (record.done or host.now() - record.at < SETTLING_TIME) then
+    return false
+  end
+  return (not action.after or self.opened and self.opened[action.name]) and (not action.usually or is_true(action.usually()))
+end
+
+function offers.is_guarded(action)
+  return action.when or action.where or action.every or action.once or action.after or action.usually
+end
+
+-- A guessed condition may be wrong, so one that keeps an action back for long gives way.
+function offers.has(self, action)
+  if action.where and (action.where == "room") ~= (self.globals.state.room_id ~= nil)
+    or action.when and not is_true(action.when()) or action.every and not is_due(self, action) then
+    return false
+  elseif not (action.once or action.after or action.usually) then
+    return true
+  end
+  local record = record_of(self, action)
+  return is_usual(self, action, record) or host.now() - record.at > record.patience
+end
+
+function offers.note_done(self, action)
+  if action.once or action.after or action.usually then
+    local record = record_of(self, action)
+    local was_overdue = host.now() - record.at > record.patience
+    record.at, record.done, record.patience = host.now(), true, was_overdue and record.patience * 2 or record.patience
+  end
+  if self.due then
+    self.due[action.name] = nil
+  end
+  if self.opened then
+    self.opened[action.name] = nil
+  end
+end
+
+function offers.note_received(self, kind)
+  for _, action in ipairs(self.actions) do
+    if action.after == kind then
+      self.opened = self.opened or {}
+      self.opened[action.name] = true
+    end
+  end
+end
+
+return offers

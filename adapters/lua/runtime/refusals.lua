@@ -1,0 +1,126 @@
+-- refusals(): tells a refused action from an accepted one, for a script that plays without knowing the rules.
+local runtime = require("runtime")
+local tables = require("tables")
+local tasks = require("tasks")
+
+local refusals = {}
+
+local SETTINGS = { types = "table", other_than = "table", log = "boolean" }
+local ANSWER_TIME = 1
+local ERROR_WORDS = { "err", "reject", "denied", "deny", "refus", "fail", "invalid", "illegal", "forbid", "nack" }
+local SUCCESS_KEYS, ERROR_KEYS = { "ok", "success" }, { "error", "err", "errors" }
+-- What an exception says when it escapes into a reply.
+local FAULT_WORDS = {
+  "typeerror", "referenceerror", "rangeerror", "nullpointer", "traceback", "internal error", "internal server error",
+  "internal_error", "cannot read propert", "is not a function",
+}
+
+local function has_word(text, words, at_start)
+  text = text:sub(1, 2000):gsub("(%l)(%u)", at_start and "%1 %2" or "%0"):lower()
+  for _, word in ipairs(words) do
+    if text:find((at_start and "%f[%a]" or "") .. word) then
+      return true
+    end
+  end
+end
+
+local function is_set(value)
+  return value and value ~= host.null and value ~= "" and value ~= 0 and not (type(value) == "table" and not next(value))
+end
+
+local function says_no(value, depth)
+  if type(value) ~= "table" then
+    return false
+  end
+  for _, key in ipairs(SUCCESS_KEYS) do
+    if value[key] == false then
+      return true
+    end
+  end
+  for _, key in ipairs(ERROR_KEYS) do
+    if is_set(value[key]) then
+      return true
+    end
+  end
+  if type(value.status) == "string" and has_word(value.status, ERROR_WORDS, true) then
+    return true
+  end
+  for _, item in next, depth > 1 and value or {} do
+    if says_no(item, depth - 1) then
+      return true
+    end
+  end
+  return false
+end
+
+local function set_of(list)
+  local set = {}
+  for _, item in ipairs(list or {}) do
+    set[item] = true
+  end
+  return set
+end
+
+function refusals.declare(settings)
+  runtime.check_fields("refusals()", settings, SETTINGS)
+  runtime.self.refusals = {
+    types = set_of(settings.types), known = settings.other_than and set_of(settings.other_than), log = settings.log,
+  }
+end
+
+-- The closes with which a server turns a player away: no code, a policy, or a code of the game's own.
+function refusals.closes()
+  local codes = { 1005, 1008 }
+  for code = 4000, 4999 do
+    codes[#codes + 1] = code
+  end
+  return codes
+end
+
+-- One line of JSON for `init --check`, which counts them.
+function refusals.log(self, ...)
+  if self.refusals and self.refusals.log then
+    host.log("outcome " .. host.to_json(tables.array({ ... }), true))
+  end
+end
+
+local function settle(self)
+  local last = self.last_action
+  if last then
+    local outcome = last.refused and "refused" or last.accepted and "accepted" or last.doubted and "refused" or "unanswered"
+    refusals.log(self, outcome, last.action.name, outcome == "refused" and (last.refused or last.doubted) or nil)
+  end
+end
+
+function refusals.note_action(self, action)
+  settle(self)
+  self.last_action = { action = action, at = host.now() }
+end
+
+function refusals.note_answer(self, accepted, kind)
+  local last = self.last_action
+  if last and host.now() - last.at < ANSWER_TIME then
+    last[accepted and "accepted" or "refused"] = kind
+  end
+end
+
+-- Returns true for a refusal. A type that no recording had may be one, but is only counted as one.
+function refusals.received(self, kind, is_answer, ...)
+  local settings, last = self.refusals, self.last_action
+  local is_new = settings.known and not settings.known[kind] and not is_answer
+  if settings.types[kind] or is_new and has_word(tostring(kind), ERROR_WORDS, true)
+    or (is_answer or is_new) and says_no(..., 2) then
+    local text = host.to_json(tables.array({ kind, ... }), true):sub(1, 500)
+    host.error_reply(has_word(text, FAULT_WORDS) and "exception" or "refused", text)
+    refusals.note_answer(self, false, kind)
+    tasks.wake_by(self, "refusable", true, false, text)
+    return true
+  elseif last and (last.action.accepted == kind or is_answer and last.action.accepted == true) then
+    refusals.note_answer(self, true, kind)
+  elseif last and is_new and host.now() - last.at < ANSWER_TIME then
+    host.mark_reply()
+    last.doubted = kind
+  end
+end
+
+return refusals

@@ -1,0 +1,40 @@
+/* Runs a codec plugin outside a run, as drafting does. */
+#pragma once
+
+#include "plugin/plugin.h"
+#include "value/services.h"
+
+struct frame {
+    const char *data; /* followed by a NUL */
+    size_t size;
+    bool binary;
+};
+
+/* Start with {.plugin = ..., .arena = ...}. All that the codec makes lives in the arena. */
+struct codec {
+    const struct plugin *plugin;
+    struct arena *arena;
+    const char *settings; /* as in st_wire */
+    struct json_reader reader;
+    struct buffer json;
+};
+
+/* One direction of a connection. Start with the first four fields. */
+struct decoder {
+    struct codec *codec;
+    bool from_client;
+    void (*take)(void *user, const st_packet *packet);
+    void *user;
+    const st_message **held; /* the frames of an unfinished packet */
+    size_t held_count;
+};
+
+/* Asks the codec about `traffic`, whose frames are given here. 0 if it is not the codec's format. */
+uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const struct frame *frames,
+                         size_t count);
+void codec_free(struct codec *codec);
+
+void decoder_add_frame(struct decoder *decoder, const struct frame *frame);
+/* False, and nothing is decoded, unless the codec's format makes this HTTP call itself. */
+bool decoder_add_http(struct decoder *decoder, const char *url, const struct frame *body);
+void decoder_free(struct decoder *decoder);
