@@ -515,9 +515,10 @@ typedef struct st_plugin {
     void (*unload)(const struct st_plugin *loaded);
 
     /* Since ABI 1.1. */
-    const st_codec *codec;      /* of an ST_CODEC, which needs nothing else above */
-    const char *codec_name;     /* an adapter's: the codec behind st_decode() and st_encode() */
-    const char *sent_type_path; /* an adapter's: the field that chaos must not spoil, as "head.op" */
+    const st_codec *codec;  /* of an ST_CODEC, which needs nothing else above */
+    const char *codec_name; /* an adapter's: the codec behind st_decode() and st_encode() */
+    const char
+        *sent_type_path; /* an adapter's: the field that chaos must not spoil, as "head.op" */
 } st_plugin;
 
 /* The first fields of every descriptor. */

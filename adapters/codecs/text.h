@@ -68,8 +68,8 @@ static inline void recognize_ending(st_ctx *ctx, st_traffic *traffic)
         uint64_t size = strlen(ending), closed = 0;
         for (uint64_t i = 0; i < traffic->frame_count; i++) {
             const st_message *frame = traffic->frames[i];
-            closed += frame->size >= size &&
-                      memcmp(frame->data + frame->size - size, ending, size) == 0;
+            closed +=
+                frame->size >= size && memcmp(frame->data + frame->size - size, ending, size) == 0;
         }
         if (closed && closed == traffic->frame_count) {
             add_setting(ctx, traffic, st_format(ctx, "ending=%s", ending));

@@ -32,7 +32,8 @@ PRINTF_LIKE(2) char *arena_printf(struct arena *arena, const char *format, ...);
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_size);
 /* Appends a zeroed item to `items` and yields it. */
 #define ARENA_APPEND(arena, items, count)                                                          \
-    (*((items) = arena_grow(arena, items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++]))
+    (*((items) = arena_grow(arena, items, count, sizeof(__typeof__(*(items)))),                    \
+       &(items)[(count)++]))
 bool arena_owns(const struct arena *arena, const void *pointer);
 /* Frees all that was allocated since `next` was `mark`. */
 void arena_rewind(struct arena *arena, char *mark);

@@ -16,10 +16,10 @@ static const st_option new_options[] = {
 };
 
 static const struct command plugin_command = {
-    .usage =
-        "Usage: swarmtest plugin list         Show detectors, adapters and codecs, with their options\n"
-        "       swarmtest plugin check FILE   Load a .so or a script, and validate it\n"
-        "       swarmtest plugin new NAME     Write plugins/NAME.c, to build on\n",
+    .usage = "Usage: swarmtest plugin list         Show detectors, adapters and codecs, with their "
+             "options\n"
+             "       swarmtest plugin check FILE   Load a .so or a script, and validate it\n"
+             "       swarmtest plugin new NAME     Write plugins/NAME.c, to build on\n",
     .groups = (const struct flag_group[]){{"new", new_options, NULL},
                                           {"run", run_option_table, "plugin_path\0"},
                                           {0}},
@@ -31,18 +31,21 @@ static bool list_entry(struct workspace *workspace, struct console *console,
                        const struct catalog_entry *entry, struct error *error)
 {
     bool detector = entry->kind == ST_DETECTOR;
-    const struct plugin *used = entry->kind == ST_CODEC ? workspace->adapter->codec : workspace->adapter;
+    const struct plugin *used =
+        entry->kind == ST_CODEC ? workspace->adapter->codec : workspace->adapter;
     bool on = detector ? catalog_is_enabled(entry, &workspace->settings)
                        : used && path_same(entry->path, used->path);
     if (!on && !entry->shipped) {
         console_add(console, STYLE_BOLD, "  %s", entry->name);
         console_line(console, STYLE_PLAIN, "  off  %s", entry->path);
         if (entry->kind == ST_CODEC)
-            console_line(console, STYLE_PLAIN, "    Not opened. To use it, name it as an adapter's codec.");
+            console_line(console, STYLE_PLAIN,
+                         "    Not opened. To use it, name it as an adapter's codec.");
         else
-        console_line(console, STYLE_PLAIN, "    Not opened. To use it, add \"%s = %s\" under [%s].",
-                     detector ? entry->name : "game", detector ? "on" : entry->name,
-                     detector ? "detectors" : "run");
+            console_line(console, STYLE_PLAIN,
+                         "    Not opened. To use it, add \"%s = %s\" under [%s].",
+                         detector ? entry->name : "game", detector ? "on" : entry->name,
+                         detector ? "detectors" : "run");
         return true;
     }
     struct plugin *plugin = catalog_open(&workspace->catalog, entry, &workspace->settings, error);
@@ -60,7 +63,10 @@ static bool list(struct workspace *workspace, struct error *error)
         return false;
     struct console console = console_for(stdout);
     for (uint64_t kind = ST_DETECTOR; kind <= ST_CODEC; kind++) {
-        console_line(&console, STYLE_BOLD, "%s", kind == ST_DETECTOR ? "Detectors" : kind == ST_ADAPTER ? "Adapters" : "Codecs");
+        console_line(&console, STYLE_BOLD, "%s",
+                     kind == ST_DETECTOR  ? "Detectors"
+                     : kind == ST_ADAPTER ? "Adapters"
+                                          : "Codecs");
         for (size_t i = 0; i < workspace->catalog.count; i++) {
             const struct catalog_entry *entry = &workspace->catalog.entries[i];
             if (entry->kind != kind)

@@ -71,9 +71,9 @@ static void take_frame(st_wire *wire, const char *data, uint64_t size, bool bina
 
 static struct decoding decoding_for(struct decoder *decoder)
 {
-    return (struct decoding){{sizeof(st_wire), decoder->from_client, decoder->codec->settings,
-                              take_packet, take_frame},
-                             .decoder = decoder};
+    return (struct decoding){
+        {sizeof(st_wire), decoder->from_client, decoder->codec->settings, take_packet, take_frame},
+        .decoder = decoder};
 }
 
 void decoder_add_frame(struct decoder *decoder, const struct frame *frame)

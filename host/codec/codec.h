@@ -29,7 +29,8 @@ struct decoder {
     size_t held_count;
 };
 
-/* Asks the codec about `traffic`, whose frames are given here. 0 if it is not the codec's format. */
+/* Asks the codec about `traffic`, whose frames are given here. 0 if it is not the codec's format.
+ */
 uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const struct frame *frames,
                          size_t count);
 void codec_free(struct codec *codec);

@@ -32,7 +32,8 @@ void service_send_value(st_ctx *ctx, const st_value *value, uint32_t flags)
     if (!agent)
         return;
     if (agent->mischief && agent->mischief->kind == MUTATE) {
-        value = mischief_mutate(&agent->lane->scratch, agent->mischief, value, game_of(agent)->sent_type_path);
+        value = mischief_mutate(&agent->lane->scratch, agent->mischief, value,
+                                game_of(agent)->sent_type_path);
         agent->mischief = NULL;
     }
     if (call_of(ctx)->seat->plugin->is.encode && !agent->encoding) {

@@ -42,7 +42,8 @@ static void log_line(st_ctx *ctx, const char *text)
     enum { LINE_LIMIT = 4000 };
     const char *who = ctx->view ? st_format(ctx, ", agent-%u", ctx->view->agent) : "";
     notice("%s%s: %s", call_of(ctx)->seat->plugin->is.name, who,
-           finding_clean_text(call_of(ctx)->values.scratch, session_of(ctx)->setup.secrets, text, LINE_LIMIT));
+           finding_clean_text(call_of(ctx)->values.scratch, session_of(ctx)->setup.secrets, text,
+                              LINE_LIMIT));
 }
 
 static void checked(st_ctx *ctx, uint64_t count)

@@ -108,10 +108,12 @@ static const char *count_fields(struct arena *arena, const st_value *value, cons
 {
     for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++) {
         const char *inner = step_to(arena, path, value, i);
-        if (type_path ? strcmp(inner, type_path) == 0 : !*path && usually_names_the_message(value, i))
+        if (type_path ? strcmp(inner, type_path) == 0
+                      : !*path && usually_names_the_message(value, i))
             continue;
-        const char *found =
-            (*left)-- == 0 ? inner : count_fields(arena, value_at(value, i), inner, type_path, left);
+        const char *found = (*left)-- == 0
+                                ? inner
+                                : count_fields(arena, value_at(value, i), inner, type_path, left);
         if (found)
             return found;
     }

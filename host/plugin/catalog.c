@@ -85,8 +85,7 @@ const struct catalog_entry *catalog_find(struct catalog *catalog, uint64_t kind,
         if (catalog->entries[i].kind == kind)
             suggest(&suggestion, catalog->entries[i].name);
     error_unknown(error, plugin_kind_name(kind), &suggestion);
-    error_prefix(error, "there is no file %s/%.80s.so", catalog->first_folder[kind],
-                 name);
+    error_prefix(error, "there is no file %s/%.80s.so", catalog->first_folder[kind], name);
     return NULL;
 }
 
@@ -116,10 +115,10 @@ static bool check_section(struct catalog *catalog, const char *section, const ch
     suggest_list(&suggestion, others);
     suggest(&suggestion, "detectors");
     for (size_t i = 0; i < catalog->count; i++)
-      if (catalog->entries[i].kind != ST_CODEC)
-        suggest(&suggestion,
-                arena_printf(&catalog->arena, "%s.%s", plugin_kind_name(catalog->entries[i].kind),
-                             catalog->entries[i].name));
+        if (catalog->entries[i].kind != ST_CODEC)
+            suggest(&suggestion, arena_printf(&catalog->arena, "%s.%s",
+                                              plugin_kind_name(catalog->entries[i].kind),
+                                              catalog->entries[i].name));
     return fail_unknown(error, "section", &suggestion);
 }
 
@@ -176,14 +175,14 @@ struct plugin *catalog_open_script(struct catalog *catalog, const char *path, co
                                 ? plugin_open(named->path, error)
                                 : NULL;
     return loader ? with_codec(catalog, plugin_open_script(loader, path, text, kind, error), error)
- : NULL;
+                  : NULL;
 }
 
 struct plugin *catalog_open_file(struct catalog *catalog, const char *path, uint64_t kind,
                                  struct error *error)
 {
     return loader_for(catalog, path) ? catalog_open_script(catalog, path, NULL, kind, error)
-: with_codec(catalog, plugin_open(path, error), error);
+                                     : with_codec(catalog, plugin_open(path, error), error);
 }
 
 struct plugin *catalog_open(struct catalog *catalog, const struct catalog_entry *entry,
@@ -197,7 +196,9 @@ struct plugin *catalog_open(struct catalog *catalog, const struct catalog_entry 
     if (plugin->is.kind != entry->kind)
         error_set(error, "%s: this %s belongs in %s/", entry->path,
                   plugin_kind_name(plugin->is.kind),
-                  plugin->is.kind == ST_ADAPTER ? "adapters" : plugin->is.kind == ST_CODEC ? "adapters/codecs" : "plugins");
+                  plugin->is.kind == ST_ADAPTER ? "adapters"
+                  : plugin->is.kind == ST_CODEC ? "adapters/codecs"
+                                                : "plugins");
     else if (strcmp(plugin->is.name, entry->name) != 0)
         error_set(error, "%s: the plugin calls itself \"%s\"; give the file and it one name",
                   entry->path, plugin->is.name);

@@ -26,7 +26,8 @@ struct catalog {
     const char *first_folder[ST_CODEC + 1]; /* for each kind: where a missing one belongs */
 };
 
-/* Adds the plugins in one folder, and for adapters the codecs below it. `shipped` folders go last. */
+/* Adds the plugins in one folder, and for adapters the codecs below it. `shipped` folders go last.
+ */
 void catalog_add_folder(struct catalog *catalog, uint64_t kind, const char *folder, bool shipped);
 /* Then adds the scripts in those folders: files whose ending is the name of an adapter. */
 void catalog_add_scripts(struct catalog *catalog);

@@ -13,7 +13,7 @@ struct plugin {
     const char *label;     /* names it in messages */
     struct plugin *loader; /* of a script; it is freed with this one */
     const st_plugin *loaded;
-    const char *script; /* its text */
+    const char *script;   /* its text */
     struct plugin *codec; /* an adapter's; it is freed with this one */
     st_codec as_codec;    /* a codec's own table; fields that it was built without are zero */
     void *options;

@@ -47,15 +47,17 @@ static bool noted(st_kit *kit, bool ok)
     return ok;
 }
 
-/* An adapter's codec is the one that was loaded before it, or else one in codecs/ beside its file. */
+/* An adapter's codec is the one that was loaded before it, or else one in codecs/ beside its file.
+ */
 static bool give_codec(st_kit *kit, struct plugin *adapter)
 {
     struct arena *arena = &kit->settings.arena;
     const char *folder = path_folder(arena, (adapter->loader ? adapter->loader : adapter)->path);
-    adapter->codec = kit->codec ? kit->codec
-                                : plugin_open(arena_printf(arena, "%s/codecs/%s.so", folder,
-                                                           adapter->is.codec_name),
-                                              &kit->error);
+    adapter->codec =
+        kit->codec
+            ? kit->codec
+            : plugin_open(arena_printf(arena, "%s/codecs/%s.so", folder, adapter->is.codec_name),
+                          &kit->error);
     kit->codec = NULL;
     return adapter->codec != NULL;
 }

@@ -30,7 +30,7 @@ def greeter(*frames, heard=None):
     [
         ("\nfunction login(", "game.lua:2: "),
         ("\n\ngame { codex = 'json' }", 'game.lua:3: game() has no "codex"'),
-        ("game { codec = 'xml' }", 'game.lua: there is no file adapters/codecs/xml.so'),
+        ("game { codec = 'xml' }", "game.lua: there is no file adapters/codecs/xml.so"),
         ("action('a', { run = 1 })", '"run" must be a function'),
         ("\nsend {}", "game.lua:2: this can be done only inside a function"),
         ("\nwhile true do end", "game.lua:2: the script was stopped"),

@@ -144,11 +144,11 @@ static bool decode_http(st_ctx *ctx, st_wire *wire, const char *url, const char 
     value = wire->from_client
                 ? ST_FIELDS(ctx, {"method", st_text_sized(ctx, method.data, method.size)},
                             {"room", st_text_sized(ctx, room.data, room.size)}, {"options", value})
-                : ST_FIELDS(ctx, {"session_id", st_get(ctx, value, "sessionId")},
-                            {"room_id", st_get(ctx, st_get(ctx, value, "room")
-                                                        ? st_get(ctx, value, "room")
-                                                        : value,
-                                               "roomId")});
+                : ST_FIELDS(
+                      ctx, {"session_id", st_get(ctx, value, "sessionId")},
+                      {"room_id",
+                       st_get(ctx, st_get(ctx, value, "room") ? st_get(ctx, value, "room") : value,
+                              "roomId")});
     st_give_packet(wire, ST_PACKET(.kind = ST_PACKET_JOIN, .value = value));
     return true;
 }

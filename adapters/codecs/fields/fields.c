@@ -14,7 +14,8 @@ static uint64_t field_size(st_ctx *ctx, struct span rest, const char *separator,
         if (st_from_json(ctx, rest.data, rest.size))
             return rest.size;
     }
-    const char *end = *separator ? memmem(rest.data, rest.size, separator, strlen(separator)) : NULL;
+    const char *end =
+        *separator ? memmem(rest.data, rest.size, separator, strlen(separator)) : NULL;
     return end ? (uint64_t)(end - rest.data) : rest.size;
 }
 

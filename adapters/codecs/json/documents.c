@@ -32,12 +32,14 @@ void give_document(st_ctx *ctx, st_wire *wire, const st_value *value, const char
 
 void give_json_frame(st_ctx *ctx, st_wire *wire, const st_message *frame)
 {
-    const st_value *value = frame->value ? frame->value : st_from_json(ctx, frame->data, frame->size);
+    const st_value *value =
+        frame->value ? frame->value : st_from_json(ctx, frame->data, frame->size);
     if (value) {
         give_document(ctx, wire, value, NULL, 0);
         return;
     }
-    for (struct span rest = {frame->data, frame->size}, line; next_line(&rest, "\r\n\x1e", &line);) {
+    for (struct span rest = {frame->data, frame->size}, line;
+         next_line(&rest, "\r\n\x1e", &line);) {
         if ((value = st_from_json(ctx, line.data, line.size)))
             give_document(ctx, wire, value, line.data, line.size);
         else

@@ -37,9 +37,10 @@ static uint32_t recognize(st_ctx *ctx, st_traffic *traffic)
     for (uint64_t i = 0; i < traffic->frame_count; i++) {
         const st_message *frame = traffic->frames[i];
         const char *why = NULL;
-        const st_value *value = frame->flags & ST_MESSAGE_BINARY
-                                    ? packing_read(ctx, frame->data, frame->size, &(size_t){0}, &why)
-                                    : NULL;
+        const st_value *value =
+            frame->flags & ST_MESSAGE_BINARY
+                ? packing_read(ctx, frame->data, frame->size, &(size_t){0}, &why)
+                : NULL;
         documents += st_type_of(ctx, value) >= ST_ARRAY;
         if (is_batch(ctx, value))
             traffic->settings = "batch=\0mixed=true\0";

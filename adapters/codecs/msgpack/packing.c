@@ -56,7 +56,8 @@ static const st_value *from_object(st_ctx *ctx, const msgpack_object *object)
 
 static const st_value *read_value(struct reading *reading, int depth);
 
-/* An array, or with `is_map` an object. A record brings its `keys`, which a map has among its items.
+/* An array, or with `is_map` an object. A record brings its `keys`, which a map has among its
+ * items.
  */
 static const st_value *read_items(struct reading *reading, int depth, uint64_t count, bool is_map,
                                   const st_value *keys)
@@ -71,7 +72,9 @@ static const st_value *read_items(struct reading *reading, int depth, uint64_t c
     st_member *members = is_map ? st_scratch(ctx, count * sizeof *members) : NULL;
     const st_value **items = is_map ? NULL : st_scratch(ctx, count * sizeof(const st_value *));
     for (uint64_t i = 0; i < count; i++) {
-        const st_value *key = keys ? st_at(ctx, keys, i) : is_map ? read_value(reading, depth + 1) : NULL;
+        const st_value *key = keys     ? st_at(ctx, keys, i)
+                              : is_map ? read_value(reading, depth + 1)
+                                       : NULL;
         const st_value *item = key || !is_map ? read_value(reading, depth + 1) : NULL;
         if (!item)
             return NULL;

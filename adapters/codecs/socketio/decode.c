@@ -103,8 +103,9 @@ void socketio_decode(st_ctx *ctx, st_wire *wire, const st_message *const *frames
     } else if (frame->flags & ST_MESSAGE_BINARY) {
         st_give_malformed(wire, "a binary frame that no Socket.IO packet announced");
     } else if (*frame->data == '0') {
-        st_give_packet(wire, ST_PACKET(.kind = ST_PACKET_OPEN,
-                                       .value = st_from_json(ctx, frame->data + 1, frame->size - 1)));
+        st_give_packet(wire,
+                       ST_PACKET(.kind = ST_PACKET_OPEN,
+                                 .value = st_from_json(ctx, frame->data + 1, frame->size - 1)));
     } else if (*frame->data == '1') {
         st_give_packet(wire, ST_PACKET(.kind = ST_PACKET_LEAVE));
     } else if (*frame->data == '2') {

@@ -103,9 +103,11 @@ function hooks.on_prepare()
   local self = runtime.self
   local agent = self.globals.agent
   agent.resuming, agent.match = select(3, host.whereabouts())
-  if agent.match > 1 and not agent.resuming then
+  local starts_over = self.refusals and not (self.game.resumes or self.session.resumes)
+  if self.started and (not agent.resuming or starts_over) then
     agent.player_id, self.globals.state = nil, {}
   end
+  self.is_unsure = agent.resuming and not starts_over and {}
   self.started, self.backlog, self.unanswered, self.aside = true, {}, nil, nil
   self.waits, self.connected, self.room, self.dismissed, self.last_kind = nil, nil, nil, nil, nil
   self.held_frames, self.requests, self.count, self.counted, self.trying, self.opened = nil, nil, nil, nil, nil, nil
@@ -282,7 +284,7 @@ function hooks.perform(params, name)
   if self.refusals then
     refusals.note_action(self, action)
   end
-  tasks.run(action.run, host.to_lua(params))
+  tasks.run(action.every and offers.alone(action) or action.run, host.to_lua(params))
 end
 
 function hooks.check_invariants()

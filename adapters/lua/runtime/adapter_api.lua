@@ -102,6 +102,14 @@ function api.range(low, high)
   end
 end
 
+function api.join_parts(separator, parts)
+  local texts = {}
+  for index, part in ipairs(parts) do
+    texts[index] = runtime.self.globals.tostring(part)
+  end
+  return table.concat(texts, separator)
+end
+
 function api.binary(bytes)
   check(type(bytes) == "string", "binary() takes a string")
   return { ["$bytes"] = bytes }
@@ -120,6 +128,13 @@ end
 function api.send_frame(data, binary)
   messages.note_sent(connection.require())
   host.send_frame(data, binary, runtime.self.pinging)
+end
+
+function api.send_request(...)
+  local self = connection.require()
+  check(self.session.send_request, "this codec's requests have no answers of their own")
+  messages.note_sent(self)
+  self.session.send_request(self, ...)
 end
 
 function api.ask(...)

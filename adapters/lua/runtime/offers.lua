@@ -1,4 +1,6 @@
 -- When an action is on offer, by its `where`, `when`, `every`, `once`, `after` and `usually`.
+local tasks = require("tasks")
+
 local offers = {}
 
 local FIRST_PATIENCE = 3
@@ -20,7 +22,19 @@ local function record_of(self, action)
   return record
 end
 
+-- The action's `run`, for one that is not offered again while it still waits.
+function offers.alone(action)
+  return function(params)
+    action.thread = coroutine.running()
+    action.run(params)
+    action.thread = nil
+  end
+end
+
 local function is_due(self, action)
+  if action.thread and tasks.find(self, tasks.has_field, "thread", action.thread) then
+    return false
+  end
   self.due = self.due or {}
   if not self.due[action.name] then
     local share = SHORTEST_SHARE + (LONGEST_SHARE - SHORTEST_SHARE) * self.globals.math.random()

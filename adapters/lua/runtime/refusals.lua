@@ -2,11 +2,13 @@
 local runtime = require("runtime")
 local tables = require("tables")
 local tasks = require("tasks")
+local tracking = require("tracking")
 
 local refusals = {}
 
 local SETTINGS = { types = "table", other_than = "table", log = "boolean" }
 local ANSWER_TIME = 1
+local COMMON_AFTER, MOST_NEW_TYPES = 3, 100
 local ERROR_WORDS = { "err", "reject", "denied", "deny", "refus", "fail", "invalid", "illegal", "forbid", "nack" }
 local SUCCESS_KEYS, ERROR_KEYS = { "ok", "success" }, { "error", "err", "errors" }
 -- What an exception says when it escapes into a reply.
@@ -104,6 +106,21 @@ function refusals.note_answer(self, accepted, kind)
   end
 end
 
+-- A rare message of an unknown type may have closed the room. A common one is a refusal.
+local function note_new_type(self, kind)
+  self.new_types = self.new_types or { count = 0, seen = {} }
+  local new = self.new_types
+  if not new.seen[kind] and new.count == MOST_NEW_TYPES then
+    return
+  end
+  new.count, new.seen[kind] = new.count + (new.seen[kind] and 0 or 1), (new.seen[kind] or 0) + 1
+  if new.seen[kind] < COMMON_AFTER and not self.is_unsure then
+    tracking.set_unsure(self, { kind = kind })
+  elseif new.seen[kind] == COMMON_AFTER and self.is_unsure and self.is_unsure.kind == kind then
+    tracking.set_unsure(self, nil)
+  end
+end
+
 -- Returns true for a refusal. A type that no recording had may be one, but is only counted as one.
 function refusals.received(self, kind, is_answer, ...)
   local settings, last = self.refusals, self.last_action
@@ -117,9 +134,12 @@ function refusals.received(self, kind, is_answer, ...)
     return true
   elseif last and (last.action.accepted == kind or is_answer and last.action.accepted == true) then
     refusals.note_answer(self, true, kind)
-  elseif last and is_new and host.now() - last.at < ANSWER_TIME then
-    host.mark_reply()
-    last.doubted = kind
+  elseif is_new then
+    note_new_type(self, kind)
+    if last and host.now() - last.at < ANSWER_TIME then
+      host.mark_reply()
+      last.doubted = kind
+    end
   end
 end
 

@@ -6,7 +6,7 @@ local tasks = require("tasks")
 
 local tracking = {}
 
-local RULES = { set = "table", add = "table", remove = "table", clear = "table" }
+local RULES = { set = "table", add = "table", remove = "table", clear = "table", secret = "boolean" }
 local RULE_ORDER = { "clear", "set", "add", "remove" }
 local MOST_ITEMS = 1000
 local MOST_LISTED = 4096
@@ -44,7 +44,7 @@ function tracking.track(name, rules)
     for key, given in tables.pairs(rules[verb] or {}) do
       for _, path in ipairs(type(given) == "table" and given or { given }) do
         runtime.check(verb == "clear" or type(path) == "string", 'track("%s"): a path is text, as in "2"', name)
-        add_rule(self, verb == "clear" and path or key, { name = name, verb = verb, path = path })
+        add_rule(self, verb == "clear" and path or key, { name = name, verb = verb, path = path, secret = rules.secret })
       end
     end
   end
@@ -85,7 +85,7 @@ local function publish(self)
     return
   end
   local others = tracking.others()
-  local room = state.players and room_name(state, others)
+  local room = state.players and not self.is_unsure and room_name(state, others)
   if room and (not self.compares.watchers or index_of(state.players, state.player_id)) then
     api.enter_room(room, others)
   elseif self.room then
@@ -97,8 +97,15 @@ function tracking.set_room(self, room)
   local state = self.globals.state
   if room ~= state.room_id then
     state.players = (state.room_id == nil or state.room_id == true and room ~= nil) and state.players or nil
+    self.is_unsure = self.is_unsure and room ~= nil
     state.room_id, self.entered_at, self.offers = room, host.now(), nil
   end
+  publish(self)
+end
+
+-- An agent that may have missed a change has no say until it is next given the whole list.
+function tracking.set_unsure(self, is_unsure)
+  self.is_unsure = is_unsure
   publish(self)
 end
 
@@ -111,7 +118,10 @@ local function apply(self, rule, values, is_list)
     if name == "room_id" then
       return tracking.set_room(self, value ~= host.null and value or nil)
     end
-    state[name] = value
+    if rule.secret and type(value) == "string" then
+      host.secret(value)
+    end
+    state[name], self.is_unsure = value, name ~= "players" and self.is_unsure
     return
   end
   local list = type(state[name]) == "table" and state[name] or tables.array()

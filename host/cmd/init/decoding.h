@@ -1,0 +1,23 @@
+/* Chooses the codec that fits the recordings, and decodes them for the model. */
+#pragma once
+
+#include "cmd/init/har.h"
+#include "model/recording.h"
+#include "plugin/catalog.h"
+
+/* A zeroed one is empty. What it makes lives in the HAR's arena. */
+struct decoded {
+    struct plugin *plugin;
+    struct codec codec;
+    struct recording recording;
+    const struct har_entry *first_socket;
+    size_t frames, unread; /* those that the codec could not read */
+    const char *why_unread;
+    bool has_bare_text;        /* some frames are text beside the codec's own format */
+    bool cookie_is_the_codecs; /* one of the format's own calls set the socket's cookie */
+};
+
+/* `name` is the codec to use, or NULL for the one that recognizes the frames best. */
+bool decoded_make(struct decoded *decoded, struct har *har, struct catalog *catalog,
+                  const char *name, struct error *error);
+void decoded_free(struct decoded *decoded);

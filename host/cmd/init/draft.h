@@ -1,0 +1,59 @@
+/* The two files that are printed from a model. */
+#pragma once
+
+#include "cmd/init/decoding.h"
+#include "cmd/init/lua_text.h"
+#include "model/evidence.h"
+
+/* Start with the first group of fields. */
+struct draft {
+    const char *name; /* of the adapter */
+    const char *endpoint;
+    const struct decoded *decoded;
+    struct model *model;
+    const char *refusal_types; /* Lua literals with commas between, from live play; or NULL */
+    bool logs_outcomes;
+
+    struct buffer script, ini;
+    /* Packed lists. */
+    struct buffer secrets;     /* the options that were left for the user to give */
+    struct buffer environment; /* the variables that the INI file reads */
+    struct buffer other_hosts; /* that the login calls */
+    const struct variable **used;
+    uint32_t used_count;
+    const char *url_path;
+    bool gets_cookies, reads_accounts;
+};
+
+/* What printing one sent message needs, and what it finds that the message needs. */
+struct sending {
+    struct draft *draft;
+    struct place example;
+    bool is_action;            /* what varied in the recordings becomes a parameter */
+    struct buffer params;      /* Lua fields, with commas between */
+    struct buffer needs;       /* Lua conditions, with "and" between */
+    struct buffer param_names; /* a packed list */
+};
+
+void draft_script(struct draft *draft);
+void draft_ini(struct draft *draft);
+void draft_free(struct draft *draft);
+uint32_t draft_agent_count(const struct model *model);
+
+/* Parts of the script. */
+void draft_login(struct draft *draft, struct buffer *out);
+void draft_actions(struct draft *draft, struct buffer *out);
+/* One statement that sends the example's kind. With `awaited`, it waits until that has come. */
+const char *draft_send(struct sending *sending, const struct kind *awaited);
+/* An expression for what a slot held in the example. */
+const char *draft_value(struct sending *sending, const struct slot *slot, const st_value *value);
+/* "state.NAME", and the variable is then declared in the script. */
+const char *draft_use(struct draft *draft, const struct variable *variable);
+/* Adds to a packed list, unless it is there. */
+void list_add_once(struct buffer *list, const char *item);
+void sending_free(struct sending *sending);
+
+static inline struct arena *arena_of(const struct draft *draft)
+{
+    return &draft->model->arena;
+}

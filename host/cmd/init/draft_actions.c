@@ -1,0 +1,158 @@
+/* Prints what agents do in play: moves, reflexes and heartbeats, and leaving and coming back. */
+#include "cmd/init/draft.h"
+
+#include <math.h>
+
+/* Seconds. Leaving is rare, so that most matches are played to their end. */
+enum { LEAVING_EVERY = 20, LOBBY_EVERY = 2, USUAL_HEARTBEAT = 5, HEAVIEST = 10 };
+enum { LONGEST_ONE_LINER = 84 };
+
+static void add_condition(struct buffer *all, const char *condition)
+{
+    buffer_printf(all, "%s%s", all->size ? " and " : "", condition);
+}
+
+static const char *usual_conditions(struct draft *draft, const struct action *action)
+{
+    struct arena *arena = arena_of(draft);
+    struct buffer all = {0};
+    if (action->turn.variable)
+        add_condition(&all, arena_printf(arena,
+                                         value_type(action->turn.variable->example) ==
+                                                 value_type(action->turn.equals->example)
+                                             ? "%s == %s"
+                                             : "tostring(%s) == tostring(%s)",
+                                         draft_use(draft, action->turn.variable),
+                                         draft_use(draft, action->turn.equals)));
+    if (action->phase.variable)
+        add_condition(&all,
+                      arena_printf(arena, "%s == %s", draft_use(draft, action->phase.variable),
+                                   lua_literal(arena, action->phase.value)));
+    if (action->by_host)
+        add_condition(&all, "agent.opened_room");
+    if (action->fewest_others)
+        add_condition(&all, arena_printf(arena, "#other_players() >= %u", action->fewest_others));
+    return lua_finished(arena, &all);
+}
+
+static const char *settings_of(struct draft *draft, const struct action *action)
+{
+    struct arena *arena = arena_of(draft);
+    const struct kind *reply = action->kind->reply;
+    struct buffer all = {0};
+    if (action->where)
+        lua_list_add(&all, action->where == IN_ROOM ? "where = \"room\"" : "where = \"lobby\"");
+    if (action->role == ROLE_LEAVE || action->where == IN_LOBBY || action->is_part_of_login)
+        lua_list_add(&all, arena_printf(arena, "every = %d",
+                                        action->where == IN_LOBBY ? LOBBY_EVERY : LEAVING_EVERY));
+    if (action->once)
+        lua_list_add(&all, "once = true");
+    if (action->after)
+        lua_list_add(&all,
+                     arena_printf(arena, "after = %s", lua_literal(arena, action->after->type)));
+    double weight = fmin(HEAVIEST, round(action->share * draft->model->action_count));
+    if (weight > 1)
+        lua_list_add(&all, arena_printf(arena, "weight = %.0f", weight));
+    if (reply)
+        lua_list_add(&all,
+                     arena_printf(arena, "accepted = %s",
+                                  reply->is_answer ? "true" : lua_literal(arena, reply->type)));
+    return lua_finished(arena, &all);
+}
+
+/* The shortest, since the parts that only some had are not printed. */
+static struct place example_of(const struct kind *kind)
+{
+    const struct slot *root = kind->root_count ? kind->roots[0] : NULL;
+    const struct occurrence *best = NULL;
+    EACH (one, root ? root->all : NULL, root ? root->count : 0)
+        best = !best || (one->value->type == ST_ARRAY && one->value->size < best->value->size)
+                   ? one
+                   : best;
+    return best ? best->at : kind->places[0];
+}
+
+static void print_action(struct draft *draft, struct buffer *out, const struct action *action)
+{
+    const struct model *model = draft->model;
+    struct sending sending = {draft, example_of(action->kind), .is_action = true};
+    bool changes_room = action->role == ROLE_LEAVE || action->role == ROLE_ENTER;
+    const char *statement =
+        draft_send(&sending, changes_room && (model->can_reenter || action->role == ROLE_ENTER)
+                                 ? action->kind->reply
+                                 : NULL);
+    const char *settings = settings_of(draft, action), *usually = usual_conditions(draft, action);
+    lua_line(out, 0, "\naction(\"%s\", {", action->name);
+    if (*settings)
+        lua_line(out, 2, "%s,", settings);
+    if (sending.needs.size)
+        lua_line(out, 2, "when = function() return %s end,", sending.needs.data);
+    if (*usually)
+        lua_line(out, 2, "usually = function() return %s end,", usually);
+    if (sending.params.size)
+        lua_line(out, 2, "params = { %s },", sending.params.data);
+    const char *head = sending.params.size ? "run = function(p)" : "run = function()";
+    if (!changes_room && strlen(statement) < LONGEST_ONE_LINER) {
+        lua_line(out, 2, "%s %s end,", head, statement);
+    } else {
+        lua_line(out, 2, "%s", head);
+        lua_line(out, 4, "%s", statement);
+        if (action->role == ROLE_ENTER)
+            lua_line(out, 4, "entered_room(%s)", draft_use(draft, model->entry_code));
+        if (action->role == ROLE_LEAVE)
+            lua_line(out, 4, "leave_room()");
+        if (action->role == ROLE_LEAVE && !model->can_reenter)
+            lua_line(out, 4, "after(0.2, new_match)");
+        lua_line(out, 2, "end,");
+    }
+    lua_line(out, 0, "})");
+    sending_free(&sending);
+}
+
+static void print_habit(struct draft *draft, struct buffer *out, const struct action *action)
+{
+    struct sending sending = {draft, .example = action->kind->places[0]};
+    const char *statement = draft_send(&sending, NULL);
+    double interval = action->kind->interval ? action->kind->interval : USUAL_HEARTBEAT;
+    if (action->role == ROLE_REFLEX)
+        lua_line(out, 0, "\non%s = function() %s end",
+                 lua_index(arena_of(draft), action->after->type), statement);
+    else
+        lua_line(out, 0, "\nevery(%.2g, function() %s end)",
+                 action->role == ROLE_HEARTBEAT ? fmax(interval, 0.1) : fmax(interval, 1),
+                 statement);
+    sending_free(&sending);
+}
+
+static void print_comings_and_goings(struct draft *draft, struct buffer *out)
+{
+    const struct model *model = draft->model;
+    bool room_ends = false;
+    EACH (rule, model->room ? model->room->rules : NULL, model->room ? model->room->rule_count : 0)
+        room_ends |= rule->verb == VERB_CLEAR;
+    lua_line(out, 0, "\n-- Agents come and go, as players do.");
+    if (model->can_reenter || room_ends)
+        lua_line(out, 0, "action(\"enter\", { where = \"lobby\", every = 1, run = %s })",
+                 model->can_reenter ? "enter" : "function() new_match() end");
+    if (model->resume.count)
+        lua_line(out, 0, "action(\"drop\", { every = %d, run = function() reconnect(0.3) end })",
+                 LEAVING_EVERY);
+    if (model->recording->player_count > 1)
+        lua_line(out, 0, "action(\"close\", { every = %d, run = function() new_match() end })",
+                 LEAVING_EVERY);
+    lua_line(out, 0, "function on_close() new_match(1) end");
+}
+
+void draft_actions(struct draft *draft, struct buffer *out)
+{
+    EACH (action, draft->model->actions, draft->model->action_count) {
+        bool is_habit = action->role == ROLE_REFLEX || action->role == ROLE_HEARTBEAT;
+        if (!is_habit && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
+            print_action(draft, out, action);
+        /* A server may take a steady stream of moves for a heartbeat. */
+        if (is_habit ||
+            (action->kind->interval && action->kind->count > 20 && !action->turn.variable))
+            print_habit(draft, out, action);
+    }
+    print_comings_and_goings(draft, out);
+}

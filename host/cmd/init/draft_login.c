@@ -1,0 +1,99 @@
+/* Prints the ways into play. */
+#include "cmd/init/draft.h"
+
+static void print_steps(struct draft *draft, struct buffer *out, int indent,
+                        const struct route *steps)
+{
+    EACH (step, steps->all, steps->count) {
+        struct sending sending = {draft, .example = step->example};
+        bool is_message = exchange_at(draft->model, step->example)->via == VIA_MESSAGE;
+        lua_line(out, indent, "%s", draft_send(&sending, is_message ? step->awaited : NULL));
+        if (step->awaited && !is_message && !step->awaited->is_answer &&
+            strcmp(kind_name(arena_of(draft), step->awaited), "(no type)") != 0)
+            lua_line(out, indent, "expect(%s)", lua_literal(arena_of(draft), step->awaited->type));
+        sending_free(&sending);
+    }
+}
+
+static void print_roles(struct draft *draft, struct buffer *out)
+{
+    const struct model *model = draft->model;
+    lua_line(out, 0, "local function open_room()");
+    print_steps(draft, out, 2, &model->open);
+    lua_line(out, 0, "end\n\nlocal function join_room()");
+    print_steps(draft, out, 2, &model->join);
+    lua_line(out, 0, "end\n");
+    struct buffer shared = {0};
+    EACH (variable, model->variables, model->variable_count) {
+        bool is_used = *variable == model->entry_code;
+        EACH (used, draft->used, draft->used_count)
+            is_used |= *used == *variable;
+        if (is_used && (*variable)->source == SOURCE_HOST)
+            buffer_printf(&shared, ", \"%s\"", (*variable)->name);
+    }
+    lua_line(out, 0, "-- The first agent of each group opens a room, and the others join it.");
+    lua_line(out, 0, "local function enter()\n  open_or_join(open_room, join_room%s)",
+             lua_finished(arena_of(draft), &shared));
+}
+
+static void print_enter(struct draft *draft, struct buffer *out)
+{
+    const struct model *model = draft->model;
+    const struct variable *code = model->entry_code;
+    const char *room = code ? draft_use(draft, code) : NULL;
+    if (model->open.count) {
+        print_roles(draft, out);
+    } else {
+        lua_line(out, 0, "local function enter()");
+        if (code && code->is_list)
+            lua_line(out, 2, "local room = chosen_by_group(known(\"%s\"))", code->name);
+        print_steps(draft, out, 2, &model->join);
+    }
+    if (code)
+        lua_line(out, 2, "entered_room(%s)", code->is_list ? "room" : room);
+    lua_line(out, 0, "end\n");
+}
+
+static void print_made_up(struct draft *draft, struct buffer *out, const struct variable *variable)
+{
+    struct arena *arena = arena_of(draft);
+    const char *example = lua_literal(arena, variable->example);
+    const char *value =
+        variable->form ? arena_printf(arena, "random_id(%s)", lua_quoted(arena, variable->form))
+        : variable->is_fixed
+            ? example
+            : arena_printf(arena, "unique_to_%s(%s)",
+                           variable->source == SOURCE_GROUP ? "group" : "agent", example);
+    if (variable->form && variable->example->type == ST_NUMBER)
+        value = arena_printf(arena, "tonumber(%s)", value);
+    draft->reads_accounts |= variable->account != NULL;
+    lua_line(out, 2, "state.%s = %s%s", variable->name,
+             variable->account ? arena_printf(arena, "credentials.%s or ", variable->account) : "",
+             value);
+    if (variable == draft->model->player_id)
+        lua_line(out, 2, "keep_as(\"player_id\", state.%s)", variable->name);
+}
+
+void draft_login(struct draft *draft, struct buffer *out)
+{
+    const struct model *model = draft->model;
+    struct buffer steps = {0}, resume = {0};
+    print_steps(draft, &steps, 2, &model->login);
+    if (model->join.count)
+        print_enter(draft, out);
+    print_steps(draft, &resume, 4, &model->resume);
+    lua_line(out, 0, "function login()");
+    if (resume.size)
+        buffer_printf(out, "  if agent.resuming then\n%s    return\n  end\n", resume.data);
+    EACH (variable, draft->used, draft->used_count)
+        if ((*variable)->source == SOURCE_AGENT || (*variable)->source == SOURCE_GROUP)
+            print_made_up(draft, out, *variable);
+    buffer_add_text(out, buffer_text(&steps));
+    if (model->join.count)
+        lua_line(out, 2, "enter()");
+    if (!model->entry_code && (model->room || model->roster.players))
+        lua_line(out, 2, model->room ? "known(\"room_id\")" : "entered_room()");
+    lua_line(out, 0, "end");
+    buffer_free(&steps);
+    buffer_free(&resume);
+}

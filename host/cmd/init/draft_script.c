@@ -1,0 +1,189 @@
+/* Prints the script: its settings and what it keeps track of, and then the login and the actions.
+ */
+#include "cmd/init/draft.h"
+
+#include "base/secrets.h"
+#include "base/text.h"
+
+static const char *type_place(struct arena *arena, const struct type_place *place)
+{
+    struct buffer paths = {0};
+    EACH (path, place->paths, place->count)
+        lua_list_add(&paths,
+                     place->count == 1 && text_is_digits(*path) ? *path : lua_quoted(arena, *path));
+    return arena_printf(arena, place->count > 1 ? "{ %s }" : "%s", lua_finished(arena, &paths));
+}
+
+static void add_codec_settings(struct arena *arena, struct buffer *settings, const char *packed)
+{
+    struct buffer others = {0};
+    ST_EACH (setting, or_empty(packed)) {
+        const char *name = arena_copy(arena, setting, strcspn(setting, "=")),
+                   *value = or_empty(strchr(setting, '='));
+        value += *value == '=';
+        if (st_list_has("batch\0mixed\0", name))
+            lua_list_add(settings, arena_printf(arena, "%s = true", name));
+        else if (strcmp(name, "version") == 0 && text_is_digits(value))
+            lua_list_add(settings, arena_printf(arena, "version = %s", value));
+        else
+            lua_list_add(st_list_has("separator\0ending\0", name) ? settings : &others,
+                         arena_printf(arena, "%s%s", lua_key(arena, value_of_string(arena, name)),
+                                      lua_quoted(arena, value)));
+    }
+    if (others.size)
+        lua_list_add(settings,
+                     arena_printf(arena, "settings = { %s }", lua_finished(arena, &others)));
+}
+
+static void print_game(struct draft *draft)
+{
+    const struct model *model = draft->model;
+    struct arena *arena = arena_of(draft);
+    struct buffer all = {0};
+    buffer_printf(&all, "codec = \"%s\"", draft->decoded->plugin->is.name);
+    add_codec_settings(arena, &all, draft->decoded->codec.settings);
+    if (model->received_type.count)
+        buffer_printf(&all, ", type = %s", type_place(arena, &model->received_type));
+    if (model->sent_type.count)
+        buffer_printf(&all, ", sent_type = %s", type_place(arena, &model->sent_type));
+    if (model->request_id)
+        buffer_printf(&all, ", request_id = %s, answer_id = %s",
+                      lua_quoted(arena, model->request_id), lua_quoted(arena, model->answer_id));
+    if (model->group_size > 1)
+        buffer_printf(&all, ", group_size = %u", model->group_size);
+    if (model->resume.count)
+        buffer_add_text(&all, ", resumes = true");
+    if (model->roster.players)
+        buffer_printf(&all, ", reconnect_window = %.0f", model->roster.reconnect_window);
+    if (model->roster.players && model->roster.ids_per_room)
+        buffer_add_text(&all, ", ids_per_room = true");
+    lua_line(&draft->script, 0, "game { %s }", lua_finished(arena, &all));
+    if (model->roster.players && model->roster.reconnect_window == NEVER_SEEN_TO_GO)
+        lua_line(&draft->script, 0, "-- No recorded player closed its connection and was then removed. To find players who stay "
+                                    "listed after they drop, set reconnect_window to the seconds that the game waits for them.");
+    if (draft->decoded->has_bare_text)
+        lua_line(&draft->script, 0,
+                 "function on_text() end -- the server also sends text that is not JSON");
+}
+
+static void print_refusals(struct draft *draft)
+{
+    struct arena *arena = arena_of(draft);
+    struct buffer known = {0}, refusing = {0};
+    buffer_add_text(&refusing, or_empty(draft->refusal_types));
+    EACH (kind, draft->model->kinds, draft->model->kind_count) {
+        if ((*kind)->sent || (*kind)->is_answer)
+            continue;
+        bool refuses = name_has_word(kind_name(arena, *kind),
+                                     "error\0err\0rejected\0denied\0refused\0invalid\0");
+        lua_list_add(refuses ? &refusing : &known, lua_literal(arena, (*kind)->type));
+    }
+    lua_line(&draft->script, 0,
+             "\n-- Agents do not know the rules, so a refusal is no finding unless it shows an "
+             "exception. A type that no "
+             "recording has counts as a refusal if it is named like one, or answers an action.");
+    lua_line(&draft->script, 0, "refusals {%s", draft->logs_outcomes ? " log = true," : "");
+    if (refusing.size)
+        lua_line(&draft->script, 2, "types = { %s },", refusing.data);
+    lua_line(&draft->script, 2, "other_than = { %s },", buffer_text(&known));
+    lua_line(&draft->script, 0, "}\n");
+    buffer_free(&known);
+    buffer_free(&refusing);
+}
+
+static const char *rules_of(struct arena *arena, const struct variable *variable, enum verb verb)
+{
+    struct buffer all = {0};
+    EACH (rule, variable->rules, variable->rule_count) {
+        struct buffer paths = {0};
+        uint32_t alike = 0;
+        bool is_first = rule->verb == verb;
+        EACH (other, variable->rules, is_first && verb != VERB_CLEAR ? variable->rule_count : 0) {
+            if (other->verb != verb || !value_equal(other->kind->type, rule->kind->type))
+                continue;
+            is_first &= other >= rule;
+            alike++;
+            lua_list_add(&paths, lua_quoted(arena, other->slot->path));
+        }
+        const char *listed = lua_finished(arena, &paths);
+        if (is_first)
+            lua_list_add(&all, verb == VERB_CLEAR
+                                   ? lua_literal(arena, rule->kind->type)
+                                   : arena_printf(arena, alike > 1 ? "%s{ %s }" : "%s%s",
+                                                  lua_key(arena, rule->kind->type), listed));
+    }
+    return lua_finished(arena, &all);
+}
+
+static void print_tracking(struct draft *draft, const struct variable *variable)
+{
+    static const char *const verbs[] = {"set", "add", "remove", "clear"};
+    struct arena *arena = arena_of(draft);
+    struct buffer all = {0};
+    for (enum verb verb = VERB_SET; verb <= VERB_CLEAR; verb++) {
+        const char *rules = rules_of(arena, variable, verb);
+        if (*rules)
+            lua_list_add(&all, arena_printf(arena, "%s = { %s }", verbs[verb], rules));
+    }
+    if (all.size && variable->source == SOURCE_SERVER &&
+        secrets_name_suggests_one(variable->name) && !variable->is_list)
+        lua_list_add(&all, "secret = true");
+    if (all.size)
+        lua_line(&draft->script, 0, "track(\"%s\", { %s })", variable->name,
+                 lua_finished(arena, &all));
+}
+
+static void print_comparing(struct draft *draft)
+{
+    const struct roster *roster = &draft->model->roster;
+    const char *call =
+        roster->has_watchers ? "compare_players { watchers = true }" : "compare_players()";
+    if (roster->players && roster->is_sure)
+        lua_line(&draft->script, 0, "%s", call);
+    else if (roster->players)
+        lua_line(
+            &draft->script, 0,
+            "-- Agents' lists of players are not compared, since %s. Once they are right, add: %s",
+            roster->evidence, call);
+    else
+        lua_line(&draft->script, 0,
+                 "-- No message was seen to list a room's players. If one does, track "
+                 "\"player_id\" and \"players\", and add: compare_players()");
+}
+
+void draft_script(struct draft *draft)
+{
+    const struct model *model = draft->model;
+    struct buffer login = {0}, actions = {0}, secrets = {0};
+    const struct variable *always[] = {model->player_id, model->room, model->roster.players};
+    EACH (variable, always, COUNT_OF(always))
+        if (*variable)
+            draft_use(draft, *variable);
+    draft_actions(draft, &actions);
+    draft_login(draft, &login);
+    lua_line(&draft->script, 0,
+             "-- Drafted by swarmtest init from %u player%s. Correct any guess; docs/lua.md has each call.",
+             model->recording->player_count, plural(model->recording->player_count));
+    print_game(draft);
+    print_refusals(draft);
+    EACH (variable, draft->used, draft->used_count)
+        print_tracking(draft, *variable);
+    print_comparing(draft);
+    ST_EACH (name, buffer_text(&draft->secrets))
+        lua_list_add(&secrets, arena_printf(arena_of(draft), "%s = option(\"%s\")", name, name));
+    if (secrets.size)
+        lua_line(&draft->script, 0, "\nlocal secrets = { %s }", secrets.data);
+    buffer_printf(&draft->script, "\n%s%s", login.data, actions.data);
+    buffer_free(&login);
+    buffer_free(&actions);
+    buffer_free(&secrets);
+}
+
+void draft_free(struct draft *draft)
+{
+    buffer_free(&draft->script);
+    buffer_free(&draft->ini);
+    buffer_free(&draft->secrets);
+    buffer_free(&draft->environment);
+    buffer_free(&draft->other_hosts);
+}

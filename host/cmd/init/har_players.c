@@ -1,0 +1,212 @@
+/* Works out whose each socket and call is. In one file, only the tokens that they carry can say. */
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "cmd/init/har.h"
+#include "model/evidence.h"
+
+#include <math.h>
+
+enum { SHORTEST_TOKEN = 5, LONGEST_TOKEN = 200, FIRST_FRAMES = 24, LONGEST_SEARCHED = 8192 };
+enum { SENT = 1, RECEIVED = 2 };
+
+static void add_tokens(struct map *tokens, const char *text, size_t size, int64_t side)
+{
+    char token[LONGEST_TOKEN + 1];
+    size = size < LONGEST_SEARCHED ? size : LONGEST_SEARCHED;
+    for (size_t at = 0; at < size; at++) {
+        size_t length =
+            strspn(text + at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+        snprintf(token, sizeof token, "%.*s", (int)length, text + at);
+        at += length;
+        if (length < SHORTEST_TOKEN ||
+            !value_is_distinctive(
+                &(st_value){ST_TEXT, .size = (uint32_t)strlen(token), .text = token}))
+            continue;
+        const int64_t *sides = map_find(tokens, hash_text(0, token));
+        map_put(tokens, hash_text(0, token), side | (sides ? *sides : 0));
+    }
+}
+
+static struct map tokens_of(const struct har_entry *entry)
+{
+    struct map tokens = {0};
+    const char *path =
+        strchr(entry->url + strcspn(entry->url, "/") + 2 * (strstr(entry->url, "//") != NULL), '/');
+    add_tokens(&tokens, or_empty(path), strlen(or_empty(path)), SENT);
+    const st_value *headers = value_at_path(entry->json, "request.headers");
+    for (uint64_t i = 0; i < value_size(headers); i++) {
+        const char *name = har_text(value_at(headers, i), "name"),
+                   *value = har_text(value_at(headers, i), "value");
+        if (name_has_word(name, "cookie\0authorization\0x\0protocol\0"))
+            add_tokens(&tokens, value, strlen(value), SENT);
+    }
+    const char *cookie = or_empty(har_header(entry, "response", "Set-Cookie"));
+    add_tokens(&tokens, cookie, strlen(cookie), RECEIVED);
+    add_tokens(&tokens, entry->request_body.data, entry->request_body.size, SENT);
+    add_tokens(&tokens, entry->response_body.data, entry->response_body.size, RECEIVED);
+    EACH (one, entry->frames, entry->frame_count < FIRST_FRAMES ? entry->frame_count : FIRST_FRAMES)
+        add_tokens(&tokens, one->frame.data, one->frame.size, one->sent ? SENT : RECEIVED);
+    return tokens;
+}
+
+static bool has_token(const struct map *tokens, uint64_t hash, int64_t side)
+{
+    const int64_t *sides = map_find(tokens, hash);
+    return sides && *sides & side;
+}
+
+bool har_share_token(const struct har_entry *call, const struct har_entry *socket)
+{
+    struct map own = tokens_of(call), other = {0};
+    bool shares = false;
+    const char *query = or_empty(strchr(socket->url, '?'));
+    add_tokens(&other, query, strlen(query), SENT);
+    uint32_t place = 0;
+    for (uint64_t hash = 0; (hash = map_next(&other, &place));)
+        shares |= has_token(&own, hash, SENT | RECEIVED);
+    map_free(&own);
+    map_free(&other);
+    return shares;
+}
+
+/* One file's entries, with the tokens of each. */
+struct file {
+    struct har_entry *entries;
+    struct map *tokens;
+    uint32_t count;
+};
+
+/*
+ * The player who alone had one of an entry's tokens, or with `may_share` the nearest in time of
+ * several. -1 if there is none.
+ */
+static int32_t owner_by_token(const struct file *file, uint32_t index, int64_t own_side,
+                              int64_t their_side, bool may_share)
+{
+    const struct har_entry *entry = &file->entries[index], *best = NULL;
+    uint32_t place = 0;
+    for (uint64_t hash = 0; (hash = map_next(&file->tokens[index], &place));) {
+        const struct har_entry *nearest = NULL;
+        bool is_shared = false;
+        for (uint32_t i = 0; i < file->count && has_token(&file->tokens[index], hash, own_side);
+             i++) {
+            const struct har_entry *other = &file->entries[i];
+            if (other->player < 0 || !has_token(&file->tokens[i], hash, their_side) ||
+                (own_side == RECEIVED && other->end < entry->seconds))
+                continue;
+            is_shared |= nearest && nearest->player != other->player;
+            nearest = !nearest || fabs(other->seconds - entry->seconds) <
+                                      fabs(nearest->seconds - entry->seconds)
+                          ? other
+                          : nearest;
+        }
+        if (nearest && (may_share || !is_shared) &&
+            (!best ||
+             fabs(nearest->seconds - entry->seconds) < fabs(best->seconds - entry->seconds)))
+            best = nearest;
+    }
+    return best ? best->player : -1;
+}
+
+static bool is_connected_at(const struct file *file, int32_t player, double seconds)
+{
+    EACH (entry, file->entries, file->count)
+        if (entry->frames && entry->player >= 0 && (player < 0 || entry->player == player) &&
+            entry->end > seconds)
+            return true;
+    return false;
+}
+
+static const char *endpoint_of(struct har *har, const struct har_entry *socket)
+{
+    const char *rest = NULL;
+    bool is_secure = text_starts_with(socket->url, "wss") || text_starts_with(socket->url, "https");
+    return arena_printf(&har->arena, "ws%s://%s", is_secure ? "s" : "",
+                        url_authority(&har->arena, socket->url, &rest));
+}
+
+static bool is_games(struct har *har, const struct har_entry *entry)
+{
+    return entry->frames && strcmp(endpoint_of(har, entry), har->endpoint) == 0;
+}
+
+static void find_players_in(struct har *har, struct file *file)
+{
+    int32_t first = (int32_t)har->player_count;
+    bool has_several = false;
+    EACH (entry, file->entries, file->count) {
+        has_several |= is_games(har, entry) && is_connected_at(file, -1, entry->seconds);
+        entry->player = is_games(har, entry) ? first : -1;
+    }
+    if (!has_several) {
+        bool has_socket = is_connected_at(file, -1, -1);
+        EACH (entry, file->entries, file->count)
+            entry->player = entry->frames || !has_socket ? entry->player : first;
+        har->player_count += has_socket;
+        return;
+    }
+    file->tokens = arena_alloc(&har->arena, file->count * sizeof *file->tokens);
+    for (uint32_t i = 0; i < file->count; i++) {
+        file->tokens[i] = tokens_of(&file->entries[i]);
+        file->entries[i].player = -1;
+    }
+    for (uint32_t i = 0; i < file->count; i++) {
+        struct har_entry *socket = &file->entries[i];
+        int32_t earlier =
+            is_games(har, socket) ? owner_by_token(file, i, SENT, SENT | RECEIVED, false) : -1;
+        if (is_games(har, socket))
+            socket->player = earlier >= 0 && !is_connected_at(file, earlier, socket->seconds)
+                                 ? earlier
+                                 : (int32_t)har->player_count++;
+    }
+    /* A call is its sender's, or else that of whoever went on to use its reply. */
+    static const struct {
+        int64_t own_side, their_side;
+        bool may_share;
+    } passes[] = {{SENT, SENT, false},
+                  {RECEIVED, SENT, false},
+                  {SENT, SENT | RECEIVED, false},
+                  {RECEIVED, SENT, false},
+                  {RECEIVED, SENT, true}};
+    EACH (pass, passes, COUNT_OF(passes))
+        for (uint32_t i = 0; i < file->count; i++)
+            if (!file->entries[i].frames && file->entries[i].player < 0)
+                file->entries[i].player =
+                    owner_by_token(file, i, pass->own_side, pass->their_side, pass->may_share);
+    for (uint32_t i = 0; i < file->count; i++)
+        map_free(&file->tokens[i]);
+}
+
+/* A page may have other sockets, as for reloading its code. The game's is the one most spoken on.
+ */
+static void find_endpoint(struct har *har)
+{
+    struct map weights = {0};
+    int64_t most = -1;
+    EACH (entry, har->entries, har->count) {
+        if (!entry->frames)
+            continue;
+        const char *endpoint = endpoint_of(har, entry);
+        const int64_t *before = map_find(&weights, hash_text(0, endpoint));
+        int64_t weight =
+            (before ? *before : 0) + ((int64_t)entry->sent_count << 24) + entry->frame_count;
+        map_put(&weights, hash_text(0, endpoint), weight);
+        har->endpoint = weight > most ? endpoint : har->endpoint;
+        most = weight > most ? weight : most;
+    }
+    map_free(&weights);
+    EACH (entry, har->entries, har->count)
+        if (entry->frames && !is_games(har, entry))
+            har->left_out = endpoint_of(har, entry);
+}
+
+void har_find_players(struct har *har)
+{
+    find_endpoint(har);
+    for (uint32_t start = 0, end = 0; start < har->count; start = end) {
+        while (end < har->count && har->entries[end].file == har->entries[start].file)
+            end++;
+        find_players_in(har, &(struct file){har->entries + start, .count = end - start});
+    }
+}

@@ -1,0 +1,204 @@
+/* Makes an action of each kind that players sent in play, and finds what prompts it. */
+#include "model/evidence.h"
+
+#include <math.h>
+
+enum { MOST_ACTIONS = 120, MOST_OF_A_TYPE = 6, MOST_TRIED = 200, FEWEST_FOR_A_PROMPT = 3 };
+
+static const double REFLEX_SECONDS = 0.06;
+
+#define HEARTBEAT_WORDS "ping\0heartbeat\0keepalive\0alive\0hb\0"
+
+static bool has_choices(const struct slot *slot)
+{
+    if (slot->origin)
+        return slot->origin == ORIGIN_PEER || (slot->variable && slot->variable->is_list);
+    EACH (child, slot->children, slot->child_count)
+        if (has_choices(*child))
+            return true;
+    EACH (one, slot->all, slot->child_count ? 0 : slot->count)
+        if (one->hash != slot->all[0].hash)
+            return true;
+    return false;
+}
+
+static bool is_always_the_same(const struct kind *kind)
+{
+    EACH (root, kind->roots, kind->root_count)
+        if (has_choices(*root))
+            return false;
+    return true;
+}
+
+/*
+ * The seconds from the last `prompt` to each sending, or -1 unless each had one of its own. What
+ * mostly follows the player's own action is its habit, and no rule of the game.
+ */
+static double usual_delay_after(struct model *model, const struct kind *kind,
+                                const struct kind *prompt, bool *is_habit)
+{
+    double delays[MOST_TRIED];
+    uint32_t tried = kind->count < MOST_TRIED ? kind->count : MOST_TRIED, own = 0;
+    for (uint32_t i = 0; i < tried; i++) {
+        struct place at = kind->places[i], before = at;
+        while (before.index-- && exchange_at(model, before)->kind != kind && exchange_at(model, before)->kind != prompt)
+            continue;
+        if (before.index == UINT32_MAX || exchange_at(model, before)->kind != prompt)
+            return -1;
+        const struct exchange *cause = sent_before(model, before);
+        own += cause && (cause->kind->reply == prompt || seconds_at(model, before) - cause->seconds < REFLEX_SECONDS);
+        delays[i] = seconds_at(model, at) - seconds_at(model, before);
+    }
+    *is_habit = prompt->is_answer || own * 10 > tried * 6;
+    return median(delays, tried);
+}
+
+/* A prompt comes before each sending, and is nearly always followed by one. */
+static void find_prompt(struct model *model, struct action *action)
+{
+    const struct kind *kind = action->kind;
+    double soonest = INFINITY;
+    EACH (each, model->kinds, model->kind_count) {
+        const struct kind *prompt = *each;
+        if (prompt->sent || prompt->via != VIA_MESSAGE || prompt->count < kind->count ||
+            prompt->count * 2 > kind->count * 3)
+            continue;
+        bool is_habit = false;
+double delay = usual_delay_after(model, kind, prompt, &is_habit);
+        bool is_reflex = delay < REFLEX_SECONDS && kind->count > 1 &&
+                         (prompt->count - kind->count) * 10 <= kind->count && !prompt->is_answer &&
+                         is_always_the_same(kind);
+        if (delay < 0 || delay >= soonest ||
+            !(is_reflex ||
+              (kind->count >= FEWEST_FOR_A_PROMPT && !is_habit && !prompt->interval)))
+            continue;
+        soonest = delay;
+        action->after = prompt;
+        action->role = is_reflex ? ROLE_REFLEX : ROLE_MOVE;
+    }
+}
+
+static uint32_t others_with(const struct model *model, const struct visit *visit, double seconds)
+{
+    uint32_t count = 0;
+    EACH (other, model->visits, model->visit_count)
+        count += other != visit && other->room == visit->room && other->start <= seconds &&
+                 other->end >= seconds;
+    return count;
+}
+
+static void find_place(const struct model *model, struct action *action)
+{
+    const struct kind *kind = action->kind;
+    uint32_t in_room = 0, by_host = 0, repeats = 0, fewest_others = UINT32_MAX;
+    for (uint32_t i = 0; i < kind->count && i < MOST_TRIED; i++) {
+        const struct exchange *one = exchange_at(model, kind->places[i]);
+        if (!one->visit || kind->places[i].index < one->visit->first ||
+            one->seconds > one->visit->end)
+            continue;
+        uint32_t others = others_with(model, one->visit, one->seconds);
+        in_room++;
+        by_host += one->visit->opened_room;
+        repeats += i && exchange_at(model, kind->places[i - 1])->visit == one->visit;
+        fewest_others = others < fewest_others ? others : fewest_others;
+    }
+    bool is_always_in_room = in_room == (kind->count < MOST_TRIED ? kind->count : MOST_TRIED);
+    action->where = !model->has_rooms                        ? ANYWHERE
+                    : action->role == ROLE_ENTER || !in_room ? IN_LOBBY
+                    : is_always_in_room                      ? IN_ROOM
+                                                             : ANYWHERE;
+    if (action->role != ROLE_MOVE || action->where != IN_ROOM || repeats ||
+        model->recording->player_count < 2 || !kind->is_early)
+        return;
+    /* Done once, early, in each room: it starts the game, or readies the player for it. */
+    action->once = true;
+    action->by_host = by_host == in_room && model->open.count;
+    action->fewest_others = !model->roster.players             ? 0
+                            : action->by_host && fewest_others ? model->group_size - 1
+                                                               : fewest_others;
+}
+
+static const char *name_for(struct model *model, const struct kind *kind)
+{
+    const char *stem = identifier_from(&model->arena, kind_name(&model->arena, kind));
+    uint32_t alike = st_list_has("enter\0close\0drop\0", stem);
+    EACH (action, model->actions, model->action_count)
+        alike += strcmp(identifier_from(&model->arena, kind_name(&model->arena, action->kind)),
+                        stem) == 0;
+    return alike >= MOST_OF_A_TYPE ? NULL
+           : alike                 ? arena_printf(&model->arena, "%s_%u", stem, alike + 1)
+                                   : stem;
+}
+
+/* A step of the login is an action too only if players went on sending it. */
+static bool is_played(const struct model *model, const struct kind *kind)
+{
+    if (!kind->sent || kind->via == VIA_CONNECT ||
+        (kind->via == VIA_HTTP && !call_is_the_games(model, kind)))
+        return false;
+    if (!kind_is_a_step(model, kind))
+        return kind->via == VIA_MESSAGE ||
+               exchange_at(model, kind->places[kind->count - 1])->visit || kind->is_entry;
+    for (uint32_t i = 1; i < kind->count && !(kind->is_entry && model->can_reenter); i++)
+        if (kind->places[i].player == kind->places[i - 1].player &&
+            exchange_at(model, kind->places[i])->connection ==
+                exchange_at(model, kind->places[i - 1])->connection)
+            return true;
+    return false;
+}
+
+static void add_action(struct model *model, const struct kind *kind)
+{
+    struct action action = {name_for(model, kind), .kind = kind};
+    bool is_named_heartbeat =
+        value_text(kind->type) && name_has_word(kind->type->text, HEARTBEAT_WORDS);
+    action.role = kind->is_leave                        ? ROLE_LEAVE
+                  : kind->is_entry && model->entry_code ? ROLE_ENTER
+                  : (kind->interval || is_named_heartbeat) && is_always_the_same(kind)
+                      ? ROLE_HEARTBEAT
+                      : ROLE_MOVE;
+    if (!action.name || model->action_count == MOST_ACTIONS ||
+        (action.role == ROLE_ENTER && !model->can_reenter))
+        return;
+    if (action.role == ROLE_MOVE || action.role == ROLE_HEARTBEAT) {
+        struct action prompted = action;
+        find_prompt(model, &prompted);
+        action = prompted.role == ROLE_REFLEX || action.role == ROLE_MOVE ? prompted : action;
+    }
+    action.is_part_of_login = !kind->is_entry && kind_is_a_step(model, kind);
+    find_place(model, &action);
+    ADD(model, model->actions, model->action_count) = action;
+}
+
+static void find_pace(struct model *model)
+{
+    double *gaps = NULL, total = 0;
+    size_t count = 0;
+    EACH (player, model->recording->players, model->recording->player_count) {
+        const struct exchange *last = NULL;
+        EACH (one, player->all, player->count) {
+            if (one->sent && last)
+                ADD(model, gaps, count) = one->seconds - last->seconds;
+            last = one->sent ? one : last;
+        }
+    }
+    model->pace = median(gaps, count);
+    EACH (action, model->actions, model->action_count)
+        total += action->kind->count;
+    EACH (action, model->actions, model->action_count)
+        action->share = action->kind->count / total;
+}
+
+void learn_actions(struct model *model)
+{
+    EACH (kind, model->kinds, model->kind_count)
+        if (is_played(model, *kind))
+            add_action(model, *kind);
+    if (!(model->readings & READ_NO_CONDITIONS))
+        learn_conditions(model);
+    EACH (action, model->actions, model->action_count)
+        if (action->role == ROLE_MOVE &&
+            (action->turn.variable || model->readings & READ_NO_CONDITIONS))
+            action->after = NULL;
+    find_pace(model);
+}

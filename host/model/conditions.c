@@ -1,0 +1,131 @@
+/* Finds what held whenever an action was done: that it was the player's turn, or a certain phase.
+ */
+#include "model/evidence.h"
+
+#include <math.h>
+
+#define TURN_WORDS "turn\0next\0current\0active\0host\0drawer\0leader\0owner\0dealer\0acting\0act\0"
+#define PHASE_WORDS "phase\0state\0status\0stage\0turn\0playing\0started\0"
+
+/* How much less likely than chance it must be, in bits, without a name that says so and with one.
+ */
+static const double ENOUGH_BITS = 14, ENOUGH_BITS_IF_NAMED = 1.5, MOST_OF_THE_TIME = 0.8;
+enum { MOST_TRIED = 200 };
+
+static bool holds(const struct condition *condition, struct place at)
+{
+    const struct occurrence *now = variable_before(condition->variable, at),
+                            *own =
+                                condition->equals ? variable_before(condition->equals, at) : NULL;
+    return now && (condition->equals ? own && own->hash == now->hash
+                                     : value_equal(now->value, condition->value));
+}
+
+/* The share of all the time in rooms for which it held. */
+static double share_of_time(const struct model *model, const struct condition *condition)
+{
+    double held = 0, total = 0;
+    EACH (visit, model->visits, model->visit_count) {
+        uint32_t stride = (visit->last - visit->first) / MOST_TRIED + 1;
+        for (struct place at = {visit->player, visit->first + stride}; at.index <= visit->last;
+             at.index += stride) {
+            double seconds = seconds_at(model, at) -
+                             seconds_at(model, (struct place){at.player, at.index - stride});
+            total += seconds;
+            held += holds(condition, at) ? seconds : 0;
+        }
+    }
+    return total > 0 ? held / total : 1;
+}
+
+/* By how many bits the evidence that an action needs this condition is more than enough. */
+static double margin_of(const struct model *model, const struct action *action,
+                        const struct condition *condition, bool is_named_so)
+{
+    uint32_t tried = action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED;
+    EACH (at, action->kind->places, tried)
+        if (!holds(condition, *at))
+            return 0;
+    double share = share_of_time(model, condition);
+    return share > MOST_OF_THE_TIME ? 0
+                                    : -log2(fmax(share, 0.2)) * tried /
+                                              (is_named_so ? ENOUGH_BITS_IF_NAMED : ENOUGH_BITS) -
+                                          1;
+}
+
+/* The slots of one name in several kinds of message are one thing, such as whose turn it is. */
+static bool is_same_thing(const struct slot *slot, const struct slot *other)
+{
+    return slot_is_single(other) && (other == slot || (slot->has_own_key && other->has_own_key &&
+                                                       strcmp(slot->key, other->key) == 0));
+}
+
+/* NULL if an earlier slot has the same name, and so stands for this one. */
+static struct variable *variable_around(struct model *model, const struct slot *slot)
+{
+    struct variable *variable = arena_zalloc(&model->arena, sizeof *variable);
+    EACH (other, model->slots, model->slot_count) {
+        if (!is_same_thing(slot, *other))
+            continue;
+        if (!variable->rule_count && *other != slot)
+            return NULL;
+        variable_add_rule(model, variable, VERB_SET, *other);
+    }
+    return variable;
+}
+
+static void try_variable(struct model *model, struct variable *variable, double (*best)[2])
+{
+    const struct slot *slot = variable->rules[0].slot;
+    for (uint32_t i = 0; i < model->action_count; i++) {
+        struct action *action = &model->actions[i];
+        const struct occurrence *then =
+            action->role == ROLE_MOVE ? variable_before(variable, action->kind->places[0]) : NULL;
+        for (uint32_t j = 0; then && j <= model->variable_count; j++) {
+            struct condition turn = {variable, .equals = j < model->variable_count
+                                                             ? model->variables[j]
+                                                             : model->player_id};
+            double margin =
+                turn.equals &&
+                        (turn.equals == model->player_id || turn.equals->source == SOURCE_AGENT)
+                    ? margin_of(model, action, &turn, name_has_word(slot->key, TURN_WORDS))
+                    : 0;
+            action->turn = margin > best[i][0] ? turn : action->turn;
+            best[i][0] = fmax(margin, best[i][0]);
+        }
+        bool is_label = then && (then->value->type == ST_BOOL ||
+                                 (value_text(then->value) && !value_is_distinctive(then->value)));
+        struct condition phase = {variable, .value = is_label ? then->value : NULL};
+        double margin = is_label && slot->has_own_key && name_has_word(slot->key, PHASE_WORDS)
+                            ? margin_of(model, action, &phase, true)
+                            : 0;
+        action->phase = margin > best[i][1] ? phase : action->phase;
+        best[i][1] = fmax(margin, best[i][1]);
+    }
+}
+
+static void give_name(struct model *model, struct variable *variable)
+{
+    if (variable && !variable->name) {
+        const struct slot *slot = variable->rules[0].slot;
+        struct variable *named = variable_new(
+            model, slot->has_own_key || value_text(slot->kind->type) ? slot->key : "turn",
+            SOURCE_SERVER);
+        variable->name = named->name;
+        model->variables[model->variable_count - 1] = variable;
+    }
+}
+
+void learn_conditions(struct model *model)
+{
+    double(*best)[2] = arena_zalloc(&model->arena, model->action_count * sizeof *best);
+    EACH (slot, model->slots, model->slot_count) {
+        struct variable *variable = slot_is_single(*slot) ? variable_around(model, *slot) : NULL;
+        if (variable)
+            try_variable(model, variable, best);
+    }
+    EACH (action, model->actions, model->action_count) {
+        give_name(model, action->turn.variable);
+        give_name(model, action->phase.variable);
+    }
+}

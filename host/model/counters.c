@@ -1,0 +1,179 @@
+/* Finds the sent values that count messages, or tell the time. */
+#include "model/evidence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define COUNTER_WORDS "id\0rid\0ref\0seq\0sequence\0req\0request\0nonce\0counter\0serial\0"
+
+/* A number, or a text that ends in one, such as "req-7". */
+static bool number_in(const st_value *value, double *number, size_t *prefix)
+{
+    const char *text = value_text(value);
+    if (!text)
+        return value_number(value, number);
+    size_t size = strlen(text);
+    while (size && strchr("0123456789", text[size - 1]))
+        size--;
+    *prefix = size;
+    *number = strtod(text + size, NULL);
+    return text[size];
+}
+
+static void make_counter(struct model *model, struct slot *slot, double first)
+{
+    size_t prefix = 0;
+    number_in(slot->all[0].value, &(double){0}, &prefix);
+    slot->origin = ORIGIN_COUNTER;
+    slot->first = first;
+    slot->form = prefix ? arena_copy(&model->arena, slot->all[0].value->text, prefix) : "";
+}
+
+static int by_place(const void *a, const void *b)
+{
+    struct place first = ((const struct occurrence *)a)->at,
+                 second = ((const struct occurrence *)b)->at;
+    return first.player != second.player
+               ? (first.player > second.player) - (first.player < second.player)
+               : (first.index > second.index) - (first.index < second.index);
+}
+
+static bool is_on_same_connection(const struct model *model, const struct occurrence *one)
+{
+    return one->at.player == one[-1].at.player &&
+           exchange_at(model, one->at)->connection == exchange_at(model, one[-1].at)->connection;
+}
+
+/* Bets of 10, 20 and 30 rise too, so a counter must rise by one, and from a common start. */
+static bool counts(const struct model *model, const struct occurrence *all, uint32_t count,
+                   bool is_named_so, bool spans_kinds, double *first)
+{
+    enum { STEPS_WITH_NO_HINT = 6 };
+    uint32_t steps = 0, by_one = 0, other_starts = 0;
+    double last = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        double number = 0;
+        if (!number_in(all[i].value, &number, &(size_t){0}))
+            return false;
+        if (!i)
+            *first = number;
+        if (i && is_on_same_connection(model, &all[i])) {
+            steps++;
+            by_one += number == last + 1;
+        } else {
+            other_starts += number != *first && !exchange_at(model, all[i].at)->connection;
+        }
+        last = number;
+    }
+    return steps >= (is_named_so   ? 1
+                     : spans_kinds ? 3
+                                   : STEPS_WITH_NO_HINT) &&
+           by_one * 10 >= steps * 9 && (is_named_so || !other_starts);
+}
+
+static bool is_alike(const struct slot *slot, const struct slot *other)
+{
+    return other->kind->sent && other->kind->via == slot->kind->via && other->count &&
+           strcmp(other->path, slot->path) == 0 && value_type(other->all[0].value) > ST_BOOL;
+}
+
+/* One counter often runs through every kind of message, at the same path. */
+static void find_counter(struct model *model, struct slot *slot)
+{
+    struct occurrence *all = NULL;
+    uint32_t count = 0, kinds = 0;
+    EACH (other, model->slots, model->slot_count) {
+        if (!is_alike(slot, *other))
+            continue;
+        if (!kinds++ && *other != slot)
+            break;
+        EACH (one, (*other)->all, (*other)->count)
+            APPEND(all, count) = *one;
+    }
+    double first = 0;
+    bool is_named_so = slot->has_own_key && name_has_word(slot->key, COUNTER_WORDS);
+    if (count)
+        qsort(all, count, sizeof *all, by_place);
+    if (count && counts(model, all, count, is_named_so, kinds > 1, &first)) {
+        EACH (other, model->slots, model->slot_count)
+            if (is_alike(slot, *other))
+                make_counter(model, *other, first);
+    } else if (counts(model, slot->all, slot->count,
+                      is_named_so && name_has_word(slot->key, "seq\0sequence\0"), false, &first)) {
+        make_counter(model, slot, first);
+    }
+    free(all);
+}
+
+/* A message may give its number twice, as Phoenix's join does. */
+static void find_second_counter(struct model *model, struct slot *slot)
+{
+    EACH (sibling, slot->parent->children, slot->parent->child_count) {
+        bool is_same = (*sibling)->origin == ORIGIN_COUNTER && (*sibling)->count == slot->count &&
+                       !slot->has_own_key && value_text(slot->all[0].value);
+        for (uint32_t i = 0; is_same && i < slot->count; i++)
+            is_same = slot->all[i].hash == (*sibling)->all[i].hash;
+        if (is_same)
+            make_counter(model, slot, (*sibling)->first);
+    }
+}
+
+static bool tells_time(const struct model *model, const struct slot *slot, double per_second)
+{
+    enum { DAY_SECONDS = 86400, FEWEST_STEPS = 2 };
+    uint32_t steps = 0, in_step = 0;
+    double last = 0;
+    for (uint32_t i = 0; i < slot->count; i++) {
+        double seconds = 0;
+        const st_value *value = slot->all[i].value;
+        if (value_text(value) ? !text_is_digits(value->text) : value->type != ST_NUMBER)
+            return false;
+        number_in(value, &seconds, &(size_t){0});
+        seconds /= per_second;
+        if (fabs(seconds - seconds_at(model, slot->all[i].at)) < DAY_SECONDS &&
+            seconds > DAY_SECONDS)
+            return true;
+        if (i && is_on_same_connection(model, &slot->all[i])) {
+            double passed =
+                seconds_at(model, slot->all[i].at) - seconds_at(model, slot->all[i - 1].at);
+            steps++;
+            in_step += seconds > last && fabs(seconds - last - passed) <= 0.02 + passed * 0.03;
+        }
+        last = seconds;
+    }
+    return steps >= FEWEST_STEPS && in_step * 10 >= steps * 9;
+}
+
+static void find_clock(const struct model *model, struct slot *slot)
+{
+    static const double units[] = {1000, 1};
+    EACH (per_second, units, COUNT_OF(units)) {
+        if (slot->origin || !tells_time(model, slot, *per_second))
+            continue;
+        slot->origin = ORIGIN_CLOCK;
+        slot->per_second = *per_second;
+        number_in(slot->all[0].value, &slot->first, &(size_t){0});
+    }
+}
+
+static bool is_open_leaf(const struct model *model, const struct slot *slot)
+{
+    EACH (path, model->sent_type.paths, model->sent_type.count)
+        if (strcmp(*path, slot->path) == 0)
+            return false;
+    return slot->kind->sent && !slot->origin && slot->count &&
+           (slot->all[0].value->type == ST_NUMBER || slot->all[0].value->type == ST_TEXT);
+}
+
+void learn_counters(struct model *model)
+{
+    EACH (slot, model->slots, model->slot_count)
+        if (is_open_leaf(model, *slot))
+            find_counter(model, *slot);
+    EACH (slot, model->slots, model->slot_count) {
+        if (is_open_leaf(model, *slot) && (*slot)->parent)
+            find_second_counter(model, *slot);
+        if (is_open_leaf(model, *slot))
+            find_clock(model, *slot);
+    }
+}

@@ -1,0 +1,211 @@
+#include "model/evidence.h"
+
+#include "base/hash.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const char *kind_name(struct arena *arena, const struct kind *kind)
+{
+    return value_as_id(arena, kind->type);
+}
+
+uint64_t value_hash(const st_value *value)
+{
+    char digits[24];
+    int64_t whole = 0;
+    uint32_t type = value_type(value);
+    if (type == ST_TEXT)
+        return hash_bytes(ST_TEXT, value->text, value->size);
+    if (type == ST_NUMBER && value->form == NUMBER_DIGITS)
+        return hash_bytes(ST_TEXT, value->text, strlen(value->text));
+    if (value_int(value, &whole))
+        return hash_bytes(ST_TEXT, digits,
+                          (size_t)snprintf(digits, sizeof digits, "%" PRId64, whole));
+    if (type == ST_NUMBER)
+        return hash_bytes(ST_NUMBER, &value->number, sizeof value->number);
+    uint64_t hash = hash_bytes(type, &(bool){value_truth(value)}, sizeof(bool));
+    for (uint64_t i = 0; i < value_size(value); i++) {
+        uint64_t item = value_hash(value_at(value, i));
+        const char *key = value_key_at(value, i);
+        hash = key ? hash + hash_text(item, key) : hash_bytes(hash, &item, sizeof item);
+    }
+    return hash;
+}
+
+const char *path_step(struct arena *arena, const char *key)
+{
+    char *step = arena_alloc(arena, 2 * strlen(key) + 1), *end = step;
+    for (; *key; *end++ = *key++)
+        if (*key == '.')
+            *end++ = '\\';
+    *end = '\0';
+    return step;
+}
+
+const char *path_below(struct arena *arena, const char *path, const char *step)
+{
+    return *path ? arena_printf(arena, "%s.%s", path, step) : step;
+}
+
+const struct sighting *sighting_first(const struct model *model, uint64_t hash)
+{
+    const int64_t *number = map_find(&model->sightings, hash);
+    return number ? &model->all_sightings[*number - 1] : NULL;
+}
+
+const struct sighting *sighting_next(const struct model *model, const struct sighting *sighting)
+{
+    return sighting->next ? &model->all_sightings[sighting->next - 1] : NULL;
+}
+
+const struct sighting *sighting_earliest(const struct model *model, uint64_t hash, uint32_t player)
+{
+    const struct sighting *earliest = NULL;
+    EACH_SIGHTING (seen, model, hash)
+        if (seen->player == player && (!earliest || seen->first < earliest->first ||
+                                       (seen->first == earliest->first && !seen->slot->is_listed)))
+            earliest = seen;
+    return earliest;
+}
+
+const struct occurrence *slot_before(const struct slot *slot, struct place at)
+{
+    uint32_t low = 0;
+    for (uint32_t high = slot->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        struct place there = slot->all[middle].at;
+        if (there.player < at.player || (there.player == at.player && there.index < at.index))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && slot->all[low - 1].at.player == at.player ? &slot->all[low - 1] : NULL;
+}
+
+const st_value *slot_value_at(const struct slot *slot, struct place at)
+{
+    const struct occurrence *found = slot_before(slot, (struct place){at.player, at.index + 1});
+    return found && found->at.index == at.index ? found->value : NULL;
+}
+
+bool slot_holds(const struct slot *slot, struct place at, uint64_t hash)
+{
+    const struct occurrence *last = slot_before(slot, at);
+    for (uint32_t i = last ? (uint32_t)(last - slot->all) + 1 : 0;
+         i && memcmp(&slot->all[i - 1].at, &last->at, sizeof at) == 0; i--)
+        if (slot->all[i - 1].hash == hash)
+            return true;
+    return false;
+}
+
+bool slot_is_single(const struct slot *slot)
+{
+    return !slot->kind->sent && !slot->is_listed && slot->count &&
+           value_type(slot->all[0].value) < ST_ARRAY;
+}
+
+bool slot_is_learned(const struct slot *slot)
+{
+    EACH (child, slot->children, slot->child_count)
+        if (slot_is_learned(*child))
+            return true;
+    return slot->origin != ORIGIN_RECORDED;
+}
+
+uint32_t slot_player_count(const struct slot *slot)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < slot->count; i++)
+        count += !i || slot->all[i].at.player != slot->all[i - 1].at.player;
+    return count;
+}
+
+bool slot_is_distinctive(const struct slot *slot)
+{
+    uint32_t distinctive = 0, filled = 0;
+    EACH (one, slot->all, slot->count) {
+        distinctive += value_is_distinctive(one->value);
+        filled += value_type(one->value) != ST_NULL;
+    }
+    return distinctive && distinctive * 2 >= filled;
+}
+
+const struct exchange *sent_before(const struct model *model, struct place at)
+{
+    while (at.index--)
+        if (exchange_at(model, at)->sent && !exchange_at(model, at)->kind->interval)
+            return exchange_at(model, at);
+    return NULL;
+}
+
+double seconds_at(const struct model *model, struct place at)
+{
+    return exchange_at(model, at)->seconds;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median(double *numbers, size_t count)
+{
+    if (!count)
+        return 0;
+    qsort(numbers, count, sizeof *numbers, by_size);
+    return numbers[count / 2];
+}
+
+static bool is_taken(const struct model *model, const char *name)
+{
+    EACH (other, model->variables, model->variable_count)
+        if (strcmp((*other)->name, name) == 0)
+            return true;
+    return st_list_has("player_id\0room_id\0players\0room\0", name);
+}
+
+struct variable *variable_new(struct model *model, const char *name, enum source source)
+{
+    struct variable *variable = arena_zalloc(&model->arena, sizeof *variable);
+    const char *stem = identifier_from(&model->arena, name);
+    if (text_is_digits(stem + strlen("type_") * (strncmp(stem, "type_", strlen("type_")) == 0)))
+        stem = "value";
+    if (st_list_has("player_id\0room_id\0room\0", stem))
+        stem = *stem == 'p' ? "given_player_id" : "room_code";
+    variable->name = stem;
+    for (int number = 2; is_taken(model, variable->name); number++)
+        variable->name = arena_printf(&model->arena, "%s_%d", stem, number);
+    variable->source = source;
+    return ADD(model, model->variables, model->variable_count) = variable;
+}
+
+void variable_add_rule(struct model *model, struct variable *variable, enum verb verb,
+                       const struct slot *slot)
+{
+    if (variable_has_slot(variable, slot))
+        return;
+    ADD(model, variable->rules, variable->rule_count) = (struct rule){verb, slot->kind, slot};
+    if (!variable->example && slot->count)
+        variable->example = slot->all[0].value;
+}
+
+bool variable_has_slot(const struct variable *variable, const struct slot *slot)
+{
+    EACH (rule, variable->rules, variable->rule_count)
+        if (rule->slot == slot)
+            return true;
+    return false;
+}
+
+const struct occurrence *variable_before(const struct variable *variable, struct place at)
+{
+    const struct occurrence *latest = NULL;
+    EACH (rule, variable->rules, variable->rule_count) {
+        const struct occurrence *last =
+            rule->verb == VERB_SET || rule->verb == VERB_SENT ? slot_before(rule->slot, at) : NULL;
+        if (last && (!latest || last->at.index > latest->at.index))
+            latest = last;
+    }
+    return latest;
+}

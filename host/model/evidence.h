@@ -1,0 +1,87 @@
+/* The stages of learning, in their order, and the questions that they ask of the recordings. */
+#pragma once
+
+#include "base/memory.h"
+#include "model/model.h"
+#include "model/words.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define EACH(item, items, count) \
+    for (__typeof__(*(items)) *item = (items), *item##_end = item ? item + (count) : item; item != item##_end; item++)
+#define EACH_SIGHTING(seen, model, hash) \
+    for (const struct sighting *seen = sighting_first(model, hash); seen; seen = sighting_next(model, seen))
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define ADD(model, items, count) ARENA_APPEND(&(model)->arena, items, count)
+
+void learn_types(struct model *model);
+void learn_kinds(struct model *model, const struct map *texts);
+void learn_slots(struct model *model, const struct map *texts);
+void learn_counters(struct model *model);
+void learn_origins(struct model *model);
+void learn_rooms(struct model *model);
+void learn_players(struct model *model);
+void learn_login(struct model *model);
+void learn_actions(struct model *model);
+
+/* Parts of those stages. */
+bool learn_from_server(struct model *model, struct slot *sent);
+bool learn_from_host(struct model *model, struct slot *sent);
+void learn_conditions(struct model *model);
+/* Whether an HTTP call gives, or is given, a value of the game's. */
+bool call_is_the_games(const struct model *model, const struct kind *kind);
+/* Whether it is sent on one of the ways into play. */
+bool kind_is_a_step(const struct model *model, const struct kind *kind);
+
+/* That one player had one value in one slot. */
+struct sighting {
+    const struct slot *slot;
+    uint32_t player, first, last; /* indexes */
+    uint32_t next;                /* of the same value, counted from 1; or 0 */
+};
+
+const struct sighting *sighting_first(const struct model *model, uint64_t hash);
+const struct sighting *sighting_next(const struct model *model, const struct sighting *sighting);
+/* The player's first sighting of a value, sent or received; or NULL. */
+const struct sighting *sighting_earliest(const struct model *model, uint64_t hash, uint32_t player);
+
+uint64_t value_hash(const st_value *value);
+/* Follows a path of keys, positions from 1, and "@" for an object's only key. */
+const st_value *value_follow(struct arena *arena, const st_value *value, const char *path);
+const st_value *type_of_message(struct model *model, const struct exchange *message);
+const char *path_step(struct arena *arena, const char *key);
+const char *path_below(struct arena *arena, const char *path, const char *step);
+
+/* The slot's last occurrence for this player before `at`, or NULL. */
+const struct occurrence *slot_before(const struct slot *slot, struct place at);
+/* Whether the last message before `at` that had this slot held the value there. */
+bool slot_holds(const struct slot *slot, struct place at, uint64_t hash);
+/* Whether it is received, and holds one text or number in each message. */
+bool slot_is_single(const struct slot *slot);
+uint32_t slot_player_count(const struct slot *slot);
+/* Whether most of its values are rare enough that meeting one twice is no chance. */
+bool slot_is_distinctive(const struct slot *slot);
+/* The last thing that the player sent before `at`, or NULL. */
+const struct exchange *sent_before(const struct model *model, struct place at);
+double seconds_at(const struct model *model, struct place at);
+double median(double *numbers, size_t count);
+
+/* The name is made unique, and fit for Lua. */
+struct variable *variable_new(struct model *model, const char *name, enum source source);
+void variable_add_rule(struct model *model, struct variable *variable, enum verb verb,
+                       const struct slot *slot);
+bool variable_has_slot(const struct variable *variable, const struct slot *slot);
+/* What its single-valued rules last gave it before `at`, or NULL. */
+const struct occurrence *variable_before(const struct variable *variable, struct place at);
+
+/* Who had which id, and from when. */
+struct identity {
+    struct variable *variable;
+    struct occurrence *ids;
+    uint32_t count;
+};
+
+/* The visit to `observer`'s room of the player with this id that is nearest to `at`; or NULL. */
+const struct visit *visit_of_id(const struct model *model, const struct identity *identity,
+                                uint64_t hash, const struct visit *observer, double seconds);
+/* Finds the rules that keep a list of players by these ids, and tries them on the recordings. */
+struct roster learn_roster(struct model *model, const struct identity *identity);

@@ -1,0 +1,305 @@
+/* Follows a sent value back to the message in which the server gave it, to this player or its host.
+ */
+#include "base/secrets.h"
+#include "model/evidence.h"
+
+#include <math.h>
+
+enum { MOST_SAMPLES = 40, MOST_SOURCES = 24, MOST_RULES = 4, ENOUGH_BITS = 8 };
+
+static const double DIRECT_REPLY_SECONDS = 0.25;
+
+struct search {
+    struct model *model;
+    const struct slot *sent;
+    const struct occurrence *samples[MOST_SAMPLES];
+    uint32_t sample_count;
+    const struct slot *sources[MOST_SOURCES];
+    uint32_t source_count;
+    bool is_distinctive;
+};
+
+static bool names_an_id(const struct slot *slot)
+{
+    return slot->has_own_key && name_has_word(slot->key, ID_WORDS);
+}
+
+/* A value that the player itself sent first says nothing about the server. */
+static bool came_from_server(const struct model *model, const struct occurrence *sample)
+{
+    const struct sighting *earliest = sighting_earliest(model, sample->hash, sample->at.player);
+    return earliest && !earliest->slot->kind->sent;
+}
+
+static void add_source(struct search *search, const struct slot *slot)
+{
+    EACH (known, search->sources, search->source_count)
+        if (*known == slot)
+            return;
+    if (search->source_count < MOST_SOURCES)
+        search->sources[search->source_count++] = slot;
+}
+
+/* A common value is in many slots by chance, so only those that hold it now are tried. */
+static void find_sources(struct search *search)
+{
+    const struct slot *sent = search->sent;
+    for (uint32_t i = 0, stride = (sent->count - 1) / MOST_SAMPLES + 1; i < sent->count;
+         i += stride)
+        search->samples[search->sample_count++] = &sent->all[i];
+    for (int pass = 0; pass < 2; pass++) {
+        EACH (sample, search->samples, search->sample_count) {
+            EACH_SIGHTING (seen, search->model, (*sample)->hash) {
+                bool is_alike = strcasecmp(seen->slot->key, sent->key) == 0 ||
+                                (names_an_id(sent) && names_an_id(seen->slot));
+                if (seen->player == (*sample)->at.player && seen->first < (*sample)->at.index &&
+                    !seen->slot->kind->sent && (pass || is_alike) &&
+                    (search->is_distinctive || is_alike ||
+                     slot_holds(seen->slot, (*sample)->at, (*sample)->hash)))
+                    add_source(search, seen->slot);
+            }
+        }
+    }
+}
+
+static bool was_seen_in(const struct model *model, const struct slot *slot, struct place at,
+                        uint64_t hash)
+{
+    EACH_SIGHTING (seen, model, hash)
+        if (seen->slot == slot && seen->player == at.player && seen->first < at.index)
+            return true;
+    return false;
+}
+
+/* Whether an agent that kept `variable` would have had this value in it. */
+static bool would_hold(const struct model *model, const struct variable *variable, struct place at,
+                       uint64_t hash)
+{
+    const struct occurrence *latest = variable_before(variable, at);
+    EACH (rule, variable->rules, variable->rule_count)
+        if (rule->verb == VERB_ADD ? was_seen_in(model, rule->slot, at, hash)
+                                   : latest && slot_before(rule->slot, at) == latest &&
+                                         slot_holds(rule->slot, at, hash))
+            return true;
+    return false;
+}
+
+static uint32_t hits_of(const struct search *search, const struct variable *variable)
+{
+    uint32_t hits = 0;
+    EACH (sample, search->samples, search->sample_count)
+        hits += would_hold(search->model, variable, (*sample)->at, (*sample)->hash);
+    return hits;
+}
+
+/* Of two slots that explain as much, the one that gave the value sooner is the better. */
+static double lateness_of(const struct search *search, const struct slot *slot)
+{
+    const struct occurrence *sample = search->samples[0];
+    const struct sighting *earliest =
+        sighting_earliest(search->model, sample->hash, sample->at.player);
+    return (earliest && earliest->slot == slot ? 0 : 0.2) +
+           (strcasecmp(slot->key, search->sent->key) ? 0.1 : 0);
+}
+
+/* Adds the rules of one verb that explain the most samples, while one explains more. */
+static uint32_t add_best_rules(const struct search *search, struct variable *variable,
+                               enum verb verb, bool listed)
+{
+    uint32_t hits = hits_of(search, variable);
+    while (variable->rule_count < MOST_RULES) {
+        struct rule *rule = &variable->rules[variable->rule_count++], best = {0};
+        double most = hits + 0.5;
+        EACH (source, search->sources, search->source_count) {
+            *rule = (struct rule){verb, (*source)->kind, *source};
+            double score = verb == VERB_SET && (*source)->is_listed != listed
+                               ? 0
+                               : hits_of(search, variable) - lateness_of(search, *source);
+            best = score > most ? *rule : best;
+            most = fmax(score, most);
+        }
+        *rule = best;
+        if (!best.slot) {
+            variable->rule_count--;
+            break;
+        }
+        hits = hits_of(search, variable);
+    }
+    return hits;
+}
+
+/* How surprising the hits are: the less often another sample's value would fit as well, the more.
+ */
+static double bits_of(const struct search *search, const struct variable *variable)
+{
+    double bits = 0;
+    EACH (sample, search->samples, search->sample_count) {
+        double fitting = 0;
+        EACH (other, search->samples, search->sample_count)
+            fitting += would_hold(search->model, variable, (*sample)->at, (*other)->hash);
+        if (would_hold(search->model, variable, (*sample)->at, (*sample)->hash))
+            bits -= log2(fitting / search->sample_count);
+    }
+    return bits;
+}
+
+static bool is_convincing(const struct search *search, const struct variable *variable,
+                          uint32_t hits)
+{
+    enum { SHORTEST_RARE_WORD = 3 };
+    uint32_t first_seen = 0, words = 0;
+    EACH (sample, search->samples, search->sample_count) {
+        first_seen += came_from_server(search->model, *sample);
+        words += value_text((*sample)->value) && (*sample)->value->size >= SHORTEST_RARE_WORD;
+    }
+    if (!hits || first_seen * 10 < search->sample_count * 7)
+        return false;
+    if (search->is_distinctive ||
+        (names_an_id(search->sent) && names_an_id(variable->rules[0].slot)))
+        return hits * 10 >= search->sample_count * 8;
+    double bits = bits_of(search, variable);
+    bool is_alike = search->sent->has_own_key &&
+                    strcasecmp(variable->rules[0].slot->key, search->sent->key) == 0;
+    return hits * 10 >= search->sample_count * 9 &&
+           bits >=
+               (is_alike || words == search->sample_count ? 2 : ENOUGH_BITS) * variable->rule_count;
+}
+
+/* A slot takes items away if each is seen there last. */
+static void add_removals(struct model *model, struct variable *list)
+{
+    const struct slot *added = list->rules[list->rule_count - 1].slot;
+    EACH (item, added->all, added->count < MOST_SAMPLES ? added->count : MOST_SAMPLES) {
+        EACH_SIGHTING (seen, model, item->hash) {
+            bool is_last = slot_is_single(seen->slot) && seen->slot->count > 1;
+            EACH (one, seen->slot->all, is_last ? seen->slot->count : 0) {
+                EACH_SIGHTING (other, model, one->hash)
+                    is_last &= other->player != one->at.player || other->last <= one->at.index;
+                if (!is_last)
+                    break;
+            }
+            if (is_last)
+                variable_add_rule(model, list, VERB_REMOVE, seen->slot);
+        }
+    }
+}
+
+static struct variable *adopt(struct model *model, const struct variable *found, const char *name)
+{
+    EACH (known, model->variables, model->variable_count) {
+        bool is_same = (*known)->is_list == found->is_list && (*known)->source <= SOURCE_HOST;
+        EACH (rule, found->rules, found->rule_count)
+            is_same &= variable_has_slot(*known, rule->slot);
+        if (is_same)
+            return *known;
+    }
+    struct variable *variable = variable_new(
+        model, found->is_list ? arena_printf(&model->arena, "%s_list", name) : name, SOURCE_SERVER);
+    variable->is_list = found->is_list;
+    EACH (rule, found->rules, found->rule_count)
+        variable_add_rule(model, variable, rule->verb, rule->slot);
+    if (found->rules[found->rule_count - 1].verb == VERB_ADD &&
+        slot_is_distinctive(found->rules[0].slot))
+        add_removals(model, variable);
+    /* A token may be replaced by a later message, though no recorded player used the new one. */
+    EACH (slot, model->slots,
+          !found->is_list && secrets_name_suggests_one(name) ? model->slot_count : 0)
+        if (slot_is_single(*slot) && strcmp((*slot)->key, found->rules[0].slot->key) == 0 &&
+            (*slot)->has_own_key)
+            variable_add_rule(model, variable, VERB_SET, *slot);
+    return variable;
+}
+
+bool learn_from_server(struct model *model, struct slot *sent)
+{
+    struct search search = {model, sent, .is_distinctive = slot_is_distinctive(sent)};
+    struct rule rules[MOST_RULES];
+    struct variable found = {.rules = rules};
+    find_sources(&search);
+    bool is_found =
+        is_convincing(&search, &found, add_best_rules(&search, &found, VERB_SET, false));
+    if (!is_found) {
+        found = (struct variable){.is_list = true, .rules = rules};
+        is_found = is_convincing(&search, &found, add_best_rules(&search, &found, VERB_SET, true));
+    }
+    if (!is_found && (search.is_distinctive || names_an_id(sent))) {
+        found.rule_count = 0;
+        is_found = is_convincing(&search, &found, add_best_rules(&search, &found, VERB_ADD, true));
+    }
+    if (!is_found)
+        return false;
+    sent->origin = ORIGIN_VARIABLE;
+    sent->variable =
+        adopt(model, &found,
+              rules[0].slot->has_own_key && (!sent->has_own_key || sent->kind->via != VIA_MESSAGE)
+                  ? rules[0].slot->key
+                  : sent->key);
+    return true;
+}
+
+/* Whether a player first met a value as the direct result of something that it sent. */
+static bool was_given(const struct model *model, const struct sighting *earliest)
+{
+    if (!earliest || !slot_is_single(earliest->slot))
+        return false;
+    struct place at = {earliest->player, earliest->first};
+    const struct exchange *cause = sent_before(model, at);
+    return earliest->slot->kind->is_answer ||
+           (cause && seconds_at(model, at) - cause->seconds < DIRECT_REPLY_SECONDS &&
+            cause->kind->is_early) ||
+           (cause && cause->kind->reply == earliest->slot->kind);
+}
+
+/* The slot in which the server gave this value to another player, before anyone had sent it. */
+static const struct slot *given_to_another(const struct model *model, const struct slot *sent,
+                                           const struct occurrence *sample)
+{
+    const struct sighting *first = NULL;
+    for (uint32_t player = 0; player < model->recording->player_count; player++) {
+        const struct sighting *earliest = sighting_earliest(model, sample->hash, player);
+        if (!was_given(model, earliest) ||
+            !(value_is_distinctive(sample->value) || names_an_id(earliest->slot) ||
+              name_has_word(earliest->slot->path, ROOM_WORDS) ||
+              (!sent->has_own_key && sample->value->size > 3)))
+            continue;
+        if (!first || seconds_at(model, (struct place){player, earliest->first}) <
+                          seconds_at(model, (struct place){first->player, first->first}))
+            first = earliest;
+    }
+    return first && first->player != sample->at.player &&
+                   seconds_at(model, (struct place){first->player, first->first}) <= seconds_at(model, sample->at)
+               ? first->slot
+               : NULL;
+}
+
+bool learn_from_host(struct model *model, struct slot *sent)
+{
+    const struct slot *given = NULL;
+    uint32_t guests = 0, hosts = 0, doubtful = 0;
+    bool may_be_code = slot_is_distinctive(sent) || names_an_id(sent) ||
+                       name_has_word(sent->key, ROOM_WORDS "join\0");
+    EACH (sample, sent->all, may_be_code && sent->all[0].value->type < ST_ARRAY ? sent->count : 0) {
+        const struct slot *slot = given_to_another(model, sent, sample);
+        const struct sighting *own = sighting_earliest(model, sample->hash, sample->at.player);
+        /* Two players who are each given the same value, as from a queue, need not share it. */
+        if (was_given(model, own) && own->first < sample->at.index) {
+            hosts++;
+        } else if (slot && slot_before(slot, sample->at)) {
+            /* Every player has its own value there, so this may be another's id, and no room's. */
+            doubtful++;
+        } else if (slot) {
+            guests++;
+            given = slot;
+        }
+    }
+    if (guests < doubtful || !guests || (guests + hosts + doubtful) * 10 < sent->count * 7)
+        return false;
+    struct rule rule = {VERB_SET, given->kind, given};
+    sent->origin = ORIGIN_VARIABLE;
+    sent->variable = adopt(model, &(struct variable){.rules = &rule, .rule_count = 1},
+                           sent->has_own_key && sent->kind->via == VIA_MESSAGE ? sent->key
+                           : given->has_own_key                                ? given->key
+                                                                               : "code");
+    sent->variable->source = SOURCE_HOST;
+    return true;
+}

@@ -1,0 +1,205 @@
+/* Sorts what was sent and received into kinds, and finds each kind's rhythm and its reply. */
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "model/evidence.h"
+#include "value/json_read.h"
+
+#include <math.h>
+
+enum { DEEPEST = 6, MOST_KINDS = 2000, SHORTEST_PREFIX = 3, EARLY_MESSAGES = 6, MOST_TRIED = 60 };
+
+static const double REPLY_SECONDS = 1;
+
+/* Texts of one form, such as "room:..." or one GraphQL query, make a kind of their own. */
+static uint64_t form_of_text(const char *text)
+{
+    size_t prefix = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
+    if (prefix >= SHORTEST_PREFIX && text[prefix] == ':' && !strchr(text, ' '))
+        return hash_bytes(0, text, prefix);
+    return prefix && strchr(text, '{') ? hash_text(0, text) : 0;
+}
+
+static uint64_t shape_of(const struct recording *recording, const st_value *value, int depth)
+{
+    uint32_t type = value_type(value);
+    uint64_t hash = type + (type == ST_TEXT ? form_of_text(value->text) : 0);
+    if (type < ST_ARRAY || depth > DEEPEST || (type == ST_ARRAY && depth > 1))
+        return hash;
+    uint64_t count = value->size;
+    /* Words at the end of a line are one text. */
+    while (depth && recording->separator && strcmp(recording->separator, " ") == 0 && count > 2 &&
+           !strpbrk(value_text(value_at(value, count - 1)) ? value_at(value, count - 1)->text : "0",
+                    "0123456789"))
+        count--;
+    for (uint64_t i = 0; i < count; i++) {
+        const char *key = value_key_at(value, i);
+        uint64_t inner = shape_of(recording, value_at(value, i), depth + 1 + (key != NULL));
+        hash = key ? hash + hash_text(inner, text_is_word(key) ? key : "")
+                   : hash_bytes(hash, &inner, sizeof inner);
+    }
+    return hash;
+}
+
+/* "POST /rooms/_/join", with each part that is data left out. */
+static const st_value *name_of_request(struct model *model, const st_value *request,
+                                       const struct map *texts)
+{
+    struct buffer name = {0};
+    const char *method = value_text(value_get(request, "method"));
+    const st_value *path = value_get(request, "path");
+    buffer_printf(&name, "%s ", method ? method : "connect");
+    for (uint64_t i = 0; i < value_size(path); i++) {
+        const st_value *part = value_at(path, i);
+        bool is_data = value_is_distinctive(part) || text_is_digits(part->text) ||
+                       (i && map_find(texts, hash_text(0, part->text)));
+        buffer_printf(&name, "/%s", is_data ? "_" : part->text);
+    }
+    const st_value *text = value_of_text(&model->arena, name.data, name.size);
+    buffer_free(&name);
+    return text;
+}
+
+static struct kind *kind_for(struct model *model, struct map *known, struct kind wanted,
+                             uint64_t shape)
+{
+    uint64_t hash =
+        hash_bytes(value_hash(wanted.type) + shape,
+                   (int[]){wanted.sent, (int)wanted.via, wanted.is_answer}, 3 * sizeof(int));
+    const int64_t *index = map_find(known, hash);
+    if (index)
+        return model->kinds[*index];
+    if (model->kind_count >= MOST_KINDS && (shape || value_size(wanted.type)))
+        return kind_for(
+            model, known,
+            (struct kind){value_of_string(&model->arena, ""), wanted.sent, .via = wanted.via}, 0);
+    map_put(known, hash, model->kind_count);
+    return ADD(model, model->kinds, model->kind_count) =
+               memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
+}
+
+static void sort_player(struct model *model, uint32_t number, struct map *known,
+                        const struct map *texts)
+{
+    struct arena *arena = &model->arena;
+    const struct recorded_player *player = &model->recording->players[number];
+    const st_value *untyped = value_of_string(arena, "(no type)");
+    struct map requests = {0};
+    for (uint32_t i = 0; i < player->count; i++) {
+        struct exchange *one = &player->all[i];
+        uint64_t id = value_hash(one->id) + one->connection;
+        const int64_t *asked = one->id && !one->sent ? map_find(&requests, id) : NULL;
+        struct kind wanted = {.sent = one->sent, .via = one->via};
+        struct kind *request = asked                                   ? player->all[*asked].kind
+                               : one->via != VIA_MESSAGE && !one->sent ? one[-1].kind
+                                                                       : NULL;
+        if (one->via == VIA_CONNECT && !one->sent)
+            wanted.type = value_of_string(arena, "connect");
+        else if (request)
+            wanted.type = asked ? value_of_string(arena, arena_printf(arena, "%s answer",
+                                                                      kind_name(arena, request)))
+                                : request->type;
+        else if (one->via != VIA_MESSAGE)
+            wanted.type = name_of_request(model, value_at(one->args, 0), texts);
+        else
+            wanted.type = type_of_message(model, one);
+        wanted.type = value_as_id(arena, wanted.type) ? wanted.type : untyped;
+        wanted.is_answer = request != NULL;
+        one->kind = kind_for(model, known, wanted,
+                             one->sent ? shape_of(model->recording, one->args, 0) : 0);
+        ADD(model, one->kind->places, one->kind->count) = (struct place){number, i};
+        if (request && one->via != VIA_CONNECT)
+            request->reply = one->kind;
+        if (one->sent && one->id)
+            map_put(&requests, id, i);
+    }
+    map_free(&requests);
+}
+
+static void find_interval(struct model *model, struct kind *kind)
+{
+    enum { FEWEST_GAPS = 4 };
+    double *gaps = arena_alloc(&model->arena, kind->count * sizeof *gaps);
+    size_t count = 0, steady = 0;
+    for (uint32_t i = 1; i < kind->count; i++)
+        if (kind->places[i].player == kind->places[i - 1].player)
+            gaps[count++] =
+                seconds_at(model, kind->places[i]) - seconds_at(model, kind->places[i - 1]);
+    double usual = median(gaps, count);
+    for (size_t i = 0; i < count; i++)
+        steady += fabs(gaps[i] - usual) <= usual * 0.08 + 0.015;
+    if (count >= FEWEST_GAPS && usual > 0.005 && (double)steady >= 0.8 * (double)count)
+        kind->interval = usual;
+}
+
+static void find_whether_early(const struct model *model, struct kind *kind)
+{
+    uint32_t players = 0, early = 0, connections = 0;
+    for (uint32_t i = 0; i < kind->count; i++) {
+        struct place at = kind->places[i];
+        bool same_player = i && at.player == kind->places[i - 1].player;
+        connections += !same_player || exchange_at(model, at)->connection !=
+                                           exchange_at(model, kind->places[i - 1])->connection;
+        if (same_player)
+            continue;
+        uint32_t before = 0;
+        EACH (one, model->recording->players[at.player].all, at.index)
+            before += one->sent && one->via == VIA_MESSAGE && !one->kind->interval;
+        players++;
+        early += before < EARLY_MESSAGES;
+    }
+    kind->is_early = early * 2 > players && kind->count * 2 <= connections * 5;
+}
+
+/* How many messages after the one at `at`, and before the next, one of this kind came. Or 0. */
+static uint32_t rank_after(const struct model *model, struct place at, const struct kind *kind)
+{
+    const struct recorded_player *player = &model->recording->players[at.player];
+    bool has_received = false;
+    for (uint32_t i = at.index + 1; i < player->count && i <= at.index + MOST_TRIED; i++) {
+        const struct exchange *one = &player->all[i];
+        if (one->seconds > seconds_at(model, at) + REPLY_SECONDS ||
+            (one->sent && has_received && !one->kind->interval))
+            break;
+        if (one->kind == kind)
+            return i - at.index;
+        has_received |= !one->sent && !one->kind->interval;
+    }
+    return 0;
+}
+
+/* The reply is the kind that follows every time, and soonest. */
+static void find_reply(const struct model *model, struct kind *kind)
+{
+    uint32_t tried = kind->count < MOST_TRIED ? kind->count : MOST_TRIED, best = UINT32_MAX;
+    EACH (other, model->kinds, model->kind_count) {
+        if ((*other)->sent || (*other)->is_answer || (*other)->interval > kind->interval * 1.1 ||
+            ((*other)->interval && (*other)->interval < kind->interval * 0.9))
+            continue;
+        uint32_t misses = 0, ranks = 0;
+        for (uint32_t i = 0; i < tried && misses * 10 <= tried; i++) {
+            uint32_t rank = rank_after(model, kind->places[i], *other);
+            misses += !rank;
+            ranks += rank ? rank : MOST_TRIED;
+        }
+        if (misses * 10 <= tried && ranks < best) {
+            best = ranks;
+            kind->reply = *other;
+        }
+    }
+}
+
+void learn_kinds(struct model *model, const struct map *texts)
+{
+    struct map known = {0};
+    for (uint32_t i = 0; i < model->recording->player_count; i++)
+        sort_player(model, i, &known, texts);
+    map_free(&known);
+    EACH (kind, model->kinds, model->kind_count)
+        find_interval(model, *kind);
+    EACH (kind, model->kinds, model->kind_count) {
+        if ((*kind)->sent)
+            find_whether_early(model, *kind);
+        if ((*kind)->sent && !(*kind)->reply)
+            find_reply(model, *kind);
+    }
+}

@@ -1,0 +1,295 @@
+/* Finds the ways into play: the login, opening a room or joining one, and resuming. */
+#include "model/evidence.h"
+
+enum { MOST_STEPS = 16 };
+
+static bool has_learned_value(const struct kind *kind)
+{
+    EACH (root, kind->roots, kind->root_count)
+        if (slot_is_learned(*root))
+            return true;
+    return false;
+}
+
+bool call_is_the_games(const struct model *model, const struct kind *kind)
+{
+    const struct exchange *call = exchange_at(model, kind->places[0]);
+    if (kind->is_needed || kind->is_entry)
+        return true;
+    EACH (slot, model->slots, value_get(value_at(call->args, 0), "origin") ? 0 : model->slot_count)
+        if ((*slot)->kind == kind && (*slot)->variable && has_learned_value(kind))
+            return true;
+    return false;
+}
+
+/* Whether a kind says who the player is, or proves it. */
+static bool introduces(const struct model *model, const struct kind *kind)
+{
+    EACH (slot, model->slots, model->slot_count) {
+        const struct variable *variable = (*slot)->kind == kind ? (*slot)->variable : NULL;
+        if (((*slot)->kind == kind && (*slot)->origin == ORIGIN_SECRET) ||
+            (variable && variable->source >= SOURCE_AGENT && variable->source != SOURCE_SENT &&
+             variable_has_slot(variable, *slot)))
+            return true;
+    }
+    const struct variable *told[] = {model->player_id, model->roster.players};
+    EACH (variable, told, kind->reply ? COUNT_OF(told) : 0)
+        EACH (rule, *variable ? (*variable)->rules : NULL, *variable ? (*variable)->rule_count : 0)
+            if (rule->kind == kind->reply && rule->verb == VERB_SET &&
+                kind->count <= model->visit_count)
+                return true;
+    return false;
+}
+
+static uint32_t senders_of(const struct kind *kind)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < kind->count; i++)
+        count += !i || kind->places[i].player != kind->places[i - 1].player;
+    return count;
+}
+
+static bool is_sent_rarely(const struct model *model, const struct kind *kind)
+{
+    uint32_t most = senders_of(kind) > model->visit_count ? senders_of(kind) : model->visit_count;
+    return kind->count * 2 <=
+           (model->has_rooms && kind->count > senders_of(kind) ? most : senders_of(kind)) * 3;
+}
+
+static const struct kind *entry_of(const struct model *model, const struct visit *visit)
+{
+    return exchange_at(model, (struct place){visit->player, visit->entry})->kind;
+}
+
+static bool is_first_visit(const struct model *model, const struct visit *visit)
+{
+    return visit == model->visits || visit[-1].player != visit->player;
+}
+
+/* Whether most who entered as this player did had sent this kind first. */
+static bool is_common_before(const struct model *model, const struct visit *visit,
+                             const struct kind *kind)
+{
+    uint32_t alike = 0, sent = 0;
+    EACH (other, model->visits, model->visit_count) {
+        if (!is_first_visit(model, other) || entry_of(model, other) != entry_of(model, visit))
+            continue;
+        bool has_sent = false;
+        EACH (at, kind->places, kind->count)
+            has_sent |= at->player == other->player && at->index < other->entry;
+        alike++;
+        sent += has_sent;
+    }
+    return sent == alike;
+}
+
+/* A step that a room's host took only once others had come, such as "ready", is left to play. */
+static bool waits_for_others(const struct model *model, const struct kind *kind)
+{
+    EACH (at, kind->places, model->has_rooms ? kind->count : 0) {
+        const struct visit *visit = exchange_at(model, *at)->visit;
+        bool is_alone = visit != NULL;
+        EACH (other, model->visits, visit ? model->visit_count : 0)
+            is_alone &= other == visit || other->room != visit->room ||
+                        other->start > seconds_at(model, *at);
+        if (is_alone)
+            return false;
+    }
+    return model->has_rooms;
+}
+
+static bool has_step(const struct model *model, const struct route *steps, const struct kind *kind)
+{
+    EACH (step, steps->all, steps->count)
+        if (exchange_at(model, step->example)->kind == kind)
+            return true;
+    return false;
+}
+
+/* A server that speaks first may not be listening until it has. */
+static const struct kind *greeting_after(const struct model *model, const struct kind *connect)
+{
+    const struct kind *greeting = NULL;
+    EACH (at, connect->places, connect->count) {
+        const struct recorded_player *player = &model->recording->players[at->player];
+        uint32_t next = at->index + 1;
+        while (next < player->count && player->all[next].via != VIA_MESSAGE)
+            next++;
+        if (next == player->count || player->all[next].sent ||
+            (greeting && greeting != player->all[next].kind) ||
+            player->all[next].seconds > seconds_at(model, *at) + 1)
+            return NULL;
+        greeting = player->all[next].kind;
+    }
+    return greeting;
+}
+
+static void add_step(struct model *model, struct route *steps, struct place at, bool waits)
+{
+    const struct kind *kind = exchange_at(model, at)->kind;
+    if (steps->count < MOST_STEPS && !has_step(model, steps, kind))
+        ADD(model, steps->all, steps->count) =
+            (struct route_step){at, kind->via == VIA_CONNECT            ? greeting_after(model, kind)
+                              : kind->via == VIA_MESSAGE && waits ? kind->reply
+                                                                  : NULL};
+}
+
+/* What follows the entry and the connection is part of the login while everyone does it, once. */
+static bool continues_login(const struct model *model, const struct kind *kind,
+                            bool is_first_message)
+{
+    bool is_everyones =
+        model->recording->player_count > 1 && senders_of(kind) == model->recording->player_count;
+    return is_sent_rarely(model, kind) && kind->is_early && !kind->is_leave &&
+           (introduces(model, kind) || (is_first_message && (is_everyones || kind->count == 1)) ||
+            (kind->is_needed && (is_everyones || model->recording->player_count == 1) &&
+             !model->has_rooms) ||
+            (is_everyones && !waits_for_others(model, kind)));
+}
+
+static struct route steps_into(struct model *model, const struct visit *visit)
+{
+    struct route steps = {0};
+    const struct kind *entry = entry_of(model, visit);
+    bool is_connected = false, tried_entry = false, has_spoken = false;
+    for (struct place at = {visit->player, 0}; at.index <= visit->last; at.index++) {
+        const struct exchange *one = exchange_at(model, at);
+        const struct kind *kind = one->kind;
+        if (!one->sent || kind->interval ||
+            (one->via == VIA_HTTP && !call_is_the_games(model, kind)))
+            continue;
+        if (at.index < visit->entry) {
+            tried_entry |= kind == entry;
+            if (one->via == VIA_CONNECT
+                    ? !is_connected
+                    : !tried_entry && (kind->is_needed || introduces(model, kind) ||
+                                       (is_common_before(model, visit, kind) &&
+                                        (!is_connected || is_sent_rarely(model, kind)))))
+                add_step(model, &steps, at, true);
+        } else if (at.index == visit->entry || !is_connected) {
+            add_step(model, &steps, at, true);
+        } else if (one->via != VIA_CONNECT && continues_login(model, kind, !has_spoken)) {
+            add_step(model, &steps, at, !has_spoken || kind->is_needed || introduces(model, kind));
+        } else {
+            break;
+        }
+        is_connected |= one->via == VIA_CONNECT;
+        has_spoken |= one->via == VIA_MESSAGE;
+    }
+    return steps;
+}
+
+/* The first visit of a player who took the commonest way in, of the hosts' or the guests'. */
+static const struct visit *usual_visit(const struct model *model, bool opened_room)
+{
+    const struct visit *best = NULL;
+    uint32_t most = 0;
+    EACH (visit, model->visits, model->visit_count) {
+        uint32_t alike = 0;
+        EACH (other, model->visits, model->visit_count)
+            alike += other->opened_room == opened_room &&
+                             entry_of(model, other) == entry_of(model, visit)
+                         ? 1 + 2U * is_first_visit(model, other)
+                         : 0;
+        if (is_first_visit(model, visit) && visit->opened_room == opened_room &&
+            (alike > most || (best && alike == most && visit->entry < best->entry))) {
+            most = alike;
+            best = visit;
+        }
+    }
+    return best;
+}
+
+static struct route steps_from(struct route steps, uint32_t first)
+{
+    return (struct route){steps.count ? steps.all + first : NULL, steps.count - first};
+}
+
+static const struct kind *kind_of_step(const struct model *model, const struct route *steps,
+                                       uint32_t index)
+{
+    return index < steps->count ? exchange_at(model, steps->all[index].example)->kind : NULL;
+}
+
+static void find_roles(struct model *model)
+{
+    const struct visit *host = usual_visit(model, true), *guest = usual_visit(model, false);
+    if (!host && !guest)
+        return;
+    bool has_roles = host && guest && model->entry_code && !model->entry_code->is_list &&
+                     entry_of(model, host) != entry_of(model, guest);
+    struct route first = steps_into(model, has_roles || !guest ? host : guest),
+                 second = has_roles ? steps_into(model, guest) : first;
+    uint32_t common = 0;
+    while (common < first.count &&
+           kind_of_step(model, &first, common) == kind_of_step(model, &second, common) &&
+           !kind_of_step(model, &first, common)->is_entry)
+        common++;
+    model->login = (struct route){first.all, common};
+    model->open = has_roles ? steps_from(first, common) : (struct route){0};
+    model->join = steps_from(second, common);
+    bool is_connected = false;
+    for (uint32_t i = 0; i < common; i++)
+        is_connected |= kind_of_step(model, &first, i)->via == VIA_CONNECT;
+    model->can_reenter &= is_connected && model->join.count;
+}
+
+/* Whether something that was sent holds a value that the player last had on an earlier connection.
+ */
+static bool recalls(const struct model *model, struct place at, uint32_t since)
+{
+    EACH (slot, model->slots, model->slot_count) {
+        const st_value *value = (*slot)->kind == exchange_at(model, at)->kind && (*slot)->variable
+                                    ? slot_value_at(*slot, at)
+                                    : NULL;
+        const struct sighting *earliest =
+            value ? sighting_earliest(model, value_hash(value), at.player) : NULL;
+        if (earliest && earliest->first < since && (*slot)->variable != model->entry_code &&
+            (*slot)->variable != model->room)
+            return true;
+    }
+    return false;
+}
+
+static void find_resume_of(struct model *model, uint32_t number)
+{
+    const struct recorded_player *player = &model->recording->players[number];
+    for (uint32_t start = 1; start < player->count && !model->resume.count; start++) {
+        const struct visit *visit = player->all[start - 1].visit;
+        if (player->all[start].connection == player->all[start - 1].connection || !visit || (visit->said_goodbye && visit->end < player->all[start].seconds))
+            continue;
+        struct route steps = {0};
+        bool is_connected = false, is_resume = false;
+        for (struct place at = {number, start}; at.index < player->count; at.index++) {
+            const struct exchange *one = exchange_at(model, at);
+            if (!one->sent || one->kind->interval ||
+                (one->via == VIA_HTTP && !call_is_the_games(model, one->kind)))
+                continue;
+            bool is_login = has_step(model, &model->login, one->kind) ||
+                            has_step(model, &model->join, one->kind);
+            bool is_own = exchange_at(model, one->kind->places[0])->connection > 0 &&
+                          one->kind->count <= senders_of(one->kind) * 2;
+            if (is_connected && !is_login && !(is_own && (!is_resume || one->kind->is_needed)))
+                break;
+            add_step(model, &steps, at, true);
+            is_resume |=
+                recalls(model, at, start) && (!one->visit || one->visit->room == visit->room);
+            is_connected |= one->via == VIA_CONNECT;
+        }
+        if (is_resume)
+            model->resume = steps;
+    }
+}
+
+bool kind_is_a_step(const struct model *model, const struct kind *kind)
+{
+    return has_step(model, &model->login, kind) || has_step(model, &model->open, kind) ||
+           has_step(model, &model->join, kind) || has_step(model, &model->resume, kind);
+}
+
+void learn_login(struct model *model)
+{
+    find_roles(model);
+    for (uint32_t player = 0; player < model->recording->player_count; player++)
+        find_resume_of(model, player);
+}

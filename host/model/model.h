@@ -1,0 +1,209 @@
+/*
+ * What is known of a game: its kinds of message, where each sent value comes from, the ways into
+ * play, the players of a room, and when each action is on offer. Everything lives in one arena.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "model/recording.h"
+
+/* Where a place in the recordings is: a player, and an index into what it sent and received. */
+struct place {
+    uint32_t player, index;
+};
+
+/* Received messages of one type, or sent messages of one type and shape. */
+struct kind {
+    const st_value *type; /* text or a number; for an answer, the text "TYPE answer" */
+    bool sent;
+    enum via via;
+    bool is_answer;     /* received: it answers a request, or an HTTP call */
+    bool is_early;      /* sent: players send it only a few times, and at the start */
+    bool is_needed;     /* sent: its reply holds a value, or a cookie, that is used */
+    bool is_entry;      /* sent: it takes a player into a room */
+    bool is_leave;      /* sent: it takes a player out of its room */
+    double interval;    /* in seconds, if it comes at a steady rate; or 0 */
+    struct kind *reply; /* sent: what shows that it was accepted; or NULL */
+    struct place *places;
+    uint32_t count;
+    struct slot **roots; /* one for each argument */
+    uint32_t root_count;
+};
+
+struct occurrence {
+    struct place at;
+    const st_value *value;
+    uint64_t hash; /* the same for a number and for its digits as text */
+};
+
+enum origin {
+    ORIGIN_RECORDED, /* a constant, a range or a set of choices */
+    ORIGIN_VARIABLE, /* the variable's value, or one of its items if it is a list */
+    ORIGIN_PEER,     /* another player of the room */
+    ORIGIN_COUNTER,
+    ORIGIN_CLOCK,
+    ORIGIN_RANDOM, /* an id that the client makes anew each time */
+    ORIGIN_SECRET, /* left out, for the user to give */
+};
+
+/* One path in one kind of message, with each value that was there. */
+struct slot {
+    struct kind *kind;
+    struct slot *parent, **children;
+    uint32_t child_count;
+    const char *step, *path; /* as Lua's pluck() takes them */
+    const char *key;         /* the nearest name above, or else the kind's type */
+    bool has_own_key, is_listed;
+    char opening; /* the texts here hold JSON ('{'), or parts between this sign; or 0 */
+    struct occurrence *all;
+    uint32_t count;
+    /* For a sent one. */
+    enum origin origin;
+    struct variable *variable;
+    struct variable *kept_in; /* where later messages find the value that was made up here */
+    double first, per_second; /* of a counter or a clock */
+    const char *form;         /* a counter's prefix, a random id's form, or a secret's name */
+    bool is_shared;           /* several players sent the same made-up value here */
+};
+
+enum verb { VERB_SET, VERB_ADD, VERB_REMOVE, VERB_CLEAR, VERB_SENT };
+
+struct rule {
+    enum verb verb;
+    const struct kind *kind;
+    const struct slot *slot; /* NULL for VERB_CLEAR */
+};
+
+enum source {
+    SOURCE_SERVER,
+    SOURCE_HOST,  /* the server tells the player who opens the room, who tells its group */
+    SOURCE_AGENT, /* each agent makes up its own */
+    SOURCE_GROUP, /* each group does */
+    SOURCE_SENT,  /* it is kept from a message that the agent sent */
+};
+
+/* Something that an agent keeps in mind. */
+struct variable {
+    const char *name;
+    enum source source;
+    bool is_list;
+    struct rule *rules;
+    uint32_t rule_count;
+    const st_value *example;
+    const char *form;    /* of a made-up value that looks random, whose example is not shown */
+    const char *account; /* the column of --credentials that may hold it; or NULL */
+    bool is_fixed;       /* failing that, every agent gives the example itself */
+};
+
+/* One player's stay in one room. */
+struct visit {
+    uint32_t player, entry, first, last; /* indexes: the step that led in, and the stay's ends */
+    uint64_t room;
+    double start, end;
+    bool opened_room, said_goodbye;
+};
+
+struct route_step {
+    struct place example;
+    const struct kind *awaited; /* what the server sends next, if the agent should wait for it */
+};
+
+struct route {
+    struct route_step *all;
+    uint32_t count;
+};
+
+enum role { ROLE_MOVE, ROLE_LEAVE, ROLE_ENTER, ROLE_REFLEX, ROLE_HEARTBEAT };
+enum where { ANYWHERE, IN_ROOM, IN_LOBBY };
+
+/* A variable equals another, or else a value. */
+struct condition {
+    struct variable *variable, *equals;
+    const st_value *value;
+};
+
+struct action {
+    const char *name;
+    const struct kind *kind;
+    enum role role;
+    enum where where;
+    const struct kind *after; /* it is done once after each of these; a reflex, at once */
+    struct condition turn, phase;
+    bool once, by_host, is_part_of_login;
+    uint32_t fewest_others;
+    double share; /* of all that was sent */
+};
+
+struct type_place {
+    const char **paths; /* the first that a message has holds its type */
+    uint32_t count;
+};
+
+/* The reconnect window, in seconds, where no recorded player was seen to drop and be removed. */
+enum { NEVER_SEEN_TO_GO = 3600 };
+
+struct roster {
+    struct variable *players; /* or NULL */
+    bool is_sure;             /* it kept every recorded player's list right */
+    bool has_watchers, ids_per_room;
+    const char *evidence;
+    double reconnect_window; /* in seconds: for how long a player who drops may stay listed */
+};
+
+/* Where the recordings allow two readings, each of these picks the less likely one. */
+enum reading {
+    READ_NAMES_AS_ACCOUNTS = 1,
+    READ_ROOMS_AS_FIXED = 2,
+    READ_GROUPS_AS_PAIRS = 4,
+    READ_NO_CONDITIONS = 8,
+};
+
+struct model {
+    struct arena arena;
+    struct recording *recording;
+    unsigned readings;
+
+    struct type_place received_type, sent_type;
+    const char *request_id, *answer_id; /* paths, or NULL */
+    struct kind **kinds;                /* in the order of their first use */
+    uint32_t kind_count;
+    struct slot **slots;
+    uint32_t slot_count;
+    struct variable **variables;
+    uint32_t variable_count;
+
+    struct variable *player_id, *room; /* either may be NULL */
+    struct variable *entry_code; /* names the room, where the player itself says which it enters */
+    struct roster roster;
+    struct visit *visits;
+    uint32_t visit_count;
+    bool has_rooms, can_reenter;
+    uint32_t group_size, most_groups; /* the second is 0 unless the server has only so many rooms */
+
+    /* All take `login`. Then a room's host takes `open` and the others `join`, or else all `join`.
+     */
+    struct route login, open, join, resume;
+    struct action *actions;
+    uint32_t action_count;
+    double pace; /* the usual seconds between a player's actions */
+
+    struct map sightings; /* see evidence.h */
+    struct sighting *all_sightings;
+    uint32_t sighting_count;
+};
+
+/* Start with {.recording = ..., .readings = ...}. The recording must outlive the model. */
+void model_learn(struct model *model);
+void model_free(struct model *model);
+
+static inline struct exchange *exchange_at(const struct model *model, struct place at)
+{
+    return &model->recording->players[at.player].all[at.index];
+}
+
+/* A kind's type, as text. */
+const char *kind_name(struct arena *arena, const struct kind *kind);
+/* Whether a value at or under a sent slot is anything but as recorded. */
+bool slot_is_learned(const struct slot *slot);
+/* The value that a slot held in one message, or NULL. */
+const st_value *slot_value_at(const struct slot *slot, struct place at);

@@ -1,0 +1,381 @@
+/* Decides where each sent value comes from. What the server did not give, the client made up. */
+#include "base/secrets.h"
+#include "base/text.h"
+#include "model/evidence.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { LONGEST_MADE_UP = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
+
+#define PASSWORD_WORDS                                                                             \
+    "pass\0password\0passwd\0passcode\0pwd\0pw\0pin\0otp\0secret\0sig\0signature\0"
+#define LOGIN_WORDS "login\0auth\0authenticate\0signin\0register\0signup\0identify\0"
+#define LOOKS_WORDS                                                                                \
+    "color\0colour\0avatar\0skin\0class\0team\0icon\0emoji\0version\0text\0message\0"
+
+static bool is_header(const struct slot *slot)
+{
+    return text_starts_with(slot->path, "headers.") && slot->kind->via != VIA_MESSAGE;
+}
+
+static bool follows_bearer(const struct slot *slot)
+{
+    return slot->parent && strcmp(slot->parent->step, "( )") == 0 && strcmp(slot->step, "1") != 0;
+}
+
+/* With no keys, a login's second argument is taken for the password. */
+static bool is_password(const struct model *model, const struct slot *slot)
+{
+    if (slot->has_own_key || name_has_word(slot->key, PASSWORD_WORDS))
+        return name_has_word(slot->key, PASSWORD_WORDS);
+    long position =
+        strtol(slot->path + (*slot->path == '#'), NULL, 10) - (model->sent_type.count > 0);
+    return position >= 2 && value_text(slot->all[0].value) && name_has_word(slot->key, LOGIN_WORDS);
+}
+
+static bool has_password(const struct model *model, const struct kind *kind)
+{
+    EACH (slot, model->slots, model->slot_count)
+        if ((*slot)->kind == kind && (*slot)->count && !(*slot)->child_count &&
+            is_password(model, *slot))
+            return true;
+    return false;
+}
+
+static bool any_looks_random(const struct slot *slot)
+{
+    EACH (one, slot->all, slot->count)
+        if (value_text(one->value) && text_looks_random(one->value->text))
+            return true;
+    return false;
+}
+
+static bool may_be_secret(const struct slot *slot)
+{
+    bool is_filled = false;
+    EACH (one, slot->all, slot->count)
+        is_filled |= one->value->type == ST_NUMBER || (value_text(one->value) && one->value->size);
+    return is_filled && ((slot->has_own_key && secrets_name_suggests_one(slot->key) &&
+                          (strcasecmp(slot->key, "key") != 0 || slot_is_distinctive(slot))) ||
+                         follows_bearer(slot) ||
+                         (any_looks_random(slot) && !name_has_word(slot->key, "version\0build\0")));
+}
+
+static void make_secret(struct model *model, struct slot *slot, bool password)
+{
+    slot->origin = ORIGIN_SECRET;
+    slot->form = follows_bearer(slot) ? "token"
+                 : slot->has_own_key  ? identifier_from(&model->arena, slot->key)
+                 : password           ? "password"
+                                      : "token";
+}
+
+/* A random id's form, for random_id(): '#' for a hex digit and '%' for a decimal one. */
+static const char *form_of(struct arena *arena, const char *text)
+{
+    char *form = arena_strdup(arena, text);
+    size_t size = strlen(form),
+           letters = strspn(form, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    bool is_uuid = size == UUID_SIZE && form[8] == '-';
+    bool has_prefix =
+        !is_uuid && form[letters] &&
+        (strchr("-_", form[letters]) || (letters < 3 && text_is_digits(form + letters)));
+    size_t kept = has_prefix && letters < size / 2 ? letters : 0;
+    char sign = text_is_digits(form + kept) ? '%' : '#';
+    for (size_t i = kept; i < size; i++)
+        form[i] = (char)(is_uuid && i == 14                ? '4'
+                         : is_uuid && i == 19              ? '8'
+                         : isalnum((unsigned char)form[i]) ? sign
+                                                           : form[i]);
+    return form;
+}
+
+static bool is_short_enough_to_make_up(const struct slot *slot)
+{
+    EACH (one, slot->all, slot->count)
+        if (value_text(one->value) &&
+            (one->value->size > LONGEST_MADE_UP || text_starts_with(one->value->text, "eyJ")))
+            return false;
+    return !follows_bearer(slot);
+}
+
+/* Whether the values are what the player made up, or counted out, in another slot before. */
+static bool learn_from_own(struct model *model, struct slot *slot)
+{
+    const struct occurrence *sample = &slot->all[0];
+    EACH_SIGHTING (seen, model, sample->hash) {
+        struct slot *earlier = (struct slot *)seen->slot;
+        bool is_made_up = earlier->variable && earlier->variable->source >= SOURCE_AGENT;
+        bool is_numbered = earlier->kind != slot->kind && strcmp(earlier->path, slot->path) == 0 &&
+                           (earlier->origin == ORIGIN_COUNTER || earlier->origin == ORIGIN_RANDOM);
+        if (seen->player != sample->at.player || seen->first > sample->at.index ||
+            !(is_made_up || is_numbered))
+            continue;
+        struct variable kept = {.rules = &(struct rule){VERB_SENT, earlier->kind, earlier},
+                                .rule_count = 1};
+        uint32_t hits = 0;
+        EACH (one, slot->all, slot->count) {
+            const struct occurrence *held =
+                variable_before(is_made_up ? earlier->variable : &kept,
+                                (struct place){one->at.player, one->at.index + 1});
+            hits += held && held->hash == one->hash;
+        }
+        if (hits * 10 < slot->count * 8 || (!is_made_up && earlier->count > slot->count * 4))
+            continue;
+        if (!is_made_up && !earlier->kept_in) {
+            earlier->kept_in = variable_new(
+                model,
+                arena_printf(&model->arena, "%s_id", kind_name(&model->arena, earlier->kind)),
+                SOURCE_SENT);
+            variable_add_rule(model, earlier->kept_in, VERB_SENT, earlier);
+        }
+        slot->origin = ORIGIN_VARIABLE;
+        slot->variable = is_made_up ? earlier->variable : earlier->kept_in;
+        return true;
+    }
+    return false;
+}
+
+/* Who else met the values that were sent in a slot. */
+struct spread {
+    uint32_t shared;  /* samples that another player sent too */
+    uint32_t heard;   /* samples that another player received */
+    uint32_t repeats; /* samples that the same player had sent here before */
+    bool echoed_as_room;
+    const struct slot *echo; /* where the sender first got one back */
+};
+
+static struct spread spread_of(const struct model *model, const struct slot *slot)
+{
+    struct spread spread = {0};
+    EACH (one, slot->all, slot->count) {
+        bool shared = false, heard = false;
+        EACH_SIGHTING (seen, model, one->hash) {
+            bool own = seen->player == one->at.player, sent = seen->slot->kind->sent;
+            bool is_alike = sent && ((seen->slot->has_own_key ? strcmp(seen->slot->key, slot->key) == 0 : seen->slot == slot) ||
+                                     (value_is_distinctive(one->value) && sighting_earliest(model, one->hash, seen->player) == seen));
+            shared |= !own && sent && seen->slot->kind->is_early && is_alike;
+            heard |= !own && !sent;
+            spread.repeats += own && seen->slot == slot && seen->first < one->at.index;
+            spread.echoed_as_room |= own && !sent && seen->slot->has_own_key &&
+                                     name_has_word(seen->slot->key, ROOM_WORDS);
+            if (!sent && one == slot->all &&
+                (!spread.echo || seen->slot->count > spread.echo->count))
+                spread.echo = seen->slot;
+        }
+        spread.shared += shared;
+        spread.heard += heard;
+    }
+    return spread;
+}
+
+/* A host and a guest give their names in different messages, which is one variable all the same. */
+static void make_up(struct model *model, struct slot *slot, enum source source,
+                    const struct slot *echo)
+{
+    struct variable *variable = NULL;
+    EACH (known, model->variables, model->variable_count) {
+        EACH (rule, (*known)->rules, (*known)->source == source ? (*known)->rule_count : 0) {
+            const struct occurrence *had =
+                slot_before(rule->slot, (struct place){slot->all[0].at.player, UINT32_MAX});
+            bool is_alike = slot->has_own_key ? strcmp(rule->slot->key, slot->key) == 0
+                                              : echo && echo == spread_of(model, rule->slot).echo;
+            if ((is_alike || source == SOURCE_GROUP) &&
+                (had ? had->hash == slot->all[0].hash : rule->slot->kind != slot->kind))
+                variable = *known;
+        }
+    }
+    const char *text = value_text(slot->all[0].value);
+    if (!variable) {
+        variable = variable_new(model,
+                                slot->has_own_key        ? slot->key
+                                : source == SOURCE_GROUP ? "room_name"
+                                                         : "name",
+                                source);
+        if (text && source == SOURCE_AGENT &&
+            (may_be_secret(slot) ||
+             (strlen(text) >= SHORTEST_RANDOM && !text_is_word(text) &&
+              name_has_word(slot->key, ID_WORDS) && !spread_of(model, slot).heard)))
+            variable->form = form_of(&model->arena, text);
+        if (source == SOURCE_AGENT && has_password(model, slot->kind))
+            variable->account = variable->name;
+    }
+    variable_add_rule(model, variable, VERB_SENT, slot);
+    slot->origin = ORIGIN_VARIABLE;
+    slot->variable = variable;
+}
+
+static bool is_constant(const struct slot *slot)
+{
+    EACH (one, slot->all, slot->count)
+        if (one->hash != slot->all[0].hash)
+            return false;
+    return true;
+}
+
+static bool is_first_made_up(const struct slot *slot)
+{
+    EACH (sibling, slot->parent ? slot->parent->children : slot->kind->roots,
+          slot->parent ? slot->parent->child_count : slot->kind->root_count)
+        if ((*sibling)->variable && (*sibling)->variable->source == SOURCE_AGENT)
+            return false;
+    return true;
+}
+
+static bool learn_from_group(struct model *model, struct slot *slot, const struct spread *spread)
+{
+    const st_value *value = slot->all[0].value;
+    bool is_named_so =
+        spread->echoed_as_room || (slot->has_own_key && name_has_word(slot->key, ROOM_WORDS) &&
+                                   !name_has_word(slot->key, "type\0mode\0size\0version\0"));
+    slot->is_shared = spread->shared * 2 >= slot->count && !is_constant(slot);
+    if (spread->shared * 2 < slot->count || model->readings & READ_ROOMS_AS_FIXED ||
+        is_header(slot) || (value_text(value) && !value->size) ||
+        !(is_named_so || (slot->is_shared && slot_is_distinctive(slot) && value_text(value))))
+        return false;
+    make_up(model, slot, SOURCE_GROUP, NULL);
+    return true;
+}
+
+static bool learn_from_agent(struct model *model, struct slot *slot, const struct spread *spread)
+{
+    const char *text = value_text(slot->all[0].value);
+    bool is_one_of_several = model->recording->player_count > 1 && slot_player_count(slot) > 1;
+    bool is_name = name_has_word(slot->key, NAME_WORDS) && !name_has_word(slot->key, ROOM_WORDS) &&
+                   (slot->has_own_key || is_first_made_up(slot));
+    bool is_id =
+        slot_is_distinctive(slot) &&
+        (is_one_of_several || spread->heard ? text || name_has_word(slot->key, ID_WORDS)
+                                            : name_has_word(slot->key, "id\0uid\0uuid\0guid\0") &&
+                                                  !secrets_name_suggests_one(slot->key));
+    bool is_shown = !slot->has_own_key && text && strlen(text) > 1 && !text_is_digits(text) &&
+                    spread->heard * 2 >= slot->count && is_first_made_up(slot);
+    bool is_account = has_password(model, slot->kind) && model->recording->player_count == 1;
+    if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
+        !is_short_enough_to_make_up(slot) ||
+        (slot->has_own_key && name_has_word(slot->key, LOOKS_WORDS)) ||
+        !((is_name && text) || is_id || is_shown) ||
+        (slot->count - spread->repeats) * 2 > slot_player_count(slot) * 3 + 1)
+        return false;
+    if (is_account || model->readings & READ_NAMES_AS_ACCOUNTS) {
+        if (may_be_secret(slot))
+            return false;
+        make_up(model, slot, SOURCE_AGENT, spread->echo);
+        slot->variable->account = slot->variable->name;
+        slot->variable->is_fixed = true;
+        return true;
+    }
+    make_up(model, slot, SOURCE_AGENT, spread->echo);
+    return true;
+}
+
+/* A request's or a subscription's id, which the client never uses twice. */
+static bool learn_as_request_id(struct model *model, struct slot *slot, const struct spread *spread)
+{
+    const st_value *value = slot->all[0].value;
+    bool is_envelope =
+        (model->request_id && strcmp(slot->path, model->request_id) == 0) ||
+        (strcmp(slot->path, "id") == 0 && model->sent_type.count &&
+         slot->kind->via == VIA_MESSAGE && value_get(slot->parent->all[0].value, "payload"));
+    bool is_new_each_time =
+        slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
+        is_short_enough_to_make_up(slot) && value_text(value) &&
+        (any_looks_random(slot) ||
+         (slot_is_distinctive(slot) && name_has_word(slot->key, ID_WORDS "nonce\0")));
+    if (!is_envelope && !is_new_each_time)
+        return false;
+    bool is_random = value_text(value) && value_is_distinctive(value);
+    slot->origin = is_random ? ORIGIN_RANDOM : ORIGIN_COUNTER;
+    slot->first = 1;
+    slot->form = is_random ? form_of(&model->arena, value->text) : "";
+    return true;
+}
+
+static bool is_fixed_part(const struct model *model, const struct slot *slot)
+{
+    EACH (path, model->sent_type.paths, slot->kind->via == VIA_MESSAGE ? model->sent_type.count : 0)
+        if (strcmp(*path, slot->path) == 0)
+            return true;
+    if (slot->parent && strcmp(slot->parent->step, "( )") == 0)
+        return !follows_bearer(slot);
+    return slot->kind->via != VIA_MESSAGE &&
+           (st_list_has("method\0origin\0namespace\0room\0", slot->path) ||
+            (text_starts_with(slot->path, "path.") && is_constant(slot) &&
+             strstr(value_text(slot->kind->type), value_text(slot->all[0].value))));
+}
+
+static void learn_leaf(struct model *model, struct slot *slot)
+{
+    struct spread spread = spread_of(model, slot);
+    bool is_early = slot->kind->is_early;
+    if (is_password(model, slot))
+        make_secret(model, slot, true);
+    else if (!learn_as_request_id(model, slot, &spread) &&
+             !(is_early && (learn_from_group(model, slot, &spread) ||
+                            learn_from_agent(model, slot, &spread))) &&
+             may_be_secret(slot))
+        make_secret(model, slot, false);
+}
+
+static void learn_slot(struct model *model, struct slot *slot)
+{
+    enum { MOST_FOLLOWED = 300 };
+    if (slot->origin || !slot->count || is_fixed_part(model, slot))
+        return;
+    uint32_t type = slot->all[0].value->type, count = slot->count;
+    bool is_whole = type < ST_ARRAY ||
+                    (slot->parent ? slot->kind->via == VIA_MESSAGE || slot->parent->parent
+                                  : !model->sent_type.count && slot->kind->via == VIA_MESSAGE);
+    slot->count = count < MOST_FOLLOWED ? count : MOST_FOLLOWED;
+    bool is_found =
+        type > ST_BOOL && is_whole &&
+        (learn_from_own(model, slot) || (slot->kind->is_early && learn_from_host(model, slot)) ||
+         learn_from_server(model, slot));
+    if (!is_found && (type == ST_TEXT || type == ST_NUMBER) &&
+        (!slot->opening || is_password(model, slot)))
+        learn_leaf(model, slot);
+    slot->count = count;
+    for (uint32_t i = 0; !slot->origin && i < slot->child_count; i++)
+        learn_slot(model, slot->children[i]);
+}
+
+static bool is_foreign(const struct model *model, const struct kind *kind)
+{
+    return kind->via == VIA_HTTP &&
+           value_get(value_at(exchange_at(model, kind->places[0])->args, 0), "origin");
+}
+
+static void mark_needed_calls(struct model *model)
+{
+    EACH (kind, model->kinds, model->kind_count) {
+        (*kind)->is_needed |= (*kind)->sent && exchange_at(model, (*kind)->places[0])->sets_cookie;
+        EACH (variable, model->variables, model->variable_count)
+            EACH (rule, (*variable)->rules, (*variable)->rule_count)
+                (*kind)->is_needed |= rule->kind == (*kind)->reply;
+    }
+}
+
+static int by_first_use(const void *a, const void *b)
+{
+    const struct kind *first = *(struct kind *const *)a, *second = *(struct kind *const *)b;
+    int order = second->is_early - first->is_early;
+    return order ? order
+                 : (first->places[0].index > second->places[0].index) -
+                       (first->places[0].index < second->places[0].index);
+}
+
+/* A call to another host, such as analytics, is looked at only once its reply proves needed. */
+void learn_origins(struct model *model)
+{
+    struct kind **kinds = (struct kind **)arena_copy(&model->arena, (void *)model->kinds,
+                                                     model->kind_count * sizeof(struct kind *));
+    qsort((void *)kinds, model->kind_count, sizeof(struct kind *), by_first_use);
+    for (int pass = 0; pass < 3; pass++) {
+        EACH (kind, kinds, model->kind_count)
+            if ((*kind)->sent && (is_foreign(model, *kind) ? (*kind)->is_needed : !pass))
+                EACH (root, (*kind)->roots, (*kind)->root_count)
+                    learn_slot(model, *root);
+        mark_needed_calls(model);
+    }
+}

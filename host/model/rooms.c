@@ -1,0 +1,318 @@
+/* Finds what names a room, each player's visits to rooms, and what begins and ends a visit. */
+#include "model/evidence.h"
+
+#include <stdlib.h>
+
+#define LEAVE_WORDS "leave\0quit\0exit\0part\0bye\0goodbye\0logout\0disconnect\0resign\0forfeit\0"
+
+static const double LINGER_SECONDS = 0.5;
+
+/* How many players had a value on its own, and not in a list. */
+static uint32_t holders_of(const struct model *model, const struct slot *slot, uint64_t hash)
+{
+    uint32_t holders = 0;
+    EACH_SIGHTING (seen, model, hash)
+        holders += seen->slot == slot;
+    return holders;
+}
+
+/* A player's id is in the lists of the very message that might name the room. */
+static bool is_listed_beside(const struct model *model, const struct slot *slot)
+{
+    EACH_SIGHTING (seen, model, slot->all[0].hash)
+        if (seen->slot->is_listed && seen->slot->kind == slot->kind &&
+            value_is_distinctive(slot->all[0].value))
+            return true;
+    return false;
+}
+
+static bool is_named_like_a_room(const struct slot *slot)
+{
+    bool is_id = name_has_word(slot->key, ID_WORDS "name\0") || st_list_has(ROOM_WORDS, slot->key);
+    bool is_bare = st_list_has("id\0code\0name\0", slot->key) && slot->parent;
+    return slot->has_own_key && is_id &&
+           name_has_word(is_bare ? slot->parent->key : slot->key, ROOM_WORDS);
+}
+
+/* How much a received slot looks like the id of a room that the server chose. */
+static double room_score(const struct model *model, const struct slot *slot)
+{
+    uint32_t players = model->recording->player_count, shared = 0, changes = 0, distinct = 0;
+    bool is_named_so = is_named_like_a_room(slot);
+    if (!slot_is_single(slot) || slot->all[0].value->type < ST_NUMBER ||
+        slot_player_count(slot) * 10 < players * 7 || !(is_named_so || slot_is_distinctive(slot)) ||
+        is_listed_beside(model, slot))
+        return 0;
+    for (uint32_t i = 0; i < slot->count; i++) {
+        if (i && slot->all[i].hash == slot->all[i - 1].hash &&
+            slot->all[i].at.player == slot->all[i - 1].at.player)
+            continue;
+        uint32_t holders = holders_of(model, slot, slot->all[i].hash);
+        const struct sighting *earliest =
+            sighting_earliest(model, slot->all[i].hash, slot->all[i].at.player);
+        changes++;
+        shared +=
+            holders > 1 && earliest && (is_named_so || earliest->first == slot->all[i].at.index);
+        distinct += holders < players;
+    }
+    const struct exchange *cause = sent_before(model, slot->all[0].at);
+    if ((players > 1 && shared * 10 < changes * 7) || changes > players * 10 || !cause ||
+        !(is_named_so || (distinct && value_text(slot->all[0].value))))
+        return 0;
+    return 1 + 2 * is_named_so + slot_is_distinctive(slot) + 1.0 / (2 + slot->all[0].at.index) -
+           0.01 * changes / players;
+}
+
+static void find_room_from_server(struct model *model)
+{
+    const struct slot *best = NULL;
+    double most = 0;
+    EACH (slot, model->slots, model->slot_count) {
+        double score = room_score(model, *slot);
+        best = score > most ? *slot : best;
+        most = score > most ? score : most;
+    }
+    if (!best)
+        return;
+    model->room = arena_zalloc(&model->arena, sizeof *model->room);
+    model->room->name = "room_id";
+    /* The rules are the slots in which each player first heard of each room. */
+    EACH (one, best->all, best->count) {
+        const struct sighting *earliest = sighting_earliest(model, one->hash, one->at.player);
+        bool is_usable =
+            earliest && slot_is_single(earliest->slot) && value_is_distinctive(one->value);
+        variable_add_rule(model, model->room, VERB_SET, is_usable ? earliest->slot : best);
+    }
+}
+
+/* The code that players give to enter: their host's, their own, or one from the server's list. */
+static void find_entry_code(struct model *model)
+{
+    int best = 0;
+    EACH (each, model->slots, model->slot_count) {
+        const struct slot *slot = *each;
+        struct variable *variable = slot->kind->is_early ? slot->variable : NULL;
+        if (!variable)
+            continue;
+        bool is_picked =
+            variable->is_list && slot->count <= slot_player_count(slot) * 2 &&
+            (name_has_word(slot->key, ROOM_WORDS) ||
+             name_has_word(variable->rules[0].slot->path,
+                           "rooms\0lobbies\0tables\0games\0matches\0channels\0") ||
+             name_has_word(kind_name(&model->arena, slot->kind), "join\0enter\0sit\0"));
+        int score = variable->source == SOURCE_HOST    ? 6
+                    : variable->source == SOURCE_GROUP ? 4
+                    : is_picked                        ? 2
+                                                       : 0;
+        score += score && name_has_word(slot->key, ROOM_WORDS "code\0");
+        model->entry_code = score > best ? variable : model->entry_code;
+        best = score > best ? score : best;
+    }
+}
+
+/* With no other sign of rooms, a word that some players share at the start is a room's name. */
+static void take_shared_word_for_room(struct model *model)
+{
+    EACH (each, model->slots, model->readings & READ_ROOMS_AS_FIXED ? 0 : model->slot_count) {
+        struct slot *slot = *each;
+        if (!slot->is_shared || slot->origin || !value_text(slot->all[0].value) ||
+            model->entry_code || slot_player_count(slot) < model->recording->player_count ||
+            name_has_word(slot->key,
+                          "mode\0type\0team\0class\0color\0colour\0role\0lang\0language\0"))
+            continue;
+        slot->origin = ORIGIN_VARIABLE;
+        model->entry_code = slot->variable = variable_new(model, "room_name", SOURCE_GROUP);
+        variable_add_rule(model, slot->variable, VERB_SENT, slot);
+    }
+}
+
+/* The room that this exchange shows its player to be in, or 0. */
+static uint64_t room_in(const struct model *model, const struct slot *const *slots, uint32_t count,
+                        struct place at)
+{
+    EACH (slot, slots, count) {
+        const st_value *value =
+            (*slot)->kind == exchange_at(model, at)->kind ? slot_value_at(*slot, at) : NULL;
+        if (value_type(value) > ST_BOOL)
+            return value_hash(value);
+    }
+    return 0;
+}
+
+static void start_visit(struct model *model, struct place at, uint64_t room)
+{
+    const struct exchange *one = exchange_at(model, at),
+                          *cause = one->sent ? one : sent_before(model, at);
+    uint32_t entry = cause ? (uint32_t)(cause - model->recording->players[at.player].all) : 0;
+    struct visit *last = model->visit_count ? &model->visits[model->visit_count - 1] : NULL;
+    if (last && last->player == at.player)
+        last->last = (entry > last->first ? entry : at.index) - 1;
+    ADD(model, model->visits, model->visit_count) = (struct visit){
+        at.player, entry, at.index, model->recording->players[at.player].count - 1, .room = room};
+    if (cause && model->has_rooms && (!last || last->player != at.player || entry > last->first))
+        cause->kind->is_entry = true;
+}
+
+/* Once the kinds that lead into a room are known, a second pass finds returns to the same room. */
+static void find_visits(struct model *model, const struct slot *const *slots, uint32_t count)
+{
+    model->visits = NULL;
+    model->visit_count = 0;
+    for (uint32_t player = 0; player < model->recording->player_count; player++) {
+        uint64_t current = 0;
+        uint32_t connection = 0;
+        for (struct place at = {player, 0}; at.index < model->recording->players[player].count;
+             at.index++) {
+            const struct exchange *one = exchange_at(model, at);
+            uint64_t room =
+                model->has_rooms ? room_in(model, slots, count, at) : one->via == VIA_CONNECT;
+            bool enters_again = one->kind->is_entry && one->via == VIA_MESSAGE &&
+                                one->connection == connection && current &&
+                                at.index > model->visits[model->visit_count - 1].first + 3;
+            if (!room || (room == current && !enters_again))
+                continue;
+            start_visit(model, at, room);
+            current = room;
+            connection = one->connection;
+        }
+    }
+}
+
+static void assign_visits(struct model *model)
+{
+    EACH (visit, model->visits, model->visit_count) {
+        struct exchange *all = model->recording->players[visit->player].all;
+        for (uint32_t i = visit->entry; i <= visit->last; i++)
+            all[i].visit = i >= visit->first || !all[i].visit ? visit : all[i].visit;
+        visit->start = all[visit->first].seconds;
+        visit->end = all[visit->last].seconds;
+    }
+}
+
+static bool is_sent_in_lobby(const struct model *model, const struct kind *kind)
+{
+    EACH (at, kind->places, kind->count)
+        if (!exchange_at(model, *at)->visit)
+            return true;
+    return kind->is_entry || kind->interval;
+}
+
+/* Whether a player did nothing more in its room after this. */
+static bool ends_visit(const struct model *model, struct place at)
+{
+    const struct exchange *all = model->recording->players[at.player].all;
+    const struct visit *visit = all[at.index].visit;
+    for (uint32_t i = at.index + 1; visit && i <= visit->last; i++)
+        if (all[i].sent && !is_sent_in_lobby(model, all[i].kind))
+            return false;
+    return visit && at.index > visit->first;
+}
+
+static bool has_next(const struct model *model, const struct visit *visit)
+{
+    return visit + 1 < model->visits + model->visit_count && visit[1].player == visit->player;
+}
+
+static bool others_stay_after(const struct model *model, const struct visit *visit)
+{
+    EACH (other, model->visits, model->visit_count)
+        if (other->room == visit->room && other->end > visit->end + LINGER_SECONDS)
+            return true;
+    return false;
+}
+
+/* A message of either direction that always ends a visit, and that is not just the last recorded.
+ */
+static bool is_ending(const struct model *model, const struct kind *kind)
+{
+    bool is_proved =
+        kind->sent && name_has_word(value_text(kind->type) ? kind->type->text : "", LEAVE_WORDS);
+    EACH (at, kind->places, kind->count) {
+        const struct visit *visit = exchange_at(model, *at)->visit;
+        if (!ends_visit(model, *at))
+            return false;
+        is_proved |= kind->sent ? has_next(model, visit) ||
+                                      (others_stay_after(model, visit) &&
+                                       visit->end < seconds_at(model, *at) + LINGER_SECONDS)
+                                : has_next(model, visit) && !visit->said_goodbye;
+    }
+    return is_proved && !kind->is_entry && !kind->interval && !kind->is_answer &&
+           kind->via != VIA_CONNECT;
+}
+
+static void find_endings(struct model *model)
+{
+    for (int sent = 1; sent >= 0; sent--) {
+        EACH (each, model->kinds, model->kind_count) {
+            struct kind *kind = *each;
+            if (kind->sent != sent || !is_ending(model, kind) || !(sent || model->room))
+                continue;
+            kind->is_leave = sent;
+            if (!sent)
+                ADD(model, model->room->rules, model->room->rule_count) =
+                    (struct rule){VERB_CLEAR, kind, NULL};
+            EACH (at, kind->places, kind->count) {
+                struct visit *visit = exchange_at(model, *at)->visit;
+                visit->said_goodbye = true;
+                visit->end =
+                    seconds_at(model, *at) < visit->end ? seconds_at(model, *at) : visit->end;
+            }
+        }
+    }
+}
+
+static void size_groups(struct model *model)
+{
+    model->group_size = 1;
+    EACH (visit, model->visits, model->visit_count) {
+        uint32_t present = 0;
+        visit->opened_room = true;
+        EACH (other, model->visits, model->visit_count) {
+            present += other->room == visit->room && other->start <= visit->start &&
+                       other->end >= visit->start;
+            visit->opened_room &= other->room != visit->room || other->start >= visit->start;
+        }
+        model->group_size =
+            model->has_rooms && present > model->group_size ? present : model->group_size;
+        model->can_reenter |=
+            has_next(model, visit) &&
+            exchange_at(model, (struct place){visit->player, visit->last})->connection ==
+                exchange_at(model, (struct place){visit->player, visit[1].first})->connection;
+    }
+    if (model->readings & READ_GROUPS_AS_PAIRS && model->group_size > 2)
+        model->group_size = 2;
+    const struct variable *code = model->entry_code;
+    for (uint32_t i = 0; code && code->is_list && i < code->rules[0].slot->count; i++)
+        model->most_groups += memcmp(&code->rules[0].slot->all[i].at,
+                                     &code->rules[0].slot->all[0].at, sizeof(struct place)) == 0;
+}
+
+void learn_rooms(struct model *model)
+{
+    find_entry_code(model);
+    if (!model->entry_code)
+        find_room_from_server(model);
+    if (!model->entry_code && !model->room)
+        take_shared_word_for_room(model);
+    model->has_rooms = model->entry_code || model->room;
+
+    const struct slot **slots = NULL;
+    uint32_t count = 0;
+    const struct variable *code = model->entry_code;
+    EACH (slot, model->slots, model->slot_count) {
+        bool is_told = model->room
+                           ? variable_has_slot(model->room, *slot)
+                           : code && code->source == SOURCE_HOST && variable_has_slot(code, *slot);
+        if (is_told || (code && (*slot)->variable == code && (*slot)->kind->is_early))
+            ADD(model, slots, count) = *slot;
+    }
+    find_visits(model, slots, count);
+    find_visits(model, slots, count);
+    if (code) {
+        model->room = arena_zalloc(&model->arena, sizeof *model->room);
+        model->room->name = "room_id";
+    }
+    assign_visits(model);
+    find_endings(model);
+    size_groups(model);
+}

@@ -1,0 +1,310 @@
+/* Finds the messages that say who is in a room, and tries them against who really was. */
+#include "model/evidence.h"
+
+#include <math.h>
+
+/* Two players' recordings never agree to the millisecond. */
+static const double SLACK_SECONDS = 0.3, PATIENCE_SECONDS = 1.5, MOST_MISSING_SECONDS = 0.6;
+enum { MOST_SLOTS = 64, MOST_LISTED = 256 };
+
+struct study {
+    struct model *model;
+    const struct identity *identity;
+    const struct slot *slots[MOST_SLOTS]; /* those that hold the ids of a room's players */
+    uint32_t slot_count;
+    bool *is_listed; /* for each visit: someone was told of it, so it was no watcher's */
+};
+
+const struct visit *visit_of_id(const struct model *model, const struct identity *identity,
+                                uint64_t hash, const struct visit *observer, double seconds)
+{
+    const struct visit *nearest = NULL;
+    double least = INFINITY;
+    EACH (id, identity->ids, observer ? identity->count : 0) {
+        EACH (visit, model->visits, id->hash == hash ? model->visit_count : 0) {
+            double distance = fmax(0, fmax(visit->start - seconds, seconds - visit->end));
+            if (visit->player == id->at.player && visit->room == observer->room &&
+                distance < least) {
+                least = distance;
+                nearest = visit;
+            }
+        }
+    }
+    return nearest;
+}
+
+static const struct visit *subject_of(const struct study *study, const struct occurrence *one)
+{
+    const struct exchange *message = exchange_at(study->model, one->at);
+    return visit_of_id(study->model, study->identity, one->hash, message->visit, message->seconds);
+}
+
+/* A slot that names players of other rooms, as a lobby's does, is about no room. */
+static void add_slot(struct study *study, const struct slot *slot)
+{
+    uint32_t named = 0, tried = 0;
+    EACH (known, study->slots, study->slot_count)
+        if (*known == slot)
+            return;
+    EACH (one, slot->all, slot->count < MOST_LISTED ? slot->count : MOST_LISTED) {
+        if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
+            !exchange_at(study->model, one->at)->visit)
+            continue;
+        tried++;
+        named += subject_of(study, one) != NULL;
+    }
+    if (named && named * 20 >= tried * 19 && study->slot_count < MOST_SLOTS && !slot->kind->sent)
+        study->slots[study->slot_count++] = slot;
+}
+
+/* Whether the observer heard of the same player between two times, counted from this occurrence. */
+static bool is_mentioned(const struct study *study, const struct occurrence *one, double from,
+                         double until)
+{
+    const struct exchange *message = exchange_at(study->model, one->at);
+    EACH (slot, study->slots, study->slot_count) {
+        const struct occurrence *last =
+            slot_before(*slot, (struct place){one->at.player, message->visit->last + 1});
+        for (uint32_t i = last ? (uint32_t)(last - (*slot)->all) + 1 : 0; i--;) {
+            const struct occurrence *other = &(*slot)->all[i];
+            double seconds = seconds_at(study->model, other->at) - message->seconds;
+            if (other->at.player != one->at.player || seconds < from)
+                break;
+            if (other->hash == one->hash && seconds < until &&
+                subject_of(study, other) == subject_of(study, one))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* An arrival is the first that is heard of a player, and a departure the last. */
+static bool announces(const struct study *study, const struct slot *slot, enum verb verb)
+{
+    uint32_t proofs = 0;
+    EACH (other, study->slots, study->slot_count)
+        if ((*other)->kind == slot->kind && (*other)->is_listed)
+            return false;
+    EACH (one, slot->all, slot->count) {
+        const struct exchange *message = exchange_at(study->model, one->at);
+        const struct visit *subject = subject_of(study, one), *observer = message->visit;
+        if (!subject || subject->player == one->at.player)
+            continue;
+        double since = message->seconds - fmax(subject->start, observer->start);
+        if (verb == VERB_ADD
+                ? since > PATIENCE_SECONDS ||
+                      is_mentioned(study, one, -fmax(since, 0) - SLACK_SECONDS, -SLACK_SECONDS / 3)
+                : message->seconds < subject->end - SLACK_SECONDS ||
+                      is_mentioned(study, one, SLACK_SECONDS, INFINITY))
+            return false;
+        proofs += verb == VERB_ADD ? subject->start > observer->start
+                                   : observer->end > message->seconds + SLACK_SECONDS / 3;
+    }
+    return proofs;
+}
+
+static bool is_surely_there(const struct study *study, const struct visit *observer,
+                            const struct visit *other, double seconds, double slack)
+{
+    return other->room == observer->room && other->player != observer->player &&
+           study->is_listed[other - study->model->visits] && seconds > other->start + slack &&
+           seconds < other->end - SLACK_SECONDS;
+}
+
+/* Whether each message with this list had everyone in it who was in the room. */
+static bool lists_everyone(const struct study *study, const struct slot *slot)
+{
+    uint32_t messages = 0, short_ones = 0;
+    for (uint32_t start = 0, end = 0; start < slot->count; start = end) {
+        const struct exchange *message = exchange_at(study->model, slot->all[start].at);
+        while (end < slot->count && exchange_at(study->model, slot->all[end].at) == message)
+            end++;
+        bool is_short = false;
+        EACH (other, study->model->visits,
+              message->visit && study->model->has_rooms ? study->model->visit_count : 0) {
+            bool is_missing =
+                is_surely_there(study, message->visit, other, message->seconds, SLACK_SECONDS * 2);
+            for (uint32_t i = start; is_missing && i < end; i++)
+                is_missing = subject_of(study, &slot->all[i]) != other;
+            is_short |= is_missing;
+        }
+        messages++;
+        short_ones += is_short;
+    }
+    return short_ones * 50 <= messages;
+}
+
+/* What following the rules showed. */
+struct trial {
+    double longest_missing; /* seconds for which a player was there and not listed */
+    double missing;         /* the same, summed over each pair of players */
+    double longest_stay;    /* seconds for which one who dropped stayed listed, until it went */
+    uint32_t pairs, drops, ghosts;
+    uint32_t strangers; /* players who were together, and one never listed the other */
+};
+
+/* Follows one observer's list for one other visit. */
+static void try_pair(const struct study *study, const struct variable *players,
+                     const struct visit *observer, const struct visit *other, struct trial *trial)
+{
+    bool is_listed = false, was_ever_listed = false;
+    double missing_since = INFINITY, longest_missing = 0;
+    for (struct place at = {observer->player, observer->entry}; at.index <= observer->last;
+         at.index++) {
+        const struct exchange *message = exchange_at(study->model, at);
+        bool was_listed = is_listed;
+        EACH (rule, players->rules, players->rule_count) {
+            const struct occurrence *last =
+                rule->kind == message->kind
+                    ? slot_before(rule->slot, (struct place){at.player, at.index + 1})
+                    : NULL;
+            bool is_named = false, is_filled = last && last->at.index == at.index;
+            for (uint32_t i = is_filled ? (uint32_t)(last - rule->slot->all) + 1 : 0;
+                 i-- && memcmp(&rule->slot->all[i].at, &at, sizeof at) == 0;) {
+                const struct visit *subject = subject_of(study, &rule->slot->all[i]);
+                is_named |= subject && subject->player == other->player;
+            }
+            is_listed = rule->verb == VERB_SET ? (is_filled ? is_named : is_listed)
+                        : is_named             ? rule->verb == VERB_ADD
+                                               : is_listed;
+        }
+        was_ever_listed |= is_listed;
+        bool is_missing = !is_listed &&
+                          is_surely_there(study, observer, other, message->seconds, 0) &&
+                          is_surely_there(study, other, observer, message->seconds, 0);
+        missing_since = is_missing ? fmin(missing_since, message->seconds) : INFINITY;
+        longest_missing = fmax(longest_missing, message->seconds - missing_since);
+        if (was_listed && !is_listed && !other->said_goodbye &&
+            message->seconds > other->end - SLACK_SECONDS) {
+            trial->drops++;
+            trial->longest_stay = fmax(trial->longest_stay, message->seconds - other->end);
+        }
+    }
+    /* Where rooms have no ids, two players who never list each other were simply not together. */
+    if (was_ever_listed || study->model->has_rooms) {
+        trial->longest_missing = fmax(trial->longest_missing, longest_missing);
+        trial->missing += longest_missing;
+    }
+    trial->pairs += was_ever_listed;
+    trial->strangers += !was_ever_listed && longest_missing > SLACK_SECONDS && study->model->has_rooms;
+    bool came_back = other + 1 < study->model->visits + study->model->visit_count &&
+                     other[1].player == other->player && other[1].room == other->room;
+    trial->ghosts += is_listed && other->said_goodbye && !came_back &&
+                     observer->end > other->end + PATIENCE_SECONDS;
+}
+
+static struct trial try_rules(const struct study *study, const struct variable *players)
+{
+    struct trial trial = {0};
+    EACH (observer, study->model->visits, study->model->visit_count)
+        EACH (other, study->model->visits, study->model->visit_count)
+            if (other->room == observer->room && other->player != observer->player &&
+                other->start <= observer->end && observer->start <= other->end)
+                try_pair(study, players, observer, other, &trial);
+    return trial;
+}
+
+/* Whether it was the first list that some player got, as it came in. */
+static bool comes_on_entering(const struct study *study, const struct slot *slot)
+{
+    EACH (one, slot->all, slot->count) {
+        const struct exchange *message = exchange_at(study->model, one->at);
+        bool is_first = message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
+        EACH (other, study->slots, is_first ? study->slot_count : 0) {
+            const struct occurrence *earlier = (*other)->is_listed ? slot_before(*other, one->at) : NULL;
+            is_first &= !earlier || earlier->at.index < message->visit->first;
+        }
+        if (is_first)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * A list that was whole by chance, such as a round's scores, would raise false alarms. So lists are
+ * taken in this order, and past the first rank only where they mend something.
+ */
+enum { LIST_ON_ENTERING, LIST_AT_TIMES, LIST_EACH_TICK, LIST_RANKS };
+
+static void add_list(const struct study *study, struct variable *players, const struct slot *list,
+                     bool must_mend)
+{
+    EACH (rule, players->rules, players->rule_count)
+        if (rule->kind == list->kind && rule->verb == VERB_SET)
+            return;
+    if (!lists_everyone(study, list))
+        return;
+    struct trial before = must_mend ? try_rules(study, players) : (struct trial){0};
+    variable_add_rule(study->model, players, VERB_SET, list);
+    struct trial after = must_mend ? try_rules(study, players) : before;
+    if (must_mend && after.missing > before.missing - SLACK_SECONDS && after.ghosts >= before.ghosts && after.pairs <= before.pairs)
+        players->rule_count--;
+}
+
+static void add_lists(const struct study *study, struct variable *players, int rank)
+{
+    EACH (each, study->slots, study->slot_count) {
+        const struct slot *slot = *each;
+        if (slot->is_listed && rank == (slot->kind->interval ? LIST_EACH_TICK : comes_on_entering(study, slot) ? LIST_ON_ENTERING : LIST_AT_TIMES))
+            add_list(study, players, slot, rank > LIST_ON_ENTERING);
+    }
+    /* The same list in another message, as after a resume, is as good. */
+    for (uint32_t i = 0, count = players->rule_count; i < count; i++)
+        EACH (slot, study->slots, players->rules[i].verb == VERB_SET ? study->slot_count : 0)
+            if ((*slot)->has_own_key && !(*slot)->kind->interval && strcmp((*slot)->path, players->rules[i].slot->path) == 0)
+                add_list(study, players, *slot, false);
+}
+
+/* A list, or else an arrival, tells of a visit. One that nothing tells of is a watcher's. */
+static void find_listed_visits(struct study *study)
+{
+    struct model *model = study->model;
+    study->is_listed = arena_zalloc(&model->arena, model->visit_count * sizeof(bool));
+    const struct slot *widest = NULL;
+    EACH (slot, study->slots, study->slot_count)
+        if ((*slot)->is_listed && (!widest || (*slot)->count > widest->count))
+            widest = *slot;
+    EACH (slot, study->slots, study->slot_count) {
+        EACH (one, (*slot)->all, (*slot)->count < MOST_LISTED * MOST_LISTED ? (*slot)->count : 0) {
+            const struct visit *subject = subject_of(study, one);
+            double seconds = seconds_at(model, one->at);
+            if (subject && seconds >= subject->start - SLACK_SECONDS && seconds <= subject->end &&
+                (*slot == widest || subject->player != one->at.player))
+                study->is_listed[subject - model->visits] = true;
+        }
+    }
+}
+
+struct roster learn_roster(struct model *model, const struct identity *identity)
+{
+    struct study study = {model, .identity = identity};
+    EACH (id, identity->ids, identity->count)
+        EACH_SIGHTING (seen, model, id->hash)
+            add_slot(&study, seen->slot);
+    find_listed_visits(&study);
+    struct variable *players = arena_zalloc(&model->arena, sizeof *players);
+    *players = (struct variable){"players", .is_list = true};
+    EACH (slot, study.slots, study.slot_count)
+        for (enum verb verb = VERB_ADD;
+             verb <= VERB_REMOVE && !(*slot)->is_listed && !(*slot)->kind->is_answer; verb++)
+            if (announces(&study, *slot, verb))
+                variable_add_rule(model, players, verb, *slot);
+    struct trial trial = {0};
+    struct roster roster = {0};
+    for (int rank = 0; rank < LIST_RANKS && !roster.is_sure; rank++) {
+        add_lists(&study, players, rank);
+        trial = try_rules(&study, players);
+        roster.is_sure =
+            trial.pairs > 1 && trial.longest_missing < MOST_MISSING_SECONDS && !trial.ghosts && !trial.strangers;
+    }
+    roster.players = players->rule_count ? players : NULL;
+    for (uint32_t i = 0; i < model->visit_count; i++)
+        roster.has_watchers |= !study.is_listed[i] && !model->visits[i].opened_room;
+    roster.reconnect_window =
+        trial.drops ? ceil(trial.longest_stay * 1.25 + SLACK_SECONDS) : NEVER_SEEN_TO_GO;
+    roster.evidence = roster.is_sure ? NULL
+        : trial.pairs <= 1 ? "no two recorded players listed each other"
+        : trial.ghosts ? "a recorded player who left would have stayed listed"
+                       : "a recorded player would have been missing from another's list";
+    return roster;
+}

@@ -1,0 +1,323 @@
+/* Finds where each direction keeps a message's type, and the id that ties an answer to a request.
+ */
+#include "base/hash.h"
+#include "model/evidence.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { DEEPEST = 3, MOST_PATHS = 96, MOST_SAMPLES = 2000, MOST_OF_A_SHAPE = 40, LONGEST_TYPE = 64 };
+enum { FIRST_POSITIONS = 5 };
+
+#define TYPE_WORDS "type\0op\0event\0action\0cmd\0command\0method\0kind\0"
+#define REQUEST_WORDS "id\0rid\0ref\0seq\0req\0request\0correlation\0cid\0mid\0"
+
+struct path {
+    const char *text;
+    int depth;
+    bool is_first;
+};
+
+struct sample {
+    const st_value *message;
+    uint64_t shape;
+};
+
+struct samples {
+    struct sample *all;
+    uint32_t count;
+    struct path paths[MOST_PATHS];
+    uint32_t path_count;
+};
+
+/* How well the values at a path tell messages apart. */
+struct fit {
+    const char *path;
+    double coverage, explained, wordiness, score;
+    uint32_t distinct;
+};
+
+const st_value *value_follow(struct arena *arena, const st_value *value, const char *path)
+{
+    char step[LONGEST_TYPE + 1];
+    while (value && *path) {
+        size_t size = strcspn(path, ".");
+        snprintf(step, sizeof step, "%.*s", (int)size, path);
+        path += size + (path[size] != '\0');
+        if (value->type == ST_ARRAY)
+            value = value_at(value, strtoull(step, NULL, 10) - 1);
+        else if (strcmp(step, "@") == 0 && value->type == ST_OBJECT)
+            value = value->size == 1 ? value_of_string(arena, value_key_at(value, 0)) : NULL;
+        else
+            value = value_get(value, step);
+    }
+    return value;
+}
+
+static bool is_label(const st_value *value)
+{
+    return value_text(value) ? value->size && value->size <= LONGEST_TYPE
+                             : value_int(value, &(int64_t){0});
+}
+
+const st_value *type_of_message(struct model *model, const struct exchange *message)
+{
+    const struct type_place *place = message->sent ? &model->sent_type : &model->received_type;
+    EACH (path, place->paths, message->name ? 0 : place->count) {
+        const st_value *type = value_follow(&model->arena, value_at(message->args, 0), *path);
+        if (is_label(type))
+            return type;
+    }
+    return message->name;
+}
+
+/* The keys of objects, and what is at each position of an outer array. */
+static uint64_t outline_of(const st_value *value, int depth)
+{
+    uint32_t type = value_type(value);
+    if (type < ST_ARRAY || depth > DEEPEST || (type == ST_ARRAY && depth))
+        return 0;
+    uint64_t hash = 1;
+    for (uint64_t i = 0; i < value->size; i++) {
+        const st_value *item = value_at(value, i);
+        const char *key = value_key_at(value, i);
+        uint64_t inner = outline_of(item, depth + 1);
+        if (key)
+            hash += text_is_word(key) ? hash_text(inner, key) : 0;
+        else if (i <= FIRST_POSITIONS)
+            hash =
+                hash_bytes(hash + inner,
+                           &(int){value_text(item) && text_is_digits(item->text) ? 0 : item->type},
+                           sizeof(int));
+    }
+    return hash;
+}
+
+static void add_path(struct samples *samples, struct path path)
+{
+    EACH (known, samples->paths, samples->path_count)
+        if (strcmp(known->text, path.text) == 0)
+            return;
+    if (samples->path_count < MOST_PATHS)
+        samples->paths[samples->path_count++] = path;
+}
+
+static void add_paths(struct arena *arena, struct samples *samples, const st_value *value,
+                      struct path at)
+{
+    if (at.depth && is_label(value))
+        add_path(samples, at);
+    if (value_type(value) < ST_ARRAY || at.depth == DEEPEST ||
+        (value->type == ST_ARRAY && at.depth))
+        return;
+    if (value->type == ST_OBJECT && value->size == 1)
+        add_path(samples, (struct path){path_below(arena, at.text, "@"), at.depth + 1, false});
+    for (uint32_t i = 0; i < value->size && (value->type == ST_OBJECT || i < FIRST_POSITIONS);
+         i++) {
+        const char *key = value_key_at(value, i);
+        if (!key || (*key && strlen(key) < LONGEST_TYPE && !strchr(key, '.')))
+            add_paths(arena, samples, value_at(value, i),
+                      (struct path){
+                          path_below(arena, at.text, key ? key : arena_printf(arena, "%u", i + 1)),
+                          at.depth + 1, at.is_first && !i});
+    }
+}
+
+static int64_t count_up(struct map *counts, uint64_t hash)
+{
+    const int64_t *before = map_find(counts, hash);
+    int64_t count = before ? *before + 1 : 1;
+    map_put(counts, hash, count);
+    return count;
+}
+
+/* A flood of one shape, such as a tick, must not drown the rest. */
+static void take_samples(struct model *model, struct samples *samples, bool sent, bool with_answers)
+{
+    struct map shapes = {0};
+    EACH (player, model->recording->players, model->recording->player_count) {
+        EACH (one, player->all, player->count) {
+            if (one->sent != sent || one->via != VIA_MESSAGE || one->name || one->packet_id ||
+                (one->id && !sent && !with_answers) || samples->count == MOST_SAMPLES)
+                continue;
+            const st_value *message = value_at(one->args, 0);
+            uint64_t shape = outline_of(message, 0);
+            if (count_up(&shapes, hash_bytes(shape, &player, sizeof(void *))) > MOST_OF_A_SHAPE)
+                continue;
+            ADD(model, samples->all, samples->count) = (struct sample){message, shape};
+            add_paths(&model->arena, samples, message, (struct path){"", 0, true});
+        }
+    }
+    map_free(&shapes);
+}
+
+static double entropy(struct map *counts, double total)
+{
+    double bits = 0;
+    uint32_t place = 0;
+    for (uint64_t hash = 0; (hash = map_next(counts, &place));)
+        bits -=
+            (double)*map_find(counts, hash) / total * log2((double)*map_find(counts, hash) / total);
+    map_free(counts);
+    return bits;
+}
+
+/* A type is in every message, has few values, and says what shape the message has. */
+static struct fit fit_of(struct arena *arena, const struct samples *samples,
+                         const struct path *path)
+{
+    struct map values = {0}, shapes = {0}, pairs = {0};
+    struct fit fit = {.path = path->text};
+    double total = samples->count;
+    EACH (sample, samples->all, samples->count) {
+        const st_value *value = value_follow(arena, sample->message, path->text);
+        uint64_t hash = is_label(value) ? value_hash(value) : 1;
+        fit.coverage += is_label(value) / total;
+        fit.wordiness += (value_text(value) && text_is_word(value->text)) / total;
+        fit.distinct += count_up(&values, hash) == 1 && hash != 1;
+        count_up(&shapes, sample->shape + 1);
+        count_up(&pairs, hash_bytes(hash, &sample->shape, sizeof sample->shape));
+    }
+    double of_shapes = entropy(&shapes, total);
+    double shared = entropy(&values, total) + of_shapes - entropy(&pairs, total);
+    fit.explained = of_shapes > 0 ? shared / of_shapes : 0;
+    fit.score = 4 * fit.coverage + 2.5 * fit.explained + fit.wordiness - 2 * fit.distinct / total -
+                0.3 * path->depth + 0.6 * path->is_first + name_has_word(path->text, TYPE_WORDS) -
+                (fit.distinct == 1) - 0.5 * (strchr(path->text, '@') != NULL);
+    return fit;
+}
+
+static struct fit best_fit(struct model *model, const struct samples *samples,
+                           const struct type_place *taken)
+{
+    struct fit best = {0};
+    EACH (path, samples->paths, samples->path_count) {
+        bool is_taken = false;
+        EACH (other, taken->paths, taken->count)
+            is_taken |= *other == path->text;
+        struct fit fit = is_taken ? best : fit_of(&model->arena, samples, path);
+        best = fit.coverage > 0.4 && (!best.path || fit.score > best.score) ? fit : best;
+    }
+    return best;
+}
+
+/* The samples with this type at `path`, or with NULL those that have none. */
+static struct samples *subset_of(struct model *model, const struct samples *samples,
+                                 const char *path, const st_value *type, bool wanted)
+{
+    struct samples *subset =
+        memcpy(arena_alloc(&model->arena, sizeof *subset), samples, sizeof *subset);
+    subset->all = NULL;
+    subset->count = 0;
+    EACH (sample, samples->all, samples->count) {
+        const st_value *own = value_follow(&model->arena, sample->message, path);
+        if ((type ? value_equal(own, type) : !is_label(own)) == wanted)
+            ADD(model, subset->all, subset->count) = *sample;
+    }
+    return subset;
+}
+
+/* One type, such as "event", may wrap many others. Their own path then goes before it. */
+static void add_inner_types(struct model *model, const struct samples *samples, const char *outer,
+                            struct type_place *place)
+{
+    enum { FEWEST_INNER_TYPES = 3, MOST_OUTER_TYPES = 12 };
+    struct map seen = {0};
+    EACH (sample, samples->all, samples->count) {
+        const st_value *type = value_follow(&model->arena, sample->message, outer);
+        if (!is_label(type) || count_up(&seen, value_hash(type)) > 1 ||
+            seen.count > MOST_OUTER_TYPES)
+            continue;
+        struct fit inner = best_fit(model, subset_of(model, samples, outer, type, true), place);
+        if (inner.coverage > 0.99 && inner.wordiness > 0.99 && inner.explained > 0.8 &&
+            inner.distinct >= FEWEST_INNER_TYPES &&
+            fit_of(&model->arena, subset_of(model, samples, outer, type, false),
+                   &(struct path){.text = inner.path})
+                    .coverage < 0.05) {
+            ADD(model, place->paths, place->count) = outer;
+            place->paths[place->count - 2] = inner.path;
+        }
+    }
+    map_free(&seen);
+}
+
+static void find_type(struct model *model, bool sent, struct type_place *place)
+{
+    struct samples samples = {0};
+    take_samples(model, &samples, sent, false);
+    const char *outer = best_fit(model, &samples, place).path;
+    if (!outer)
+        return;
+    ADD(model, place->paths, place->count) = outer;
+    add_inner_types(model, &samples, outer, place);
+    struct fit rest = best_fit(model, subset_of(model, &samples, outer, NULL, true), place);
+    if (rest.wordiness > 0.9)
+        ADD(model, place->paths, place->count) = rest.path;
+}
+
+/* The share of the requests that got one answer. 0 if an id is used, or answered, again and again.
+ */
+static double share_answered(struct model *model, const char *request_path, const char *answer_path,
+                             bool marks)
+{
+    enum { MOST_PER_PLAYER = 300 };
+    double requests = 0, answers = 0, repeats = 0;
+    EACH (player, model->recording->players, model->recording->player_count) {
+        struct map waiting = {0};
+        EACH (one, player->all,
+              marks || player->count < MOST_PER_PLAYER ? player->count : MOST_PER_PLAYER) {
+            const st_value *id = value_follow(&model->arena, value_at(one->args, 0),
+                                              one->sent ? request_path : answer_path);
+            uint64_t hash = value_hash(is_label(id) ? id : NULL) + one->connection;
+            if (one->via != VIA_MESSAGE || !is_label(id) ||
+                (!one->sent && !map_find(&waiting, hash)))
+                continue;
+            int64_t count = count_up(&waiting, hash);
+            *(one->sent && count == 1    ? &requests
+              : !one->sent && count == 2 ? &answers
+                                         : &repeats) += 1;
+            if (marks && count <= 2)
+                one->id = id;
+        }
+        map_free(&waiting);
+    }
+    return answers >= 2 && repeats <= answers / 20 ? answers / requests : 0;
+}
+
+static void find_request_id(struct model *model)
+{
+    struct samples sent = {0}, received = {0};
+    double best = 0.6;
+    take_samples(model, &sent, true, true);
+    take_samples(model, &received, false, true);
+    EACH (request, sent.paths, sent.path_count) {
+        struct fit fit = fit_of(&model->arena, &sent, request);
+        bool is_likely = name_has_word(request->text, REQUEST_WORDS) || fit.coverage > 0.9;
+        if (fit.coverage < 0.5 || fit.wordiness > 0.2 || !is_likely || fit.distinct < 2)
+            continue;
+        EACH (answer, received.paths, received.path_count) {
+            double share = share_answered(model, request->text, answer->text, false) +
+                           0.01 * (strcmp(request->text, answer->text) == 0);
+            if (share <= best)
+                continue;
+            best = share;
+            model->request_id = request->text;
+            model->answer_id = answer->text;
+        }
+    }
+    if (model->request_id)
+        share_answered(model, model->request_id, model->answer_id, true);
+}
+
+void learn_types(struct model *model)
+{
+    EACH (player, model->recording->players, model->recording->player_count) {
+        EACH (one, player->all, player->count) {
+            one->visit = NULL;
+            one->id = one->packet_id;
+        }
+    }
+    find_request_id(model);
+    find_type(model, true, &model->sent_type);
+    find_type(model, false, &model->received_type);
+}
