@@ -315,6 +315,7 @@ typedef struct st_option {
 enum {
     ST_ACTION_GETS_REPLY = 1, /* the server always answers it, if only with an error */
     ST_ACTION_ON_REQUEST = 2, /* only a tree that names it performs it */
+    ST_ACTION_TIMELY = 4, /* since 1.1: on offer only at times, so every generated tree tries it */
 };
 
 typedef struct st_action st_action;

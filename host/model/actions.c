@@ -107,13 +107,13 @@ static void find_place(const struct model *model, struct action *action)
                     : action->role == ROLE_ENTER || !in_room ? IN_LOBBY
                     : is_always_in_room                      ? IN_ROOM
                                                              : ANYWHERE;
-    if (action->role != ROLE_MOVE || action->where != IN_ROOM || repeats ||
-        model->recording->player_count < 2 || !kind->is_early)
+    bool is_rare = kind->count * 3 <= model->visit_count * 2 || (!repeats && kind->is_early);
+    if (action->role != ROLE_MOVE || action->where == IN_LOBBY || model->recording->player_count < 2 || !is_rare || action->is_part_of_login)
         return;
-    /* Done once, early, in each room: it starts the game, or readies the player for it. */
+    /* What players did once, such as starting the game, would spoil it if agents did it all the time. */
     action->once = true;
     action->by_host = by_host == in_room && model->open.count;
-    action->fewest_others = !model->roster.players             ? 0
+    action->fewest_others = !model->roster.players || !in_room ? 0
                             : action->by_host && fewest_others ? model->group_size - 1
                                                                : fewest_others;
 }
@@ -154,7 +154,7 @@ static void add_action(struct model *model, const struct kind *kind)
         value_text(kind->type) && name_has_word(kind->type->text, HEARTBEAT_WORDS);
     action.role = kind->is_leave                        ? ROLE_LEAVE
                   : kind->is_entry && model->entry_code ? ROLE_ENTER
-                  : (kind->interval || is_named_heartbeat) && is_always_the_same(kind)
+                  : (is_named_heartbeat || (kind->interval && !value_text(kind->type))) && is_always_the_same(kind)
                       ? ROLE_HEARTBEAT
                       : ROLE_MOVE;
     if (!action.name || model->action_count == MOST_ACTIONS ||
@@ -167,6 +167,7 @@ static void add_action(struct model *model, const struct kind *kind)
     }
     action.is_part_of_login = !kind->is_entry && kind_is_a_step(model, kind);
     find_place(model, &action);
+    action.is_steady = kind->interval && action.role == ROLE_MOVE;
     ADD(model, model->actions, model->action_count) = action;
 }
 
@@ -200,5 +201,7 @@ void learn_actions(struct model *model)
         if (action->role == ROLE_MOVE &&
             (action->turn.variable || model->readings & READ_NO_CONDITIONS))
             action->after = NULL;
+    EACH (action, model->actions, model->action_count)
+        action->once &= !action->after && !(action->turn.variable && action->kind->count > 2);
     find_pace(model);
 }

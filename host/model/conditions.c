@@ -77,6 +77,7 @@ static struct variable *variable_around(struct model *model, const struct slot *
 static void try_variable(struct model *model, struct variable *variable, double (*best)[2])
 {
     const struct slot *slot = variable->rules[0].slot;
+    bool is_about_turns = name_has_word(slot->key, TURN_WORDS) || name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
     for (uint32_t i = 0; i < model->action_count; i++) {
         struct action *action = &model->actions[i];
         const struct occurrence *then =
@@ -88,7 +89,7 @@ static void try_variable(struct model *model, struct variable *variable, double 
             double margin =
                 turn.equals &&
                         (turn.equals == model->player_id || turn.equals->source == SOURCE_AGENT)
-                    ? margin_of(model, action, &turn, name_has_word(slot->key, TURN_WORDS))
+                    ? margin_of(model, action, &turn, is_about_turns)
                     : 0;
             action->turn = margin > best[i][0] ? turn : action->turn;
             best[i][0] = fmax(margin, best[i][0]);
@@ -109,7 +110,7 @@ static void give_name(struct model *model, struct variable *variable)
     if (variable && !variable->name) {
         const struct slot *slot = variable->rules[0].slot;
         struct variable *named = variable_new(
-            model, slot->has_own_key || value_text(slot->kind->type) ? slot->key : "turn",
+            model, slot->has_own_key ? slot->key : value_text(slot->kind->type) ? slot->kind->type->text : "turn",
             SOURCE_SERVER);
         variable->name = named->name;
         model->variables[model->variable_count - 1] = variable;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_SAMPLES = 40, MOST_SOURCES = 24, MOST_RULES = 4, ENOUGH_BITS = 8 };
+enum { MOST_SAMPLES = 40, MOST_SOURCES = 24, MOST_RULES = 4, ENOUGH_BITS = 8, SHORTEST_CODE = 4 };
 
 static const double DIRECT_REPLY_SECONDS = 0.25;
 
@@ -237,52 +237,59 @@ bool learn_from_server(struct model *model, struct slot *sent)
     return true;
 }
 
-/* Whether a player first met a value as the direct result of something that it sent. */
-static bool was_given(const struct model *model, const struct sighting *earliest)
+/* Whether a value came to a player by itself, as the direct result of something that it sent. */
+static bool is_a_reply(const struct model *model, const struct sighting *seen)
 {
-    if (!earliest || !slot_is_single(earliest->slot))
-        return false;
-    struct place at = {earliest->player, earliest->first};
-    const struct exchange *cause = sent_before(model, at);
-    return earliest->slot->kind->is_answer ||
-           (cause && seconds_at(model, at) - cause->seconds < DIRECT_REPLY_SECONDS &&
-            cause->kind->is_early) ||
-           (cause && cause->kind->reply == earliest->slot->kind);
+    struct place at = {seen->player, seen->first};
+    const struct exchange *cause = slot_is_single(seen->slot) ? sent_before(model, at) : NULL;
+    return cause && (seen->slot->kind->is_answer || cause->kind->reply == seen->slot->kind ||
+                     (cause->kind->is_early && seconds_at(model, at) - cause->seconds < DIRECT_REPLY_SECONDS));
 }
 
-/* The slot in which the server gave this value to another player, before anyone had sent it. */
-static const struct slot *given_to_another(const struct model *model, const struct slot *sent,
-                                           const struct occurrence *sample)
+/* Where the server gave a player this value, before the player had sent it; or NULL. */
+static const struct sighting *gift_to(const struct model *model, uint32_t player,
+                                      const struct occurrence *sample)
+{
+    const struct sighting *gift = NULL;
+    uint32_t first_sent = UINT32_MAX;
+    bool is_telling = value_is_distinctive(sample->value) || (value_text(sample->value) && sample->value->size >= SHORTEST_CODE);
+    EACH_SIGHTING (seen, model, sample->hash) {
+        if (seen->player != player)
+            continue;
+        if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER)
+            first_sent = seen->first < first_sent ? seen->first : first_sent;
+        else if ((!gift || seen->first < gift->first) && is_a_reply(model, seen) &&
+                 (is_telling || names_an_id(seen->slot) || name_has_word(seen->slot->key, ROOM_WORDS)))
+            gift = seen;
+    }
+    return gift && gift->first < first_sent ? gift : NULL;
+}
+
+/* The slot in which the server first gave this value to anyone, if that was another player. */
+static const struct slot *given_to_another(const struct model *model, const struct occurrence *sample)
 {
     const struct sighting *first = NULL;
+    double earliest = seconds_at(model, sample->at);
     for (uint32_t player = 0; player < model->recording->player_count; player++) {
-        const struct sighting *earliest = sighting_earliest(model, sample->hash, player);
-        if (!was_given(model, earliest) ||
-            !(value_is_distinctive(sample->value) || names_an_id(earliest->slot) ||
-              name_has_word(earliest->slot->path, ROOM_WORDS) ||
-              (!sent->has_own_key && sample->value->size > 3)))
-            continue;
-        if (!first || seconds_at(model, (struct place){player, earliest->first}) <
-                          seconds_at(model, (struct place){first->player, first->first}))
-            first = earliest;
+        const struct sighting *gift = gift_to(model, player, sample);
+        if (gift && seconds_at(model, (struct place){player, gift->first}) <= earliest) {
+            earliest = seconds_at(model, (struct place){player, gift->first});
+            first = gift;
+        }
     }
-    return first && first->player != sample->at.player &&
-                   seconds_at(model, (struct place){first->player, first->first}) <= seconds_at(model, sample->at)
-               ? first->slot
-               : NULL;
+    return first && first->player != sample->at.player ? first->slot : NULL;
 }
 
 bool learn_from_host(struct model *model, struct slot *sent)
 {
     const struct slot *given = NULL;
     uint32_t guests = 0, hosts = 0, doubtful = 0;
-    bool may_be_code = slot_is_distinctive(sent) || names_an_id(sent) ||
-                       name_has_word(sent->key, ROOM_WORDS "join\0");
+    bool may_be_code = slot_is_distinctive(sent) || names_an_id(sent) || name_has_word(sent->key, ROOM_WORDS "join\0") ||
+                       (!sent->has_own_key && !sent->child_count);
     EACH (sample, sent->all, may_be_code && sent->all[0].value->type < ST_ARRAY ? sent->count : 0) {
-        const struct slot *slot = given_to_another(model, sent, sample);
-        const struct sighting *own = sighting_earliest(model, sample->hash, sample->at.player);
+        const struct slot *slot = given_to_another(model, sample);
         /* Two players who are each given the same value, as from a queue, need not share it. */
-        if (was_given(model, own) && own->first < sample->at.index) {
+        if (gift_to(model, sample->at.player, sample)) {
             hosts++;
         } else if (slot && slot_before(slot, sample->at)) {
             /* Every player has its own value there, so this may be another's id, and no room's. */
@@ -297,9 +304,7 @@ bool learn_from_host(struct model *model, struct slot *sent)
     struct rule rule = {VERB_SET, given->kind, given};
     sent->origin = ORIGIN_VARIABLE;
     sent->variable = adopt(model, &(struct variable){.rules = &rule, .rule_count = 1},
-                           sent->has_own_key && sent->kind->via == VIA_MESSAGE ? sent->key
-                           : given->has_own_key                                ? given->key
-                                                                               : "code");
+                           given->has_own_key && strcasecmp(given->key, "id") != 0 ? given->key : "code");
     sent->variable->source = SOURCE_HOST;
     return true;
 }

@@ -8,7 +8,7 @@
 
 enum { DEEPEST = 6, MOST_KINDS = 2000, SHORTEST_PREFIX = 3, EARLY_MESSAGES = 6, MOST_TRIED = 60 };
 
-static const double REPLY_SECONDS = 1;
+static const double REPLY_SECONDS = 1, SAME_MOMENT_SECONDS = 0.02;
 
 /* Texts of one form, such as "room:..." or one GraphQL query, make a kind of their own. */
 static uint64_t form_of_text(const char *text)
@@ -127,7 +127,14 @@ static void find_interval(struct model *model, struct kind *kind)
     double usual = median(gaps, count);
     for (size_t i = 0; i < count; i++)
         steady += fabs(gaps[i] - usual) <= usual * 0.08 + 0.015;
-    if (count >= FEWEST_GAPS && usual > 0.005 && (double)steady >= 0.8 * (double)count)
+    /* A burst of strokes is steady too, but a heartbeat lasts for most of a player's time. */
+    double lasted = 0;
+    for (uint32_t i = 0; i < kind->count && kind->sent; i++) {
+        const struct recorded_player *player = &model->recording->players[kind->places[i].player];
+        if (!i || kind->places[i].player != kind->places[i - 1].player)
+            lasted += player->all[player->count - 1].seconds - seconds_at(model, kind->places[i]);
+    }
+    if (count >= FEWEST_GAPS && usual > 0.005 && usual * (double)count >= 0.6 * lasted && (double)steady >= 0.8 * (double)count)
         kind->interval = usual;
 }
 
@@ -154,15 +161,13 @@ static void find_whether_early(const struct model *model, struct kind *kind)
 static uint32_t rank_after(const struct model *model, struct place at, const struct kind *kind)
 {
     const struct recorded_player *player = &model->recording->players[at.player];
-    bool has_received = false;
     for (uint32_t i = at.index + 1; i < player->count && i <= at.index + MOST_TRIED; i++) {
         const struct exchange *one = &player->all[i];
-        if (one->seconds > seconds_at(model, at) + REPLY_SECONDS ||
-            (one->sent && has_received && !one->kind->interval))
+        double delay = one->seconds - seconds_at(model, at);
+        if (delay > REPLY_SECONDS || (one->sent && !one->kind->interval && delay > SAME_MOMENT_SECONDS))
             break;
         if (one->kind == kind)
             return i - at.index;
-        has_received |= !one->sent && !one->kind->interval;
     }
     return 0;
 }

@@ -166,7 +166,7 @@ static struct route steps_into(struct model *model, const struct visit *visit)
                                        (is_common_before(model, visit, kind) &&
                                         (!is_connected || is_sent_rarely(model, kind)))))
                 add_step(model, &steps, at, true);
-        } else if (at.index == visit->entry || !is_connected) {
+        } else if (at.index <= visit->first || !is_connected) {
             add_step(model, &steps, at, true);
         } else if (one->via != VIA_CONNECT && continues_login(model, kind, !has_spoken)) {
             add_step(model, &steps, at, !has_spoken || kind->is_needed || introduces(model, kind));

@@ -130,6 +130,7 @@ struct action {
     const struct kind *after; /* it is done once after each of these; a reflex, at once */
     struct condition turn, phase;
     bool once, by_host, is_part_of_login;
+    bool is_steady; /* sent at a steady rate, so the server may take it for a heartbeat */
     uint32_t fewest_others;
     double share; /* of all that was sent */
 };

@@ -309,7 +309,12 @@ static void learn_leaf(struct model *model, struct slot *slot)
 {
     struct spread spread = spread_of(model, slot);
     bool is_early = slot->kind->is_early;
-    if (is_password(model, slot))
+    /* A part of a text, as of a URL, is at most a room's name. */
+    if (slot->parent && slot->parent->parent && strchr(":/", slot->parent->parent->opening ? slot->parent->parent->opening : '?') &&
+        !any_looks_random(slot)) {
+        if (is_early)
+            learn_from_group(model, slot, &spread);
+    } else if (is_password(model, slot))
         make_secret(model, slot, true);
     else if (!learn_as_request_id(model, slot, &spread) &&
              !(is_early && (learn_from_group(model, slot, &spread) ||

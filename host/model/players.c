@@ -143,7 +143,7 @@ static void consider(struct model *model, struct choice *best, struct identity i
         return;
     struct roster roster = learn_roster(model, &identity);
     score += 100 * roster.is_sure + 20 * (roster.players != NULL) +
-             10 * (roster.is_sure && roster.reconnect_window < 60);
+             10 * (roster.is_sure && roster.reconnect_window < NEVER_SEEN_TO_GO);
     if (score > best->score)
         *best = (struct choice){identity, roster, score};
 }
@@ -167,9 +167,10 @@ static void relate_slot(struct model *model, const struct identity *identity, st
         slot_is_distinctive(slot) || value_text(slot->all[0].value) || slot->variable ||
         (slot->has_own_key && name_has_word(slot->key, ID_WORDS "target\0seat\0player\0to\0")) ||
         count > 8;
-    if (!is_telling ||
+    bool is_part = slot->parent && slot->parent->parent && slot->parent->parent->opening;
+    if (!is_part && (!is_telling ||
         (value_text(slot->all[0].value) && !slot->variable && !slot->has_own_key &&
-         text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8))
+         text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
         return;
     if (peers == count && model->roster.players && !slot->kind->is_entry)
         slot->origin = ORIGIN_PEER;

@@ -174,10 +174,16 @@ static void try_pair(const struct study *study, const struct variable *players,
                           is_surely_there(study, other, observer, message->seconds, 0);
         missing_since = is_missing ? fmin(missing_since, message->seconds) : INFINITY;
         longest_missing = fmax(longest_missing, message->seconds - missing_since);
-        if (was_listed && !is_listed && !other->said_goodbye &&
-            message->seconds > other->end - SLACK_SECONDS) {
+        double stay = message->seconds - other->end;
+        if (!was_listed || is_listed || stay < -SLACK_SECONDS)
+            continue;
+        /* A list that the observer had to ask for says nothing of when the server let a player go. */
+        const struct exchange *cause = sent_before(study->model, at);
+        if (other->said_goodbye) {
+            trial->ghosts += stay > MOST_MISSING_SECONDS;
+        } else if (!message->kind->is_answer && !(cause && cause->kind->reply == message->kind && message->seconds - cause->seconds < SLACK_SECONDS / 3)) {
             trial->drops++;
-            trial->longest_stay = fmax(trial->longest_stay, message->seconds - other->end);
+            trial->longest_stay = fmax(trial->longest_stay, stay);
         }
     }
     /* Where rooms have no ids, two players who never list each other were simply not together. */

@@ -137,7 +137,7 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
     bool is_tuple =
         is_mixed ||
         (type < ST_ARRAY &&
-         (is_message || (shortest == longest && (slot->is_listed || slot->parent->opening))));
+         (is_message || shortest == longest));
     uint32_t positions = slot->kind->sent ? shortest : is_tuple ? longest : 0;
     char step[16];
     for (uint32_t i = 0;
@@ -152,7 +152,8 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
     for (uint32_t i = 1;
          is_message && is_tuple && i < LAST_TAIL && i <= shortest && i + 1 < longest; i++) {
         snprintf(step, sizeof step, "%u+", i + 1);
-        add_items(splitting, slot, step, i, items_allowed(slot));
+        if (shortest < longest || !is_mixed)
+            add_items(splitting, slot, step, i, items_allowed(slot));
     }
 }
 
@@ -182,7 +183,7 @@ static char opening_of(const struct splitting *splitting, const struct slot *slo
             with += *sign == '{'   ? strchr("{[", *text) != NULL
                     : *sign == ' ' ? strncasecmp(text, "Bearer ", strlen("Bearer ")) == 0
                                    : strchr(text, *sign) != NULL;
-            prose += !strchr("{ ", *sign) && (strchr(text, ' ') || one->value->size > LONGEST_ID);
+            prose += !strchr("{ ", *sign) && (strchr(text, ' ') || one->value->size > LONGEST_ID || (slot->kind->sent && strstr(text, "://")));
         }
         if (with && prose * 4 <= texts &&
             (with == texts || (separator && !slot->kind->sent && *sign != '{')))

@@ -71,24 +71,21 @@ const st_value *type_of_message(struct model *model, const struct exchange *mess
     return message->name;
 }
 
-/* The keys of objects, and what is at each position of an outer array. */
+/* The keys of objects, and what is at the first positions of arrays. */
 static uint64_t outline_of(const st_value *value, int depth)
 {
-    uint32_t type = value_type(value);
-    if (type < ST_ARRAY || depth > DEEPEST || (type == ST_ARRAY && depth))
+    if (value_type(value) < ST_ARRAY || depth > DEEPEST)
         return 0;
     uint64_t hash = 1;
     for (uint64_t i = 0; i < value->size; i++) {
         const st_value *item = value_at(value, i);
         const char *key = value_key_at(value, i);
         uint64_t inner = outline_of(item, depth + 1);
+        int type = value_text(item) && text_is_digits(item->text) ? 0 : item->type;
         if (key)
             hash += text_is_word(key) ? hash_text(inner, key) : 0;
-        else if (i <= FIRST_POSITIONS)
-            hash =
-                hash_bytes(hash + inner,
-                           &(int){value_text(item) && text_is_digits(item->text) ? 0 : item->type},
-                           sizeof(int));
+        else if (i <= FIRST_POSITIONS && !(depth && i && (depth > 1 || type >= ST_ARRAY)))
+            hash = hash_bytes(hash + inner, &type, sizeof type);
     }
     return hash;
 }
@@ -228,8 +225,9 @@ static void add_inner_types(struct model *model, const struct samples *samples, 
         if (!is_label(type) || count_up(&seen, value_hash(type)) > 1 ||
             seen.count > MOST_OUTER_TYPES)
             continue;
-        struct fit inner = best_fit(model, subset_of(model, samples, outer, type, true), place);
-        if (inner.coverage > 0.99 && inner.wordiness > 0.99 && inner.explained > 0.8 &&
+        const struct samples *wrapped = subset_of(model, samples, outer, type, true);
+        struct fit inner = best_fit(model, wrapped, place);
+        if (wrapped->count * 3 >= samples->count && inner.coverage > 0.99 && inner.wordiness > 0.99 && inner.explained > 0.6 &&
             inner.distinct >= FEWEST_INNER_TYPES &&
             fit_of(&model->arena, subset_of(model, samples, outer, type, false),
                    &(struct path){.text = inner.path})
@@ -250,9 +248,13 @@ static void find_type(struct model *model, bool sent, struct type_place *place)
         return;
     ADD(model, place->paths, place->count) = outer;
     add_inner_types(model, &samples, outer, place);
-    struct fit rest = best_fit(model, subset_of(model, &samples, outer, NULL, true), place);
-    if (rest.wordiness > 0.9)
+    const struct samples *untyped = subset_of(model, &samples, outer, NULL, true);
+    struct fit rest = best_fit(model, untyped, place);
+    if (rest.wordiness > 0.9 && rest.distinct > 1)
         ADD(model, place->paths, place->count) = rest.path;
+    /* A message that is only a word is its own type. */
+    if (fit_of(&model->arena, untyped, &(struct path){.text = ""}).wordiness > 0)
+        ADD(model, place->paths, place->count) = "";
 }
 
 /* The share of the requests that got one answer. 0 if an id is used, or answered, again and again.

@@ -118,6 +118,25 @@ static void write_way_out(struct json_writer *writer, const struct repertoire *r
     end_with_wait(writer, 1);
 }
 
+/* A match stalls if the player whose turn it is has a tree without the move. */
+static void write_timely(struct json_writer *writer, const struct repertoire *repertoire)
+{
+    size_t written = 0;
+    for (size_t i = 0; i < repertoire->free_action_count; i++) {
+        if (!(repertoire->free_actions[i]->flags & ST_ACTION_TIMELY))
+            continue;
+        if (!written++) {
+            begin_parent(writer, NULL, "selector");
+            begin_parent(writer, NULL, "random_selector");
+        }
+        write_leaf(writer, "action", "name", repertoire->free_actions[i]->name);
+    }
+    if (written) {
+        end_children(writer);
+        end_with_wait(writer, 0);
+    }
+}
+
 static void write_tree(struct buffer *out, const struct recipe *recipe,
                        const struct repertoire *repertoire)
 {
@@ -126,6 +145,7 @@ static void write_tree(struct buffer *out, const struct recipe *recipe,
     json_int(&writer, "format", TREE_FORMAT);
     json_text(&writer, "origin", "generated");
     json_begin_array(&writer, "children");
+    write_timely(&writer, repertoire);
     for (const struct phrase *phrase = recipe->phrases; phrase < recipe->phrases + recipe->count;
          phrase++) {
         begin_node(&writer, NULL, "repeat");

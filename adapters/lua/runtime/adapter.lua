@@ -15,7 +15,7 @@ local RESUMES, IDS_PER_ROOM = 16, 32
 local HEARTBEAT = 2
 local REJECTED = 1
 local MOST_UNANSWERED = 4096
-local GETS_REPLY, ON_REQUEST = 1, 2
+local GETS_REPLY, ON_REQUEST, TIMELY = 1, 2, 4
 
 local function prepare(self)
   local id, size = host.whereabouts()
@@ -55,8 +55,9 @@ function hooks.describe()
     or globals.on_message or globals.on_text
   runtime.check(declares, "it has no login(), game(), action() or handler")
   for _, action in ipairs(self.actions) do
-    action.guarded = offers.is_guarded(action) and 1 or 0
+    action.guarded = (action.when or action.where or offers.is_timely(action)) and 1 or 0
     action.flags = (action.weight == 0 and ON_REQUEST or 0) | (action.reply and GETS_REPLY or 0)
+      | (offers.is_timely(action) and TIMELY or 0)
   end
   local is_json = self.codec_name == "json"
   local is_plain = is_json and not game.batch and not game.request_id and not tostring(game.type):find("[.:@%d]")

@@ -122,14 +122,16 @@ function entering.open_or_join(open, join, ...)
     elseif try_to_join(self, has_room(), join) then
       return
     elseif not self.has_played or self.connected ~= was_connected then
-      tasks.fail(self, self.last_failure)
+      tasks.start_over(self, self.last_failure)
     end
   end
   local values = {}
   for _, name in ipairs({ ... }) do
     self.globals.state[name] = nil
   end
-  open()
+  if not tasks.try(self, open) then
+    tasks.start_over(self, self.last_failure)
+  end
   for _, name in ipairs({ ... }) do
     values[name] = tracking.need(name)
   end

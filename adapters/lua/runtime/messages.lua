@@ -19,9 +19,12 @@ local function type_in(place, message)
   if type(place) == "function" then
     return place(message)
   end
-  for _, path in ipairs(type(place) == "table" and place or { place }) do
+  if type(place) ~= "table" then
+    return paths.first(message, place)
+  end
+  for _, path in ipairs(place) do
     local kind = paths.first(message, path)
-    if kind ~= nil and kind ~= host.null then
+    if type(kind) == "string" or type(kind) == "number" then
       return kind
     end
   end

@@ -50,8 +50,8 @@ local function is_usual(self, action, record)
   return (not action.after or self.opened and self.opened[action.name]) and (not action.usually or is_true(action.usually()))
 end
 
-function offers.is_guarded(action)
-  return action.when or action.where or action.every or action.once or action.after or action.usually
+function offers.is_timely(action)
+  return action.every or action.once or action.after or action.usually
 end
 
 -- A guessed condition may be wrong, so one that keeps an action back for long gives way.

@@ -44,10 +44,6 @@ end
 
 local FAILED = {}
 
-function tasks.is_trying(self)
-  return self.trying == coroutine.running()
-end
-
 -- Runs `job`, and returns false if one of its steps failed.
 function tasks.try(self, job)
   self.trying = coroutine.running()
@@ -61,16 +57,23 @@ function tasks.try(self, job)
   return ok
 end
 
--- A step that is refused or unanswered may be the script's own mistake, so it is no finding. A first
--- login waits out its time, which makes the run inconclusive. A later one starts over.
+-- A first login waits out its time, which makes the run inconclusive. An agent that has played tries again.
+function tasks.start_over(self, waited_for)
+  if self.has_played then
+    host.come_back(RETRY_DELAY, false)
+  else
+    tasks.wait(self, { what = waited_for })
+  end
+  tasks.stop()
+end
+
+-- A step that is refused or unanswered may be the script's own mistake, so it is no finding.
 function tasks.fail(self, waited_for)
   self.last_failure = waited_for
-  if tasks.is_trying(self) then
+  if self.trying == coroutine.running() then
     error(FAILED, 0)
-  elseif tasks.in_login(self) and not self.has_played then
-    tasks.wait(self, { what = waited_for })
   elseif tasks.in_login(self) then
-    host.come_back(RETRY_DELAY, false)
+    tasks.start_over(self, waited_for)
   end
   tasks.stop()
 end

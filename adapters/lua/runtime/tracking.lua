@@ -124,6 +124,10 @@ local function apply(self, rule, values, is_list)
     state[name], self.is_unsure = value, name ~= "players" and self.is_unsure
     return
   end
+  if rule.verb == "remove" and name == "players" and state.player_id and index_of(values, state.player_id)
+    and state.room_id ~= true then
+    return tracking.set_room(self, nil)
+  end
   local list = type(state[name]) == "table" and state[name] or tables.array()
   state[name] = (rule.verb == "add" and values[1] ~= nil or state[name]) and list
   for position = 1, math.min(#values, MOST_ITEMS) do

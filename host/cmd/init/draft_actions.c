@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* Seconds. Leaving is rare, so that most matches are played to their end. */
-enum { LEAVING_EVERY = 20, LOBBY_EVERY = 2, USUAL_HEARTBEAT = 5, HEAVIEST = 10 };
+enum { LEAVING_EVERY = 25, LOBBY_EVERY = 2, USUAL_HEARTBEAT = 5, HEAVIEST = 10 };
 enum { LONGEST_ONE_LINER = 84 };
 
 static void add_condition(struct buffer *all, const char *condition)
@@ -101,7 +101,7 @@ static void print_action(struct draft *draft, struct buffer *out, const struct a
             lua_line(out, 4, "entered_room(%s)", draft_use(draft, model->entry_code));
         if (action->role == ROLE_LEAVE)
             lua_line(out, 4, "leave_room()");
-        if (action->role == ROLE_LEAVE && !model->can_reenter)
+        if (action->role == ROLE_LEAVE && !(model->has_rooms && model->recording->player_count > 1))
             lua_line(out, 4, "after(0.2, new_match)");
         lua_line(out, 2, "end,");
     }
@@ -127,11 +127,8 @@ static void print_habit(struct draft *draft, struct buffer *out, const struct ac
 static void print_comings_and_goings(struct draft *draft, struct buffer *out)
 {
     const struct model *model = draft->model;
-    bool room_ends = false;
-    EACH (rule, model->room ? model->room->rules : NULL, model->room ? model->room->rule_count : 0)
-        room_ends |= rule->verb == VERB_CLEAR;
     lua_line(out, 0, "\n-- Agents come and go, as players do.");
-    if (model->can_reenter || room_ends)
+    if (model->has_rooms && model->recording->player_count > 1)
         lua_line(out, 0, "action(\"enter\", { where = \"lobby\", every = 1, run = %s })",
                  model->can_reenter ? "enter" : "function() new_match() end");
     if (model->resume.count)
@@ -149,9 +146,7 @@ void draft_actions(struct draft *draft, struct buffer *out)
         bool is_habit = action->role == ROLE_REFLEX || action->role == ROLE_HEARTBEAT;
         if (!is_habit && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
             print_action(draft, out, action);
-        /* A server may take a steady stream of moves for a heartbeat. */
-        if (is_habit ||
-            (action->kind->interval && action->kind->count > 20 && !action->turn.variable))
+        if (is_habit || (action->is_steady && !action->turn.variable))
             print_habit(draft, out, action);
     }
     print_comings_and_goings(draft, out);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_CHOICES = 12, LONGEST_CHOICES = 1500, MOST_FREE_FIELDS = 4, FEWEST_FOR_A_RANGE = 3 };
+enum { MOST_CHOICES = 12, LONGEST_CHOICES = 300, MOST_FREE_FIELDS = 4, FEWEST_FOR_A_RANGE = 3 };
 
 void list_add_once(struct buffer *list, const char *item)
 {
