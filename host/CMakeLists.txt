@@ -64,6 +64,7 @@ else()
 endif()
 add_module(init host_report host_setup host_net host_codec host_model)
 embed_files(module_init starter_files cmd/init/starter.lua)
+add_module(proxy host_report host_setup host_net PkgConfig::curl wslay http_parser)
 
 file(GLOB sources CONFIGURE_DEPENDS testkit/*.c)
 add_library(host_testkit OBJECT ${sources})

@@ -50,6 +50,14 @@ void map_put(struct map *map, uint64_t hash, int64_t value)
     *entry = (struct map_entry){never_zero(hash), value};
 }
 
+int64_t map_count(struct map *map, uint64_t hash)
+{
+    const int64_t *before = map_find(map, hash);
+    int64_t count = before ? *before + 1 : 1;
+    map_put(map, hash, count);
+    return count;
+}
+
 void map_put_all(struct map *into, const struct map *from)
 {
     for (uint32_t i = 0; i < from->capacity; i++)

@@ -12,6 +12,8 @@ struct map {
 /* NULL if the hash is absent. The pointer lasts until the next map_put(). */
 int64_t *map_find(const struct map *map, uint64_t hash);
 void map_put(struct map *map, uint64_t hash, int64_t value);
+/* Adds one to a hash's value, which starts at 0, and returns the sum. */
+int64_t map_count(struct map *map, uint64_t hash);
 void map_put_all(struct map *into, const struct map *from);
 /* The next hash, in no order, from a `place` that starts at 0. After the last, 0. */
 uint64_t map_next(const struct map *map, uint32_t *place);

@@ -15,8 +15,8 @@ static const struct {
     const char *module; /* or else the module that has it */
 } commands[] = {
     {"run", "Play a server with a swarm and report findings", command_run, NULL},
-    {"init", "Write a starter INI file and adapter, or draft them from a browser's recording", NULL,
-     "init"},
+    {"record", "Record players through a proxy, as a HAR file", NULL, "proxy"},
+    {"init", "Draft an INI file and an adapter from players' recordings", NULL, "init"},
     {"introspect", "Analyse a log of signals between agents", NULL, "introspect"},
     {"compare", "Show new, fixed and lasting findings between two reports", NULL, "formats"},
     {"replay", "Run detectors over a recording, with no server", NULL, "record"},

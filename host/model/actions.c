@@ -41,12 +41,14 @@ static double usual_delay_after(struct model *model, const struct kind *kind,
     uint32_t tried = kind->count < MOST_TRIED ? kind->count : MOST_TRIED, own = 0;
     for (uint32_t i = 0; i < tried; i++) {
         struct place at = kind->places[i], before = at;
-        while (before.index-- && exchange_at(model, before)->kind != kind && exchange_at(model, before)->kind != prompt)
+        while (before.index-- && exchange_at(model, before)->kind != kind &&
+               exchange_at(model, before)->kind != prompt)
             continue;
         if (before.index == UINT32_MAX || exchange_at(model, before)->kind != prompt)
             return -1;
         const struct exchange *cause = sent_before(model, before);
-        own += cause && (cause->kind->reply == prompt || seconds_at(model, before) - cause->seconds < REFLEX_SECONDS);
+        own += cause && (cause->kind->reply == prompt ||
+                         seconds_at(model, before) - cause->seconds < REFLEX_SECONDS);
         delays[i] = seconds_at(model, at) - seconds_at(model, before);
     }
     *is_habit = prompt->is_answer || own * 10 > tried * 6;
@@ -64,13 +66,12 @@ static void find_prompt(struct model *model, struct action *action)
             prompt->count * 2 > kind->count * 3)
             continue;
         bool is_habit = false;
-double delay = usual_delay_after(model, kind, prompt, &is_habit);
+        double delay = usual_delay_after(model, kind, prompt, &is_habit);
         bool is_reflex = delay < REFLEX_SECONDS && kind->count > 1 &&
                          (prompt->count - kind->count) * 10 <= kind->count && !prompt->is_answer &&
                          is_always_the_same(kind);
         if (delay < 0 || delay >= soonest ||
-            !(is_reflex ||
-              (kind->count >= FEWEST_FOR_A_PROMPT && !is_habit && !prompt->interval)))
+            !(is_reflex || (kind->count >= FEWEST_FOR_A_PROMPT && !is_habit && !prompt->interval)))
             continue;
         soonest = delay;
         action->after = prompt;
@@ -108,9 +109,11 @@ static void find_place(const struct model *model, struct action *action)
                     : is_always_in_room                      ? IN_ROOM
                                                              : ANYWHERE;
     bool is_rare = kind->count * 3 <= model->visit_count * 2 || (!repeats && kind->is_early);
-    if (action->role != ROLE_MOVE || action->where == IN_LOBBY || model->recording->player_count < 2 || !is_rare || action->is_part_of_login)
+    if (action->role != ROLE_MOVE || action->where == IN_LOBBY ||
+        model->recording->player_count < 2 || !is_rare || action->is_part_of_login)
         return;
-    /* What players did once, such as starting the game, would spoil it if agents did it all the time. */
+    /* What players did once, such as starting the game, would spoil it if agents did it all the
+     * time. */
     action->once = true;
     action->by_host = by_host == in_room && model->open.count;
     action->fewest_others = !model->roster.players || !in_room ? 0
@@ -154,7 +157,8 @@ static void add_action(struct model *model, const struct kind *kind)
         value_text(kind->type) && name_has_word(kind->type->text, HEARTBEAT_WORDS);
     action.role = kind->is_leave                        ? ROLE_LEAVE
                   : kind->is_entry && model->entry_code ? ROLE_ENTER
-                  : (is_named_heartbeat || (kind->interval && !value_text(kind->type))) && is_always_the_same(kind)
+                  : (is_named_heartbeat || (kind->interval && !value_text(kind->type))) &&
+                          is_always_the_same(kind)
                       ? ROLE_HEARTBEAT
                       : ROLE_MOVE;
     if (!action.name || model->action_count == MOST_ACTIONS ||
@@ -163,9 +167,16 @@ static void add_action(struct model *model, const struct kind *kind)
     if (action.role == ROLE_MOVE || action.role == ROLE_HEARTBEAT) {
         struct action prompted = action;
         find_prompt(model, &prompted);
-        action = prompted.role == ROLE_REFLEX || action.role == ROLE_MOVE ? prompted : action;
+        if (prompted.role == ROLE_REFLEX ||
+            (action.role == ROLE_MOVE && !(model->readings & READ_NO_CONDITIONS)))
+            action = prompted;
     }
-    action.is_part_of_login = !kind->is_entry && kind_is_a_step(model, kind);
+    EACH (other, model->kinds, kind->is_entry ? 0 : model->kind_count)
+        action.is_part_of_login |=
+            (*other)->sent && value_equal((*other)->type, kind->type) &&
+            kind_is_a_step(model, *other) &&
+            (*other == kind || (kind->count <= model->visit_count &&
+                                strcmp(kind_name(&model->arena, kind), UNTYPED) != 0));
     find_place(model, &action);
     action.is_steady = kind->interval && action.role == ROLE_MOVE;
     ADD(model, model->actions, model->action_count) = action;
@@ -197,11 +208,5 @@ void learn_actions(struct model *model)
             add_action(model, *kind);
     if (!(model->readings & READ_NO_CONDITIONS))
         learn_conditions(model);
-    EACH (action, model->actions, model->action_count)
-        if (action->role == ROLE_MOVE &&
-            (action->turn.variable || model->readings & READ_NO_CONDITIONS))
-            action->after = NULL;
-    EACH (action, model->actions, model->action_count)
-        action->once &= !action->after && !(action->turn.variable && action->kind->count > 2);
     find_pace(model);
 }

@@ -10,6 +10,7 @@
 /* How much less likely than chance it must be, in bits, without a name that says so and with one.
  */
 static const double ENOUGH_BITS = 14, ENOUGH_BITS_IF_NAMED = 1.5, MOST_OF_THE_TIME = 0.8;
+static const double START_SECONDS = 0.3;
 enum { MOST_TRIED = 200 };
 
 static bool holds(const struct condition *condition, struct place at)
@@ -77,7 +78,8 @@ static struct variable *variable_around(struct model *model, const struct slot *
 static void try_variable(struct model *model, struct variable *variable, double (*best)[2])
 {
     const struct slot *slot = variable->rules[0].slot;
-    bool is_about_turns = name_has_word(slot->key, TURN_WORDS) || name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
+    bool is_about_turns = name_has_word(slot->key, TURN_WORDS) ||
+                          name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
     for (uint32_t i = 0; i < model->action_count; i++) {
         struct action *action = &model->actions[i];
         const struct occurrence *then =
@@ -86,11 +88,10 @@ static void try_variable(struct model *model, struct variable *variable, double 
             struct condition turn = {variable, .equals = j < model->variable_count
                                                              ? model->variables[j]
                                                              : model->player_id};
-            double margin =
-                turn.equals &&
-                        (turn.equals == model->player_id || turn.equals->source == SOURCE_AGENT)
-                    ? margin_of(model, action, &turn, is_about_turns)
-                    : 0;
+            double margin = turn.equals && (turn.equals == model->player_id ||
+                                            turn.equals->source == SOURCE_AGENT)
+                                ? margin_of(model, action, &turn, is_about_turns)
+                                : 0;
             action->turn = margin > best[i][0] ? turn : action->turn;
             best[i][0] = fmax(margin, best[i][0]);
         }
@@ -105,13 +106,68 @@ static void try_variable(struct model *model, struct variable *variable, double 
     }
 }
 
+/* The index at which a visit first had a kind, or UINT32_MAX. */
+static uint32_t first_in(const struct visit *visit, const struct kind *kind)
+{
+    EACH (at, kind->places, kind->count)
+        if (at->player == visit->player && at->index >= visit->first && at->index <= visit->last)
+            return at->index;
+    return UINT32_MAX;
+}
+
+/* Whether something that is done once in a room was done just before this. */
+static bool follows_a_start(const struct model *model, const struct visit *visit, double seconds)
+{
+    EACH (action, model->actions, model->action_count) {
+        EACH (at, action->kind->places, action->once ? action->kind->count : 0) {
+            const struct exchange *start = exchange_at(model, *at);
+            if (start->visit && start->visit->room == visit->room &&
+                fabs(seconds - start->seconds) < START_SECONDS)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* What tells every player that the game has started, as when the host says so. */
+static bool announces_start(const struct model *model, const struct kind *kind)
+{
+    uint32_t told = 0;
+    EACH (visit, model->visits, !kind->sent && !kind->is_answer ? model->visit_count : 0) {
+        uint32_t first = first_in(visit, kind);
+        double seconds =
+            first == UINT32_MAX ? 0 : seconds_at(model, (struct place){visit->player, first});
+        told += seconds > visit->start + START_SECONDS && follows_a_start(model, visit, seconds);
+    }
+    return told * 10 >= model->visit_count * 7;
+}
+
+static void find_starts(struct model *model)
+{
+    EACH (kind, model->kinds, model->has_rooms ? model->kind_count : 0) {
+        EACH (action, model->actions, announces_start(model, *kind) ? model->action_count : 0) {
+            bool is_later = action->role == ROLE_MOVE && action->where == IN_ROOM &&
+                            !action->once && !action->after && !action->turn.variable &&
+                            !action->phase.variable && !action->since;
+            EACH (at, action->kind->places,
+                  is_later && action->kind->count < MOST_TRIED * 10 ? action->kind->count : 0)
+                is_later &= exchange_at(model, *at)->visit &&
+                            first_in(exchange_at(model, *at)->visit, *kind) < at->index;
+            action->since = is_later ? *kind : action->since;
+        }
+    }
+}
+
 static void give_name(struct model *model, struct variable *variable)
 {
     if (variable && !variable->name) {
         const struct slot *slot = variable->rules[0].slot;
-        struct variable *named = variable_new(
-            model, slot->has_own_key ? slot->key : value_text(slot->kind->type) ? slot->kind->type->text : "turn",
-            SOURCE_SERVER);
+        struct variable *named =
+            variable_new(model,
+                         slot->has_own_key              ? slot->key
+                         : value_text(slot->kind->type) ? slot->kind->type->text
+                                                        : "turn",
+                         SOURCE_SERVER);
         variable->name = named->name;
         model->variables[model->variable_count - 1] = variable;
     }
@@ -128,5 +184,8 @@ void learn_conditions(struct model *model)
     EACH (action, model->actions, model->action_count) {
         give_name(model, action->turn.variable);
         give_name(model, action->phase.variable);
+        action->after = action->turn.variable ? NULL : action->after;
+        action->once &= !action->after && !(action->turn.variable && action->kind->count > 2);
     }
+    find_starts(model);
 }

@@ -6,10 +6,12 @@
 #include "model/words.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define EACH(item, items, count) \
-    for (__typeof__(*(items)) *item = (items), *item##_end = item ? item + (count) : item; item != item##_end; item++)
-#define EACH_SIGHTING(seen, model, hash) \
-    for (const struct sighting *seen = sighting_first(model, hash); seen; seen = sighting_next(model, seen))
+#define EACH(item, items, count)                                                                   \
+    for (__typeof__(*(items)) *item = (items), *item##_end = item ? item + (count) : item;         \
+         item != item##_end; item++)
+#define EACH_SIGHTING(seen, model, hash)                                                           \
+    for (const struct sighting *seen = sighting_first(model, hash); seen;                          \
+         seen = sighting_next(model, seen))
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define ADD(model, items, count) ARENA_APPEND(&(model)->arena, items, count)
 

@@ -243,7 +243,8 @@ static bool is_a_reply(const struct model *model, const struct sighting *seen)
     struct place at = {seen->player, seen->first};
     const struct exchange *cause = slot_is_single(seen->slot) ? sent_before(model, at) : NULL;
     return cause && (seen->slot->kind->is_answer || cause->kind->reply == seen->slot->kind ||
-                     (cause->kind->is_early && seconds_at(model, at) - cause->seconds < DIRECT_REPLY_SECONDS));
+                     (cause->kind->is_early &&
+                      seconds_at(model, at) - cause->seconds < DIRECT_REPLY_SECONDS));
 }
 
 /* Where the server gave a player this value, before the player had sent it; or NULL. */
@@ -252,21 +253,24 @@ static const struct sighting *gift_to(const struct model *model, uint32_t player
 {
     const struct sighting *gift = NULL;
     uint32_t first_sent = UINT32_MAX;
-    bool is_telling = value_is_distinctive(sample->value) || (value_text(sample->value) && sample->value->size >= SHORTEST_CODE);
+    bool is_telling = value_is_distinctive(sample->value) ||
+                      (value_text(sample->value) && sample->value->size >= SHORTEST_CODE);
     EACH_SIGHTING (seen, model, sample->hash) {
         if (seen->player != player)
             continue;
         if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER)
             first_sent = seen->first < first_sent ? seen->first : first_sent;
         else if ((!gift || seen->first < gift->first) && is_a_reply(model, seen) &&
-                 (is_telling || names_an_id(seen->slot) || name_has_word(seen->slot->key, ROOM_WORDS)))
+                 (is_telling || names_an_id(seen->slot) ||
+                  name_has_word(seen->slot->key, ROOM_WORDS)))
             gift = seen;
     }
     return gift && gift->first < first_sent ? gift : NULL;
 }
 
 /* The slot in which the server first gave this value to anyone, if that was another player. */
-static const struct slot *given_to_another(const struct model *model, const struct occurrence *sample)
+static const struct slot *given_to_another(const struct model *model,
+                                           const struct occurrence *sample)
 {
     const struct sighting *first = NULL;
     double earliest = seconds_at(model, sample->at);
@@ -284,7 +288,8 @@ bool learn_from_host(struct model *model, struct slot *sent)
 {
     const struct slot *given = NULL;
     uint32_t guests = 0, hosts = 0, doubtful = 0;
-    bool may_be_code = slot_is_distinctive(sent) || names_an_id(sent) || name_has_word(sent->key, ROOM_WORDS "join\0") ||
+    bool may_be_code = slot_is_distinctive(sent) || names_an_id(sent) ||
+                       name_has_word(sent->key, ROOM_WORDS "join\0") ||
                        (!sent->has_own_key && !sent->child_count);
     EACH (sample, sent->all, may_be_code && sent->all[0].value->type < ST_ARRAY ? sent->count : 0) {
         const struct slot *slot = given_to_another(model, sample);
@@ -303,8 +308,9 @@ bool learn_from_host(struct model *model, struct slot *sent)
         return false;
     struct rule rule = {VERB_SET, given->kind, given};
     sent->origin = ORIGIN_VARIABLE;
-    sent->variable = adopt(model, &(struct variable){.rules = &rule, .rule_count = 1},
-                           given->has_own_key && strcasecmp(given->key, "id") != 0 ? given->key : "code");
+    sent->variable =
+        adopt(model, &(struct variable){.rules = &rule, .rule_count = 1},
+              given->has_own_key && strcasecmp(given->key, "id") != 0 ? given->key : "code");
     sent->variable->source = SOURCE_HOST;
     return true;
 }

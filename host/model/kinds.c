@@ -82,7 +82,7 @@ static void sort_player(struct model *model, uint32_t number, struct map *known,
 {
     struct arena *arena = &model->arena;
     const struct recorded_player *player = &model->recording->players[number];
-    const st_value *untyped = value_of_string(arena, "(no type)");
+    const st_value *untyped = value_of_string(arena, UNTYPED);
     struct map requests = {0};
     for (uint32_t i = 0; i < player->count; i++) {
         struct exchange *one = &player->all[i];
@@ -134,7 +134,8 @@ static void find_interval(struct model *model, struct kind *kind)
         if (!i || kind->places[i].player != kind->places[i - 1].player)
             lasted += player->all[player->count - 1].seconds - seconds_at(model, kind->places[i]);
     }
-    if (count >= FEWEST_GAPS && usual > 0.005 && usual * (double)count >= 0.6 * lasted && (double)steady >= 0.8 * (double)count)
+    if (count >= FEWEST_GAPS && usual > 0.005 && usual * (double)count >= 0.6 * lasted &&
+        (double)steady >= 0.8 * (double)count)
         kind->interval = usual;
 }
 
@@ -164,7 +165,8 @@ static uint32_t rank_after(const struct model *model, struct place at, const str
     for (uint32_t i = at.index + 1; i < player->count && i <= at.index + MOST_TRIED; i++) {
         const struct exchange *one = &player->all[i];
         double delay = one->seconds - seconds_at(model, at);
-        if (delay > REPLY_SECONDS || (one->sent && !one->kind->interval && delay > SAME_MOMENT_SECONDS))
+        if (delay > REPLY_SECONDS ||
+            (one->sent && !one->kind->interval && delay > SAME_MOMENT_SECONDS))
             break;
         if (one->kind == kind)
             return i - at.index;

@@ -129,9 +129,9 @@ static void add_step(struct model *model, struct route *steps, struct place at, 
     const struct kind *kind = exchange_at(model, at)->kind;
     if (steps->count < MOST_STEPS && !has_step(model, steps, kind))
         ADD(model, steps->all, steps->count) =
-            (struct route_step){at, kind->via == VIA_CONNECT            ? greeting_after(model, kind)
-                              : kind->via == VIA_MESSAGE && waits ? kind->reply
-                                                                  : NULL};
+            (struct route_step){at, kind->via == VIA_CONNECT ? greeting_after(model, kind)
+                                    : kind->via == VIA_MESSAGE && waits ? kind->reply
+                                                                        : NULL};
 }
 
 /* What follows the entry and the connection is part of the login while everyone does it, once. */
@@ -256,7 +256,8 @@ static void find_resume_of(struct model *model, uint32_t number)
     const struct recorded_player *player = &model->recording->players[number];
     for (uint32_t start = 1; start < player->count && !model->resume.count; start++) {
         const struct visit *visit = player->all[start - 1].visit;
-        if (player->all[start].connection == player->all[start - 1].connection || !visit || (visit->said_goodbye && visit->end < player->all[start].seconds))
+        if (player->all[start].connection == player->all[start - 1].connection || !visit ||
+            (visit->said_goodbye && visit->end < player->all[start].seconds))
             continue;
         struct route steps = {0};
         bool is_connected = false, is_resume = false;

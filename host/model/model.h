@@ -12,6 +12,8 @@ struct place {
     uint32_t player, index;
 };
 
+#define UNTYPED "(no type)" /* the type of a message that has none, here and in Lua */
+
 /* Received messages of one type, or sent messages of one type and shape. */
 struct kind {
     const st_value *type; /* text or a number; for an answer, the text "TYPE answer" */
@@ -128,6 +130,7 @@ struct action {
     enum role role;
     enum where where;
     const struct kind *after; /* it is done once after each of these; a reflex, at once */
+    const struct kind *since; /* it is not done in a room before the first of these */
     struct condition turn, phase;
     bool once, by_host, is_part_of_login;
     bool is_steady; /* sent at a steady rate, so the server may take it for a heartbeat */

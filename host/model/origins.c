@@ -153,8 +153,11 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
         bool shared = false, heard = false;
         EACH_SIGHTING (seen, model, one->hash) {
             bool own = seen->player == one->at.player, sent = seen->slot->kind->sent;
-            bool is_alike = sent && ((seen->slot->has_own_key ? strcmp(seen->slot->key, slot->key) == 0 : seen->slot == slot) ||
-                                     (value_is_distinctive(one->value) && sighting_earliest(model, one->hash, seen->player) == seen));
+            bool is_alike =
+                sent && ((seen->slot->has_own_key ? strcmp(seen->slot->key, slot->key) == 0
+                                                  : seen->slot == slot) ||
+                         (value_is_distinctive(one->value) &&
+                          sighting_earliest(model, one->hash, seen->player) == seen));
             shared |= !own && sent && seen->slot->kind->is_early && is_alike;
             heard |= !own && !sent;
             spread.repeats += own && seen->slot == slot && seen->first < one->at.index;
@@ -310,7 +313,8 @@ static void learn_leaf(struct model *model, struct slot *slot)
     struct spread spread = spread_of(model, slot);
     bool is_early = slot->kind->is_early;
     /* A part of a text, as of a URL, is at most a room's name. */
-    if (slot->parent && slot->parent->parent && strchr(":/", slot->parent->parent->opening ? slot->parent->parent->opening : '?') &&
+    if (slot->parent && slot->parent->parent &&
+        strchr(":/", slot->parent->parent->opening ? slot->parent->parent->opening : '?') &&
         !any_looks_random(slot)) {
         if (is_early)
             learn_from_group(model, slot, &spread);

@@ -157,7 +157,8 @@ static void relate_slot(struct model *model, const struct identity *identity, st
             visit_of_id(model, identity, one->hash, message->visit, message->seconds);
         bool is_own = false;
         EACH (id, identity->ids, identity->count)
-            is_own |= id->hash == one->hash && id->at.player == one->at.player && id->at.index < one->at.index;
+            is_own |= id->hash == one->hash && id->at.player == one->at.player &&
+                      id->at.index < one->at.index;
         own += is_own;
         peers += subject && subject->player != one->at.player;
         room += message->visit && message->visit->room == one->hash &&
@@ -168,9 +169,10 @@ static void relate_slot(struct model *model, const struct identity *identity, st
         (slot->has_own_key && name_has_word(slot->key, ID_WORDS "target\0seat\0player\0to\0")) ||
         count > 8;
     bool is_part = slot->parent && slot->parent->parent && slot->parent->parent->opening;
-    if (!is_part && (!is_telling ||
-        (value_text(slot->all[0].value) && !slot->variable && !slot->has_own_key &&
-         text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
+    if (!is_part &&
+        (!is_telling ||
+         (value_text(slot->all[0].value) && !slot->variable && !slot->has_own_key &&
+          text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
         return;
     if (peers == count && model->roster.players && !slot->kind->is_entry)
         slot->origin = ORIGIN_PEER;

@@ -169,9 +169,12 @@ static void find_visits(struct model *model, const struct slot *const *slots, ui
                 model->has_rooms ? room_in(model, slots, count, at) : one->via == VIA_CONNECT;
             bool is_same = room && room == current;
             struct visit *last = is_same ? &model->visits[model->visit_count - 1] : NULL;
-            bool enters = is_same && one->kind->is_entry && one->via == VIA_MESSAGE && one->connection == connection;
+            bool enters = is_same && one->kind->is_entry && one->via == VIA_MESSAGE &&
+                          one->connection == connection;
             /* A host may have to join the room that it has just made. */
-            if (enters && sent_before(model, at) == exchange_at(model, (struct place){player, last->entry}) && sent_before(model, at)->kind != one->kind) {
+            if (enters &&
+                sent_before(model, at) == exchange_at(model, (struct place){player, last->entry}) &&
+                sent_before(model, at)->kind != one->kind) {
                 last->first = at.index;
                 continue;
             }
@@ -231,16 +234,20 @@ static bool others_stay_after(const struct model *model, const struct visit *vis
  */
 static bool is_ending(const struct model *model, const struct kind *kind)
 {
-    bool is_named_so = name_has_word(value_text(kind->type) ? kind->type->text : "", kind->sent ? LEAVE_WORDS : END_WORDS);
+    bool is_named_so = name_has_word(value_text(kind->type) ? kind->type->text : "",
+                                     kind->sent ? LEAVE_WORDS : END_WORDS);
     uint32_t proofs = 0;
     EACH (at, kind->places, kind->count) {
         const struct visit *visit = exchange_at(model, *at)->visit;
         if (!ends_visit(model, *at))
             return false;
-        proofs += kind->sent ? has_next(model, visit) || (others_stay_after(model, visit) && visit->end < seconds_at(model, *at) + LINGER_SECONDS)
+        proofs += kind->sent ? has_next(model, visit) ||
+                                   (others_stay_after(model, visit) &&
+                                    visit->end < seconds_at(model, *at) + LINGER_SECONDS)
                              : has_next(model, visit) && !visit->said_goodbye;
     }
-    return proofs + is_named_so >= (kind->sent ? 1 : 2) && !kind->is_entry && !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT;
+    return proofs + is_named_so >= (kind->sent ? 1 : 2) && !kind->is_entry && !kind->interval &&
+           !kind->is_answer && kind->via != VIA_CONNECT;
 }
 
 static void find_endings(struct model *model)

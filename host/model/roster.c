@@ -177,11 +177,14 @@ static void try_pair(const struct study *study, const struct variable *players,
         double stay = message->seconds - other->end;
         if (!was_listed || is_listed || stay < -SLACK_SECONDS)
             continue;
-        /* A list that the observer had to ask for says nothing of when the server let a player go. */
+        /* A list that the observer had to ask for says nothing of when the server let a player go.
+         */
         const struct exchange *cause = sent_before(study->model, at);
         if (other->said_goodbye) {
             trial->ghosts += stay > MOST_MISSING_SECONDS;
-        } else if (!message->kind->is_answer && !(cause && cause->kind->reply == message->kind && message->seconds - cause->seconds < SLACK_SECONDS / 3)) {
+        } else if (!message->kind->is_answer &&
+                   !(cause && cause->kind->reply == message->kind &&
+                     message->seconds - cause->seconds < SLACK_SECONDS / 3)) {
             trial->drops++;
             trial->longest_stay = fmax(trial->longest_stay, stay);
         }
@@ -192,7 +195,8 @@ static void try_pair(const struct study *study, const struct variable *players,
         trial->missing += longest_missing;
     }
     trial->pairs += was_ever_listed;
-    trial->strangers += !was_ever_listed && longest_missing > SLACK_SECONDS && study->model->has_rooms;
+    trial->strangers +=
+        !was_ever_listed && longest_missing > SLACK_SECONDS && study->model->has_rooms;
     bool came_back = other + 1 < study->model->visits + study->model->visit_count &&
                      other[1].player == other->player && other[1].room == other->room;
     trial->ghosts += is_listed && other->said_goodbye && !came_back &&
@@ -215,9 +219,11 @@ static bool comes_on_entering(const struct study *study, const struct slot *slot
 {
     EACH (one, slot->all, slot->count) {
         const struct exchange *message = exchange_at(study->model, one->at);
-        bool is_first = message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
+        bool is_first =
+            message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
         EACH (other, study->slots, is_first ? study->slot_count : 0) {
-            const struct occurrence *earlier = (*other)->is_listed ? slot_before(*other, one->at) : NULL;
+            const struct occurrence *earlier =
+                (*other)->is_listed ? slot_before(*other, one->at) : NULL;
             is_first &= !earlier || earlier->at.index < message->visit->first;
         }
         if (is_first)
@@ -243,7 +249,8 @@ static void add_list(const struct study *study, struct variable *players, const 
     struct trial before = must_mend ? try_rules(study, players) : (struct trial){0};
     variable_add_rule(study->model, players, VERB_SET, list);
     struct trial after = must_mend ? try_rules(study, players) : before;
-    if (must_mend && after.missing > before.missing - SLACK_SECONDS && after.ghosts >= before.ghosts && after.pairs <= before.pairs)
+    if (must_mend && after.missing > before.missing - SLACK_SECONDS &&
+        after.ghosts >= before.ghosts && after.pairs <= before.pairs)
         players->rule_count--;
 }
 
@@ -251,13 +258,16 @@ static void add_lists(const struct study *study, struct variable *players, int r
 {
     EACH (each, study->slots, study->slot_count) {
         const struct slot *slot = *each;
-        if (slot->is_listed && rank == (slot->kind->interval ? LIST_EACH_TICK : comes_on_entering(study, slot) ? LIST_ON_ENTERING : LIST_AT_TIMES))
+        if (slot->is_listed && rank == (slot->kind->interval             ? LIST_EACH_TICK
+                                        : comes_on_entering(study, slot) ? LIST_ON_ENTERING
+                                                                         : LIST_AT_TIMES))
             add_list(study, players, slot, rank > LIST_ON_ENTERING);
     }
     /* The same list in another message, as after a resume, is as good. */
     for (uint32_t i = 0, count = players->rule_count; i < count; i++)
         EACH (slot, study->slots, players->rules[i].verb == VERB_SET ? study->slot_count : 0)
-            if ((*slot)->has_own_key && !(*slot)->kind->interval && strcmp((*slot)->path, players->rules[i].slot->path) == 0)
+            if ((*slot)->has_own_key && !(*slot)->kind->interval &&
+                strcmp((*slot)->path, players->rules[i].slot->path) == 0)
                 add_list(study, players, *slot, false);
 }
 
@@ -300,17 +310,18 @@ struct roster learn_roster(struct model *model, const struct identity *identity)
     for (int rank = 0; rank < LIST_RANKS && !roster.is_sure; rank++) {
         add_lists(&study, players, rank);
         trial = try_rules(&study, players);
-        roster.is_sure =
-            trial.pairs > 1 && trial.longest_missing < MOST_MISSING_SECONDS && !trial.ghosts && !trial.strangers;
+        roster.is_sure = trial.pairs > 1 && trial.longest_missing < MOST_MISSING_SECONDS &&
+                         !trial.ghosts && !trial.strangers;
     }
     roster.players = players->rule_count ? players : NULL;
     for (uint32_t i = 0; i < model->visit_count; i++)
         roster.has_watchers |= !study.is_listed[i] && !model->visits[i].opened_room;
     roster.reconnect_window =
         trial.drops ? ceil(trial.longest_stay * 1.25 + SLACK_SECONDS) : NEVER_SEEN_TO_GO;
-    roster.evidence = roster.is_sure ? NULL
-        : trial.pairs <= 1 ? "no two recorded players listed each other"
-        : trial.ghosts ? "a recorded player who left would have stayed listed"
-                       : "a recorded player would have been missing from another's list";
+    roster.evidence = roster.is_sure     ? NULL
+                      : trial.pairs <= 1 ? "no two recorded players listed each other"
+                      : trial.ghosts
+                          ? "a recorded player who left would have stayed listed"
+                          : "a recorded player would have been missing from another's list";
     return roster;
 }

@@ -134,10 +134,7 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
             type = value_at(one->value, i)->type;
         }
     }
-    bool is_tuple =
-        is_mixed ||
-        (type < ST_ARRAY &&
-         (is_message || shortest == longest));
+    bool is_tuple = is_mixed || (type < ST_ARRAY && (is_message || shortest == longest));
     uint32_t positions = slot->kind->sent ? shortest : is_tuple ? longest : 0;
     char step[16];
     for (uint32_t i = 0;
@@ -183,7 +180,8 @@ static char opening_of(const struct splitting *splitting, const struct slot *slo
             with += *sign == '{'   ? strchr("{[", *text) != NULL
                     : *sign == ' ' ? strncasecmp(text, "Bearer ", strlen("Bearer ")) == 0
                                    : strchr(text, *sign) != NULL;
-            prose += !strchr("{ ", *sign) && (strchr(text, ' ') || one->value->size > LONGEST_ID || (slot->kind->sent && strstr(text, "://")));
+            prose += !strchr("{ ", *sign) && (strchr(text, ' ') || one->value->size > LONGEST_ID ||
+                                              (slot->kind->sent && strstr(text, "://")));
         }
         if (with && prose * 4 <= texts &&
             (with == texts || (separator && !slot->kind->sent && *sign != '{')))

@@ -120,14 +120,6 @@ static void add_paths(struct arena *arena, struct samples *samples, const st_val
     }
 }
 
-static int64_t count_up(struct map *counts, uint64_t hash)
-{
-    const int64_t *before = map_find(counts, hash);
-    int64_t count = before ? *before + 1 : 1;
-    map_put(counts, hash, count);
-    return count;
-}
-
 /* A flood of one shape, such as a tick, must not drown the rest. */
 static void take_samples(struct model *model, struct samples *samples, bool sent, bool with_answers)
 {
@@ -139,7 +131,7 @@ static void take_samples(struct model *model, struct samples *samples, bool sent
                 continue;
             const st_value *message = value_at(one->args, 0);
             uint64_t shape = outline_of(message, 0);
-            if (count_up(&shapes, hash_bytes(shape, &player, sizeof(void *))) > MOST_OF_A_SHAPE)
+            if (map_count(&shapes, hash_bytes(shape, &player, sizeof(void *))) > MOST_OF_A_SHAPE)
                 continue;
             ADD(model, samples->all, samples->count) = (struct sample){message, shape};
             add_paths(&model->arena, samples, message, (struct path){"", 0, true});
@@ -171,9 +163,9 @@ static struct fit fit_of(struct arena *arena, const struct samples *samples,
         uint64_t hash = is_label(value) ? value_hash(value) : 1;
         fit.coverage += is_label(value) / total;
         fit.wordiness += (value_text(value) && text_is_word(value->text)) / total;
-        fit.distinct += count_up(&values, hash) == 1 && hash != 1;
-        count_up(&shapes, sample->shape + 1);
-        count_up(&pairs, hash_bytes(hash, &sample->shape, sizeof sample->shape));
+        fit.distinct += map_count(&values, hash) == 1 && hash != 1;
+        map_count(&shapes, sample->shape + 1);
+        map_count(&pairs, hash_bytes(hash, &sample->shape, sizeof sample->shape));
     }
     double of_shapes = entropy(&shapes, total);
     double shared = entropy(&values, total) + of_shapes - entropy(&pairs, total);
@@ -222,12 +214,13 @@ static void add_inner_types(struct model *model, const struct samples *samples, 
     struct map seen = {0};
     EACH (sample, samples->all, samples->count) {
         const st_value *type = value_follow(&model->arena, sample->message, outer);
-        if (!is_label(type) || count_up(&seen, value_hash(type)) > 1 ||
+        if (!is_label(type) || map_count(&seen, value_hash(type)) > 1 ||
             seen.count > MOST_OUTER_TYPES)
             continue;
         const struct samples *wrapped = subset_of(model, samples, outer, type, true);
         struct fit inner = best_fit(model, wrapped, place);
-        if (wrapped->count * 3 >= samples->count && inner.coverage > 0.99 && inner.wordiness > 0.99 && inner.explained > 0.6 &&
+        if (wrapped->count * 3 >= samples->count && inner.coverage > 0.99 &&
+            inner.wordiness > 0.99 && inner.explained > 0.6 &&
             inner.distinct >= FEWEST_INNER_TYPES &&
             fit_of(&model->arena, subset_of(model, samples, outer, type, false),
                    &(struct path){.text = inner.path})
@@ -274,7 +267,7 @@ static double share_answered(struct model *model, const char *request_path, cons
             if (one->via != VIA_MESSAGE || !is_label(id) ||
                 (!one->sent && !map_find(&waiting, hash)))
                 continue;
-            int64_t count = count_up(&waiting, hash);
+            int64_t count = map_count(&waiting, hash);
             *(one->sent && count == 1    ? &requests
               : !one->sent && count == 2 ? &answers
                                          : &repeats) += 1;

@@ -58,7 +58,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 }
 
 /* The socket is ours, since the library would hide why it cannot listen, or try again for ever. */
-static int listen_on(const char *address, struct error *error)
+int listen_on(const char *address, struct error *error)
 {
     struct arena arena = {0};
     struct target place = {0};
@@ -79,7 +79,7 @@ static int listen_on(const char *address, struct error *error)
                           &found) == 0)
         fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (ok && (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-               bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, MOST_CLIENTS) != 0))
+               bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0))
         ok = fail(error, "cannot listen on %s: %s", place.url.authority, strerror(errno));
     if (!ok && fd >= 0)
         close(fd);

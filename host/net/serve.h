@@ -1,7 +1,10 @@
-/* An HTTP server of one page of text, which runs only while it is polled. */
+/* Listening, and an HTTP server of one page of text, which runs only while it is polled. */
 #pragma once
 
 #include "base/buffer.h"
+
+/* A socket that listens at "PORT", on loopback, or at "HOST:PORT"; or -1. It does not block. */
+int listen_on(const char *address, struct error *error);
 
 struct page_setup {
     const char *address; /* "PORT", for loopback, or "HOST:PORT" */

@@ -1,4 +1,5 @@
-/* SIGINT and SIGTERM ask for a clean end. A second one, a moment later, ends the program at once.
+/* SIGINT, SIGTERM and SIGHUP ask for a clean end. A second one, a moment later, ends the program at
+ * once.
  */
 #pragma once
 

@@ -111,7 +111,7 @@ function hooks.on_prepare()
   self.is_unsure = agent.resuming and not starts_over and {}
   self.started, self.backlog, self.unanswered, self.aside = true, {}, nil, nil
   self.waits, self.connected, self.room, self.dismissed, self.last_kind = nil, nil, nil, nil, nil
-  self.held_frames, self.requests, self.count, self.counted, self.trying, self.opened = nil, nil, nil, nil, nil, nil
+  self.held_frames, self.requests, self.count, self.counted, self.trying, self.heard = nil, nil, nil, nil, nil, nil
   tasks.run(log_in, self)
 end
 
@@ -203,6 +203,7 @@ end
 function hooks.on_close(ours, reason, code)
   local self = runtime.self
   self.waits = nil
+  refusals.settle(self)
   if self.login_thread then
     entering.give_up_room(self)
   end

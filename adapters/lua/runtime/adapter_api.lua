@@ -57,7 +57,8 @@ end
 local ACTION = {
   help = "string", when = "function", params = "table", run = "function", weight = "number",
   reply = "string, number, table or boolean", accepted = "string, number or boolean",
-  where = "string", every = "number", once = "boolean", after = "string or number", usually = "function",
+  where = "string", every = "number", once = "boolean", after = "string or number", since = "string or number",
+  usually = "function",
 }
 
 function api.game(settings)
@@ -75,7 +76,7 @@ function api.action(name, action)
   check(action.run, 'the action "%s" has no run function', name)
   check(not self.actions[name], 'the action "%s" is declared twice', name)
   check(not action.where or action.where == "room" or action.where == "lobby", '"where" is "room" or "lobby"')
-  self.has_after = self.has_after or action.after ~= nil
+  self.has_after = self.has_after or action.after or action.since
   action.name, action.param_names = name, tables.sorted_keys(action.params or {})
   for _, param in ipairs(action.param_names) do
     local kind = type(action.params[param])

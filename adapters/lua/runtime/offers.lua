@@ -1,4 +1,4 @@
--- When an action is on offer, by its `where`, `when`, `every`, `once`, `after` and `usually`.
+-- When an action is on offer, by its `where`, `when`, `every`, `once`, `after`, `since` and `usually`.
 local tasks = require("tasks")
 
 local offers = {}
@@ -47,7 +47,13 @@ local function is_usual(self, action, record)
   if action.once and (record.done or host.now() - record.at < SETTLING_TIME) then
     return false
   end
-  return (not action.after or self.opened and self.opened[action.name]) and (not action.usually or is_true(action.usually()))
+  local heard = self.heard or {}
+  return (not action.after or heard[action.name]) and (not action.since or heard[action])
+    and (not action.usually or is_true(action.usually()))
+end
+
+local function is_guessed(action)
+  return action.once or action.after or action.since or action.usually
 end
 
 function offers.is_timely(action)
@@ -59,7 +65,7 @@ function offers.has(self, action)
   if action.where and (action.where == "room") ~= (self.globals.state.room_id ~= nil)
     or action.when and not is_true(action.when()) or action.every and not is_due(self, action) then
     return false
-  elseif not (action.once or action.after or action.usually) then
+  elseif not is_guessed(action) then
     return true
   end
   local record = record_of(self, action)
@@ -67,7 +73,7 @@ function offers.has(self, action)
 end
 
 function offers.note_done(self, action)
-  if action.once or action.after or action.usually then
+  if is_guessed(action) then
     local record = record_of(self, action)
     local was_overdue = host.now() - record.at > record.patience
     record.at, record.done, record.patience = host.now(), true, was_overdue and record.patience * 2 or record.patience
@@ -75,16 +81,16 @@ function offers.note_done(self, action)
   if self.due then
     self.due[action.name] = nil
   end
-  if self.opened then
-    self.opened[action.name] = nil
+  if self.heard then
+    self.heard[action.name] = nil
   end
 end
 
 function offers.note_received(self, kind)
   for _, action in ipairs(self.actions) do
-    if action.after == kind then
-      self.opened = self.opened or {}
-      self.opened[action.name] = true
+    if action.after == kind or action.since == kind then
+      self.heard = self.heard or {}
+      self.heard[action.after == kind and action.name or action] = true
     end
   end
 end

@@ -7,7 +7,7 @@ local tracking = require("tracking")
 local refusals = {}
 
 local SETTINGS = { types = "table", other_than = "table", log = "boolean" }
-local ANSWER_TIME = 1
+local ANSWER_TIME, USUAL_REPLY_TIME, REPLY_SLACK = 1, 0.02, 0.04
 local COMMON_AFTER, MOST_NEW_TYPES = 3, 100
 local ERROR_WORDS = { "err", "reject", "denied", "deny", "refus", "fail", "invalid", "illegal", "forbid", "nack" }
 local SUCCESS_KEYS, ERROR_KEYS = { "ok", "success" }, { "error", "err", "errors" }
@@ -86,16 +86,17 @@ function refusals.log(self, ...)
   end
 end
 
-local function settle(self)
+function refusals.settle(self)
   local last = self.last_action
+  self.last_action = nil
   if last then
-    local outcome = last.refused and "refused" or last.accepted and "accepted" or last.doubted and "refused" or "unanswered"
-    refusals.log(self, outcome, last.action.name, outcome == "refused" and (last.refused or last.doubted) or nil)
+    local outcome = last.refused and "refused" or last.accepted and "accepted" or "unanswered"
+    refusals.log(self, outcome, last.action.name, last.refused or not last.accepted and last.doubted or nil)
   end
 end
 
 function refusals.note_action(self, action)
-  settle(self)
+  refusals.settle(self)
   self.last_action = { action = action, at = host.now() }
 end
 
@@ -103,6 +104,7 @@ function refusals.note_answer(self, accepted, kind)
   local last = self.last_action
   if last and host.now() - last.at < ANSWER_TIME then
     last[accepted and "accepted" or "refused"] = kind
+    self.reply_time = math.min(self.reply_time or ANSWER_TIME, host.now() - last.at)
   end
 end
 
@@ -136,9 +138,11 @@ function refusals.received(self, kind, is_answer, ...)
     refusals.note_answer(self, true, kind)
   elseif is_new then
     note_new_type(self, kind)
-    if last and host.now() - last.at < ANSWER_TIME then
+    if last and not last.accepted and host.now() - last.at < (self.reply_time or USUAL_REPLY_TIME) * 2 + REPLY_SLACK then
       host.mark_reply()
       last.doubted = kind
+    else
+      refusals.log(self, "unprompted", "", kind)
     end
   end
 end

@@ -1,6 +1,7 @@
 #include "cmd/init/check.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -57,49 +58,61 @@ static struct action_tally *tally_of(struct check_result *result, const char *na
     return NULL;
 }
 
-struct log_reading {
-    struct map players, refusals;
-    struct buffer refusal_types;
-    struct json_reader reader;
+/* Each line of the log that reads "NAME, agent-N: outcome [WHAT, ACTION, TYPE]". */
+struct outcome {
+    uint64_t agent;
+    const char *what, *action;
+    const st_value *type;
 };
 
-/* A line is "NAME, agent-N: outcome [WHAT, ACTION, TYPE]". */
-static void read_outcome(struct arena *arena, struct log_reading *reading, const char *line,
-                         struct check_result *result)
+static struct outcome *parse_outcomes(struct arena *arena, char *log, size_t *count)
 {
-    const char *mark = strstr(line, OUTCOME_MARK), *json = mark ? mark + strlen(OUTCOME_MARK) : "";
-    const st_value *outcome = json_read(&reading->reader, arena, json, strlen(json)),
-                   *type = value_at(outcome, 2);
-    const char *what = or_empty(value_text(value_at(outcome, 0)));
-    struct action_tally *tally = tally_of(result, or_empty(value_text(value_at(outcome, 1))));
-    if (strcmp(what, "playing") == 0)
-        map_put(&reading->players, value_hash(value_of_text(arena, line, (size_t)(mark - line))),
-                1);
-    if (tally)
-        *(*what == 'a'   ? &tally->accepted
-          : *what == 'r' ? &tally->refused
-                         : &tally->unanswered) += 1;
-    if (!value_as_id(arena, type) || (value_text(type) && (text_ends_with(type->text, " answer") ||
-                                                           text_starts_with(type->text, "http_"))))
-        return;
-    const int64_t *before = map_find(&reading->refusals, value_hash(type));
-    int64_t count = before ? *before + 1 : 1;
-    map_put(&reading->refusals, value_hash(type), count);
-    if (count == FEWEST_REFUSALS)
-        lua_list_add(&reading->refusal_types, lua_literal(arena, type));
+    struct json_reader reader = {0};
+    struct outcome *all = NULL;
+    while (log) {
+        const char *line = strsep(&log, "\n"), *mark = strstr(line, OUTCOME_MARK),
+                   *json = mark ? mark + strlen(OUTCOME_MARK) : "";
+        const st_value *parts = json_read(&reader, arena, json, strlen(json));
+        if (parts && mark)
+            ARENA_APPEND(arena, all, *count) =
+                (struct outcome){hash_bytes(0, line, (size_t)(mark - line)), har_text(parts, "0"),
+                                 har_text(parts, "1"), value_at(parts, 2)};
+    }
+    json_reader_free(&reader);
+    return all;
 }
 
+/* A type that no recording had is a refusal if it only ever came in answer to an action. */
 static void read_outcomes(struct arena *arena, char *log, struct check_result *result)
 {
-    struct log_reading reading = {0};
-    while (log)
-        read_outcome(arena, &reading, strsep(&log, "\n"), result);
-    result->playing = reading.players.count;
-    result->refusal_types =
-        reading.refusal_types.size ? lua_finished(arena, &reading.refusal_types) : NULL;
-    map_free(&reading.players);
-    map_free(&reading.refusals);
-    json_reader_free(&reading.reader);
+    struct map players = {0}, unprompted = {0}, refusals = {0};
+    struct buffer refusal_types = {0};
+    size_t count = 0;
+    const struct outcome *all = parse_outcomes(arena, log, &count);
+    EACH (one, all, count) {
+        if (strcmp(one->what, "unprompted") == 0)
+            map_count(&unprompted, value_hash(one->type));
+        if (strcmp(one->what, "playing") == 0)
+            map_count(&players, one->agent);
+    }
+    EACH (one, all, count) {
+        struct action_tally *tally = tally_of(result, one->action);
+        bool is_refused =
+            one->type && (*one->what == 'r' || !map_find(&unprompted, value_hash(one->type)));
+        if (tally)
+            *(*one->what == 'a' ? &tally->accepted
+              : is_refused      ? &tally->refused
+                                : &tally->unanswered) += 1;
+        const char *type = is_refused ? value_as_id(arena, one->type) : NULL;
+        if (type && !text_ends_with(type, " answer") && !text_starts_with(type, "http_") &&
+            map_count(&refusals, value_hash(one->type)) == FEWEST_REFUSALS)
+            lua_list_add(&refusal_types, lua_literal(arena, one->type));
+    }
+    result->playing = players.count;
+    result->refusal_types = refusal_types.size ? lua_finished(arena, &refusal_types) : NULL;
+    map_free(&players);
+    map_free(&unprompted);
+    map_free(&refusals);
 }
 
 static void read_report(struct arena *arena, const char *folder, struct check_result *result)
@@ -150,7 +163,7 @@ bool check_draft(struct arena *arena, const struct draft *draft, const char *con
     const struct model *model = draft->model;
     *result = (struct check_result){.agents = draft_agent_count(model)};
     EACH (action, model->actions, model->action_count)
-        if (action->role == ROLE_MOVE)
+        if (action->role == ROLE_MOVE && !action->is_part_of_login && action->where != IN_LOBBY)
             ARENA_APPEND(arena, result->actions, result->action_count).name =
                 arena_strdup(arena, action->name);
     char *folder = arena_printf(arena, "%s/swarmtest-check-XXXXXX",
@@ -161,6 +174,7 @@ bool check_draft(struct arena *arena, const struct draft *draft, const char *con
     nftw(folder, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     EACH (action, model->actions, model->action_count) {
         const struct action_tally *tally = tally_of(result, action->name);
+        result->accepted += tally && tally->accepted;
         result->working +=
             tally && (tally->accepted || (tally->unanswered && !action->kind->reply));
     }

@@ -12,7 +12,8 @@ struct check_result {
     uint32_t agents, playing;
     struct action_tally *actions;
     uint32_t action_count;
-    uint32_t working; /* actions that were accepted, or that have no reply and were not refused */
+    uint32_t accepted; /* actions that were at least once */
+    uint32_t working;  /* those, and the ones that have no reply and were not always refused */
     const char *refusal_types; /* as a draft takes them; or NULL */
     const char *trouble;       /* why the run was inconclusive; or NULL */
     uint64_t faults;           /* groups of crashes and bugs */

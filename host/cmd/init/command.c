@@ -68,7 +68,7 @@ static bool is_better(const struct check_result *result, const struct check_resu
 {
     uint64_t share = (uint64_t)result->playing * best->agents,
              best_share = (uint64_t)best->playing * result->agents;
-    return share != best_share ? share > best_share : result->working > best->working;
+    return share != best_share ? share > best_share : result->accepted > best->accepted;
 }
 
 /* Tries each other reading that changes the draft, for as long as something fails. */

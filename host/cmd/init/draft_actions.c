@@ -50,6 +50,9 @@ static const char *settings_of(struct draft *draft, const struct action *action)
     if (action->after)
         lua_list_add(&all,
                      arena_printf(arena, "after = %s", lua_literal(arena, action->after->type)));
+    if (action->since)
+        lua_list_add(&all,
+                     arena_printf(arena, "since = %s", lua_literal(arena, action->since->type)));
     double weight = fmin(HEAVIEST, round(action->share * draft->model->action_count));
     if (weight > 1)
         lua_list_add(&all, arena_printf(arena, "weight = %.0f", weight));

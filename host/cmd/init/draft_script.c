@@ -59,8 +59,11 @@ static void print_game(struct draft *draft)
         buffer_add_text(&all, ", ids_per_room = true");
     lua_line(&draft->script, 0, "game { %s }", lua_finished(arena, &all));
     if (model->roster.players && model->roster.reconnect_window == NEVER_SEEN_TO_GO)
-        lua_line(&draft->script, 0, "-- No recorded player closed its connection and was then removed. To find players who stay "
-                                    "listed after they drop, set reconnect_window to the seconds that the game waits for them.");
+        lua_line(&draft->script, 0,
+                 "-- No recorded player closed its connection and was then removed. To find "
+                 "players who stay "
+                 "listed after they drop, set reconnect_window to the seconds that the game waits "
+                 "for them.");
     if (draft->decoded->has_bare_text)
         lua_line(&draft->script, 0,
                  "function on_text() end -- the server also sends text that is not JSON");
@@ -162,7 +165,8 @@ void draft_script(struct draft *draft)
     draft_actions(draft, &actions);
     draft_login(draft, &login);
     lua_line(&draft->script, 0,
-             "-- Drafted by swarmtest init from %u player%s. Correct any guess; docs/lua.md has each call.",
+             "-- Drafted by swarmtest init from %u player%s. Correct any guess; docs/lua.md has "
+             "each call.",
              model->recording->player_count, plural(model->recording->player_count));
     print_game(draft);
     print_refusals(draft);

@@ -118,6 +118,29 @@ static bool is_connected_at(const struct file *file, int32_t player, double seco
     return false;
 }
 
+static void merge_players(struct har *har, struct file *file, int32_t kept, int32_t gone)
+{
+    EACH (entry, file->entries, file->count)
+        entry->player = entry->player == gone ? kept - (kept > gone) : entry->player - (entry->player > gone);
+    har->player_count--;
+}
+
+/* A player who comes back with a new ticket asks for it with a token that only it has. */
+static void merge_by_calls(struct har *har, struct file *file)
+{
+    for (uint32_t i = 0; i < file->count; i++) {
+        struct har_entry *call = &file->entries[i];
+        int32_t own = call->player;
+        if (call->frames || own < 0)
+            continue;
+        call->player = -1;
+        int32_t other = owner_by_token(file, i, SENT, SENT, false);
+        call->player = own;
+        if (other >= 0 && other < own && !is_connected_at(file, other, call->end))
+            merge_players(har, file, other, own);
+    }
+}
+
 static const char *endpoint_of(struct har *har, const struct har_entry *socket)
 {
     const char *rest = NULL;
@@ -169,11 +192,12 @@ static void find_players_in(struct har *har, struct file *file)
                   {SENT, SENT | RECEIVED, false},
                   {RECEIVED, SENT, false},
                   {RECEIVED, SENT, true}};
-    EACH (pass, passes, COUNT_OF(passes))
+    EACH (pass, passes, COUNT_OF(passes)) {
         for (uint32_t i = 0; i < file->count; i++)
             if (!file->entries[i].frames && file->entries[i].player < 0)
-                file->entries[i].player =
-                    owner_by_token(file, i, pass->own_side, pass->their_side, pass->may_share);
+                file->entries[i].player = owner_by_token(file, i, pass->own_side, pass->their_side, pass->may_share);
+        merge_by_calls(har, file);
+    }
     for (uint32_t i = 0; i < file->count; i++)
         map_free(&file->tokens[i]);
 }

@@ -110,7 +110,8 @@ static const char *place_to_break(const char *start, int indent, bool is_comment
             in_quotes = !in_quotes;
         if (!in_quotes && !is_comment)
             depth += (strchr("({", *at) != NULL) - (strchr(")}", *at) != NULL);
-        if (*at != ' ' || at == start || in_quotes || !(is_comment || at[-1] == ',') || depth > least)
+        if (*at != ' ' || at == start || in_quotes || !(is_comment || at[-1] == ',') ||
+            depth > least)
             continue;
         best = at;
         least = column * 3 > LINE_WIDTH ? depth : INT_MAX;
@@ -131,7 +132,8 @@ void lua_line(struct buffer *out, int indent, const char *format, ...)
     bool is_comment = text_starts_with(start, "--");
     buffer_printf(out, "%*s", indent, "");
     for (const char *end = NULL; (end = place_to_break(start, indent, is_comment)); start = end + 1)
-        buffer_printf(out, "%.*s\n%*s%s", (int)(end - start), start, indent, "", is_comment ? "-- " : "  ");
+        buffer_printf(out, "%.*s\n%*s%s", (int)(end - start), start, indent, "",
+                      is_comment ? "-- " : "  ");
     buffer_printf(out, "%s\n", start);
     buffer_free(&line);
 }
