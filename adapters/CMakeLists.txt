@@ -1,6 +1,6 @@
 add_plugin(lua lua adapters)
 embed_files(lua runtime_files lua/runtime/*.lua)
-target_link_libraries(lua PkgConfig::lua m)
+target_link_libraries(lua PkgConfig::lua PkgConfig::crypto m)
 copy_to_build(lua/examples/*.lua adapters/lua/examples)
 
 foreach(name json lines fields msgpack socketio colyseus)

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <openssl/evp.h>
 
 st_ctx *context_of(lua_State *lua)
 {
@@ -81,6 +82,28 @@ static int to_json(lua_State *lua)
     lua_pushstring(lua, st_to_json(ctx, lua_toboolean(lua, 2) ? value_take_leniently(lua, 1)
                                                               : value_take(lua, 1)));
     return 1;
+}
+
+static int to_base64(lua_State *lua)
+{
+    size_t size = 0;
+    const char *bytes = luaL_checklstring(lua, 1, &size);
+    luaL_Buffer text;
+    unsigned char *room = (unsigned char *)luaL_buffinitsize(lua, &text, (size + 2) / 3 * 4 + 1);
+    luaL_pushresultsize(&text, (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes, (int)size));
+    return 1;
+}
+
+/* Nothing for a text that is not base64. The library counts the padding as bytes. */
+static int from_base64(lua_State *lua)
+{
+    size_t length = 0;
+    const char *text = luaL_checklstring(lua, 1, &length);
+    luaL_Buffer bytes;
+    unsigned char *room = (unsigned char *)luaL_buffinitsize(lua, &bytes, length + 1);
+    int size = EVP_DecodeBlock(room, (const unsigned char *)text, (int)length);
+    luaL_pushresultsize(&bytes, size > 0 ? (size_t)size - (text[length - 1] == '=') - (text[length - 2] == '=') : 0);
+    return size >= 0;
 }
 
 static int as_unsigned(lua_State *lua)
@@ -197,7 +220,7 @@ int open_host_calls(lua_State *lua)
                                      {"part", part},
                                      {"from_json", from_json},
                                      {"to_json", to_json},
-                                     {"as_unsigned", as_unsigned},
+                                     {"to_base64", to_base64}, {"from_base64", from_base64}, {"as_unsigned", as_unsigned},
                                      {"frame", frame},
                                      {"now", now},
                                      {"log", log_line},

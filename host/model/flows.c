@@ -203,7 +203,7 @@ static struct variable *adopt(struct model *model, const struct variable *found,
         add_removals(model, variable);
     /* A token may be replaced by a later message, though no recorded player used the new one. */
     EACH (slot, model->slots,
-          !found->is_list && secrets_name_suggests_one(name) ? model->slot_count : 0)
+          !found->is_list && secrets_name_suggests_one(variable->name) ? model->slot_count : 0)
         if (slot_is_single(*slot) && strcmp((*slot)->key, found->rules[0].slot->key) == 0 &&
             (*slot)->has_own_key)
             variable_add_rule(model, variable, VERB_SET, *slot);

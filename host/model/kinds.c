@@ -2,7 +2,6 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "model/evidence.h"
-#include "value/json_read.h"
 
 #include <math.h>
 
@@ -10,13 +9,18 @@ enum { DEEPEST = 6, MOST_KINDS = 2000, SHORTEST_PREFIX = 3, EARLY_MESSAGES = 6, 
 
 static const double REPLY_SECONDS = 1, SAME_MOMENT_SECONDS = 0.02;
 
-/* Texts of one form, such as "room:..." or one GraphQL query, make a kind of their own. */
+/* Texts of one form, such as "room:...", one GraphQL query or JSON with the same keys, make a kind of their own. */
 static uint64_t form_of_text(const char *text)
 {
     size_t prefix = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
     if (prefix >= SHORTEST_PREFIX && text[prefix] == ':' && !strchr(text, ' '))
         return hash_bytes(0, text, prefix);
-    return prefix && strchr(text, '{') ? hash_text(0, text) : 0;
+    uint64_t keys = 0;
+    for (const char *end = text; *text == '{' && (end = strstr(end + 1, "\":"));) {
+        const char *start = memrchr(text, '"', (size_t)(end - text));
+        keys += start ? hash_bytes(0, start, (size_t)(end - start)) : 0;
+    }
+    return prefix && strchr(text, '{') ? hash_text(0, text) : keys;
 }
 
 static uint64_t shape_of(const struct recording *recording, const st_value *value, int depth)

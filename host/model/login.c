@@ -35,8 +35,7 @@ static bool introduces(const struct model *model, const struct kind *kind)
     const struct variable *told[] = {model->player_id, model->roster.players};
     EACH (variable, told, kind->reply ? COUNT_OF(told) : 0)
         EACH (rule, *variable ? (*variable)->rules : NULL, *variable ? (*variable)->rule_count : 0)
-            if (rule->kind == kind->reply && rule->verb == VERB_SET &&
-                kind->count <= model->visit_count)
+            if (rule->kind == kind->reply && rule->verb == VERB_SET && kind->count <= model->visit_count)
                 return true;
     return false;
 }
@@ -141,7 +140,7 @@ static bool continues_login(const struct model *model, const struct kind *kind,
     bool is_everyones =
         model->recording->player_count > 1 && senders_of(kind) == model->recording->player_count;
     return is_sent_rarely(model, kind) && kind->is_early && !kind->is_leave &&
-           (introduces(model, kind) || (is_first_message && (is_everyones || kind->count == 1)) ||
+           ((introduces(model, kind) && (is_everyones || model->recording->player_count == 1)) || (is_first_message && (is_everyones || kind->count == 1)) ||
             (kind->is_needed && (is_everyones || model->recording->player_count == 1) &&
              !model->has_rooms) ||
             (is_everyones && !waits_for_others(model, kind)));
@@ -277,7 +276,14 @@ static void find_resume_of(struct model *model, uint32_t number)
                 recalls(model, at, start) && (!one->visit || one->visit->room == visit->room);
             is_connected |= one->via == VIA_CONNECT;
         }
-        if (is_resume)
+        /* A player who does not say who it is again is known by its cookie. */
+        bool is_introduced = !model->has_rooms || !player->all[start].visit || player->all[start].visit->room != visit->room;
+        EACH (step, steps.all, steps.count)
+            is_introduced |= introduces(model, exchange_at(model, step->example)->kind) || exchange_at(model, step->example)->sets_cookie;
+        bool uses_cookie = false;
+        EACH (step, model->login.all, model->login.count)
+            uses_cookie |= exchange_at(model, step->example)->sets_cookie;
+        if (is_resume || (uses_cookie && !is_introduced))
             model->resume = steps;
     }
 }

@@ -56,7 +56,7 @@ struct slot {
     const char *step, *path; /* as Lua's pluck() takes them */
     const char *key;         /* the nearest name above, or else the kind's type */
     bool has_own_key, is_listed;
-    char opening; /* the texts here hold JSON ('{'), or parts between this sign; or 0 */
+    char opening; /* the texts here hold JSON ('{'), base64 ('b'), or parts between this sign; or 0 */
     struct occurrence *all;
     uint32_t count;
     /* For a sent one. */

@@ -51,6 +51,14 @@ static bool any_looks_random(const struct slot *slot)
     return false;
 }
 
+static bool is_constant(const struct slot *slot)
+{
+    EACH (one, slot->all, slot->count)
+        if (one->hash != slot->all[0].hash)
+            return false;
+    return true;
+}
+
 static bool may_be_secret(const struct slot *slot)
 {
     bool is_filled = false;
@@ -59,7 +67,7 @@ static bool may_be_secret(const struct slot *slot)
     return is_filled && ((slot->has_own_key && secrets_name_suggests_one(slot->key) &&
                           (strcasecmp(slot->key, "key") != 0 || slot_is_distinctive(slot))) ||
                          follows_bearer(slot) ||
-                         (any_looks_random(slot) && !name_has_word(slot->key, "version\0build\0")));
+                         (any_looks_random(slot) && !(name_has_word(slot->key, PUBLIC_WORDS) && is_constant(slot))));
 }
 
 static void make_secret(struct model *model, struct slot *slot, bool password)
@@ -69,6 +77,19 @@ static void make_secret(struct model *model, struct slot *slot, bool password)
                  : slot->has_own_key  ? identifier_from(&model->arena, slot->key)
                  : password           ? "password"
                                       : "token";
+    /* Two fixed values under one name are two secrets. */
+    uint32_t others = 0;
+    EACH (other, model->slots, is_constant(slot) && !password ? model->slot_count : 0) {
+        if (*other == slot || (*other)->origin != ORIGIN_SECRET || !text_starts_with((*other)->form, slot->form) || !is_constant(*other))
+            continue;
+        if ((*other)->all[0].hash == slot->all[0].hash) {
+            slot->form = (*other)->form;
+            return;
+        }
+        others += slot_before(*other, (struct place){slot->all[0].at.player, UINT32_MAX}) != NULL;
+    }
+    if (others)
+        slot->form = arena_printf(&model->arena, "%s_%u", slot->form, others + 1);
 }
 
 /* A random id's form, for random_id(): '#' for a hex digit and '%' for a decimal one. */
@@ -207,14 +228,6 @@ static void make_up(struct model *model, struct slot *slot, enum source source,
     variable_add_rule(model, variable, VERB_SENT, slot);
     slot->origin = ORIGIN_VARIABLE;
     slot->variable = variable;
-}
-
-static bool is_constant(const struct slot *slot)
-{
-    EACH (one, slot->all, slot->count)
-        if (one->hash != slot->all[0].hash)
-            return false;
-    return true;
 }
 
 static bool is_first_made_up(const struct slot *slot)

@@ -86,6 +86,20 @@ static void find_room_from_server(struct model *model)
     }
 }
 
+static bool has_several_values(const struct variable *variable)
+{
+    EACH (rule, variable ? variable->rules : NULL, variable ? variable->rule_count : 0)
+        EACH (one, rule->slot->all, rule->slot->count)
+            if (one->hash != variable->rules[0].slot->all[0].hash)
+                return true;
+    return false;
+}
+
+static bool is_same_for_all(const struct variable *variable)
+{
+    return variable && variable->source == SOURCE_GROUP && !has_several_values(variable);
+}
+
 /* The code that players give to enter: their host's, their own, or one from the server's list. */
 static void find_entry_code(struct model *model)
 {
@@ -102,7 +116,7 @@ static void find_entry_code(struct model *model)
                            "rooms\0lobbies\0tables\0games\0matches\0channels\0") ||
              name_has_word(kind_name(&model->arena, slot->kind), "join\0enter\0sit\0"));
         int score = variable->source == SOURCE_HOST    ? 6
-                    : variable->source == SOURCE_GROUP ? 4
+                    : variable->source == SOURCE_GROUP ? is_same_for_all(variable) ? 1 : 4
                     : is_picked                        ? 2
                                                        : 0;
         score += score && name_has_word(slot->key, ROOM_WORDS "code\0");
@@ -154,6 +168,16 @@ static void start_visit(struct model *model, struct place at, uint64_t room)
         cause->kind->is_entry = true;
 }
 
+static bool only_logged_in_since(const struct model *model, struct place since, struct place at)
+{
+    for (; since.index < at.index; since.index++) {
+        const struct kind *kind = exchange_at(model, since)->kind;
+        if (kind == exchange_at(model, at)->kind || (kind->sent && !kind->interval && !kind->is_early))
+            return false;
+    }
+    return true;
+}
+
 /* Once the kinds that lead into a room are known, a second pass finds returns to the same room. */
 static void find_visits(struct model *model, const struct slot *const *slots, uint32_t count)
 {
@@ -172,9 +196,7 @@ static void find_visits(struct model *model, const struct slot *const *slots, ui
             bool enters = is_same && one->kind->is_entry && one->via == VIA_MESSAGE &&
                           one->connection == connection;
             /* A host may have to join the room that it has just made. */
-            if (enters &&
-                sent_before(model, at) == exchange_at(model, (struct place){player, last->entry}) &&
-                sent_before(model, at)->kind != one->kind) {
+            if (enters && only_logged_in_since(model, (struct place){player, last->entry}, at)) {
                 last->first = at.index;
                 continue;
             }
@@ -297,11 +319,28 @@ static void size_groups(struct model *model)
                                      &code->rules[0].slot->all[0].at, sizeof(struct place)) == 0;
 }
 
+/* A fixed name, such as a channel's, is no room's if something else tells the rooms apart. */
+static void restore_fixed_names(struct model *model)
+{
+    EACH (slot, model->slots, model->slot_count) {
+        const struct variable *variable = (*slot)->variable;
+        if (variable && variable != model->entry_code && is_same_for_all(variable)) {
+            (*slot)->origin = ORIGIN_RECORDED;
+            (*slot)->variable = NULL;
+        }
+    }
+}
+
 void learn_rooms(struct model *model)
 {
     find_entry_code(model);
-    if (!model->entry_code)
+    if (!model->entry_code || is_same_for_all(model->entry_code))
         find_room_from_server(model);
+    if (model->entry_code && has_several_values(model->room))
+        model->entry_code = NULL;
+    else if (model->entry_code)
+        model->room = NULL;
+    restore_fixed_names(model);
     if (!model->entry_code && !model->room)
         take_shared_word_for_room(model);
     model->has_rooms = model->entry_code || model->room;

@@ -50,6 +50,9 @@ static void add_slot(struct study *study, const struct slot *slot)
         if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
             !exchange_at(study->model, one->at)->visit)
             continue;
+        /* A list of players has nobody twice, unlike a list of scores. */
+        if (slot->is_listed && one > slot->all && one[-1].hash == one->hash && memcmp(&one[-1].at, &one->at, sizeof one->at) == 0)
+            return;
         tried++;
         named += subject_of(study, one) != NULL;
     }
@@ -83,7 +86,7 @@ static bool announces(const struct study *study, const struct slot *slot, enum v
 {
     uint32_t proofs = 0;
     EACH (other, study->slots, study->slot_count)
-        if ((*other)->kind == slot->kind && (*other)->is_listed)
+        if (!slot->is_listed && (*other)->is_listed && slot_value_at(*other, slot->all[0].at))
             return false;
     EACH (one, slot->all, slot->count) {
         const struct exchange *message = exchange_at(study->model, one->at);
@@ -214,22 +217,22 @@ static struct trial try_rules(const struct study *study, const struct variable *
     return trial;
 }
 
-/* Whether it was the first list that some player got, as it came in. */
+/* Whether it was the first list that some player got as it came in, or only ever came then. */
 static bool comes_on_entering(const struct study *study, const struct slot *slot)
 {
+    bool is_always_early = true;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(study->model, one->at);
-        bool is_first =
-            message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
+        const struct exchange *message = exchange_at(study->model, one->at), *cause = sent_before(study->model, one->at);
+        bool is_first = message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
+        is_always_early &= is_first && cause && cause->kind->is_early && cause->kind->reply == message->kind;
         EACH (other, study->slots, is_first ? study->slot_count : 0) {
-            const struct occurrence *earlier =
-                (*other)->is_listed ? slot_before(*other, one->at) : NULL;
+            const struct occurrence *earlier = (*other)->is_listed ? slot_before(*other, one->at) : NULL;
             is_first &= !earlier || earlier->at.index < message->visit->first;
         }
         if (is_first)
             return true;
     }
-    return false;
+    return is_always_early;
 }
 
 /*
@@ -242,9 +245,9 @@ static void add_list(const struct study *study, struct variable *players, const 
                      bool must_mend)
 {
     EACH (rule, players->rules, players->rule_count)
-        if (rule->kind == list->kind && rule->verb == VERB_SET)
+        if (rule->verb == VERB_SET && slot_value_at(rule->slot, list->all[0].at))
             return;
-    if (!lists_everyone(study, list))
+    if (variable_has_slot(players, list) || !lists_everyone(study, list))
         return;
     struct trial before = must_mend ? try_rules(study, players) : (struct trial){0};
     variable_add_rule(study->model, players, VERB_SET, list);
@@ -302,8 +305,8 @@ struct roster learn_roster(struct model *model, const struct identity *identity)
     *players = (struct variable){"players", .is_list = true};
     EACH (slot, study.slots, study.slot_count)
         for (enum verb verb = VERB_ADD;
-             verb <= VERB_REMOVE && !(*slot)->is_listed && !(*slot)->kind->is_answer; verb++)
-            if (announces(&study, *slot, verb))
+             verb <= VERB_REMOVE && !(*slot)->kind->is_answer; verb++)
+            if (!(verb == VERB_ADD && (*slot)->is_listed && lists_everyone(&study, *slot)) && announces(&study, *slot, verb))
                 variable_add_rule(model, players, verb, *slot);
     struct trial trial = {0};
     struct roster roster = {0};

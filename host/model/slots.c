@@ -1,5 +1,7 @@
 /* Takes each kind's messages apart into slots, and notes who saw which value where. */
+#include "base/base64.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "model/evidence.h"
 #include "value/json_read.h"
 
@@ -8,7 +10,7 @@
 /* These bound the work on a recording of any length. */
 enum { MOST_PER_PLAYER = 1500, MOST_SLOTS = 20000, MOST_CHILDREN = 64, MOST_ITEMS = 64 };
 enum {
-    DEEPEST = 9,
+    DEEPEST = 11,
     ITEMS_PER_SLOT = 40000,
     FEWEST_ITEMS = 8,
     LONGEST_TUPLE = 8,
@@ -41,7 +43,7 @@ static struct slot *child_of(struct splitting *splitting, struct slot *slot, con
                               model->slot_count > MOST_SLOTS || splitting->values > MOST_VALUES))
         return NULL;
     step = arena_strdup(&model->arena, step);
-    bool lists = !key && (strchr("*@", *step) || step[strlen(step) - 1] == '+');
+    bool lists = !key && (strchr("*@#", *step) || step[strlen(step) - 1] == '+');
     struct slot *child = slot_new(
         model, (struct slot){slot->kind, slot, .step = step,
                              .path = path_below(&model->arena, slot->path, step),
@@ -119,17 +121,29 @@ static void add_items(struct splitting *splitting, struct slot *slot, const char
             add(splitting, child, one->at, value_at(one->value, i));
 }
 
+/* Seats are often an array with null for each that is free, and are numbered from 0. */
+static void add_taken_places(struct splitting *splitting, struct slot *slot)
+{
+    EACH (one, slot->all, slot->count)
+        for (uint32_t i = 0; one->value->type == ST_ARRAY && i < one->value->size && i < items_allowed(slot); i++)
+            if (value_at(one->value, i)->type != ST_NULL)
+                add(splitting, child_of(splitting, slot, "#", NULL), one->at, value_of_int(&splitting->model->arena, i));
+}
+
 /* An array may be a list of like things, a tuple, or a tuple that ends in a list. */
 static void split_arrays(struct splitting *splitting, struct slot *slot)
 {
     uint32_t shortest = UINT32_MAX, longest = 0, type = 0;
-    bool is_mixed = false, is_message = !slot->parent;
+    bool is_mixed = false, has_gaps = false, is_message = !slot->parent;
     EACH (one, slot->all, slot->count) {
         if (one->value->type != ST_ARRAY)
             continue;
         shortest = one->value->size < shortest ? one->value->size : shortest;
         longest = one->value->size > longest ? one->value->size : longest;
         for (uint32_t i = 0; i < one->value->size && i < LONGEST_TUPLE; i++) {
+            has_gaps |= !is_message && value_at(one->value, i)->type == ST_NULL;
+            if (!is_message && value_at(one->value, i)->type == ST_NULL)
+                continue;
             is_mixed |= type && value_at(one->value, i)->type != type;
             type = value_at(one->value, i)->type;
         }
@@ -144,6 +158,8 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
     }
     if (slot->kind->sent || !longest)
         return;
+    if (has_gaps && !is_mixed)
+        add_taken_places(splitting, slot);
     if (!is_mixed && !(is_tuple && slot->is_listed))
         add_items(splitting, slot, "*", 0, items_allowed(slot));
     for (uint32_t i = 1;
@@ -170,7 +186,7 @@ static const st_value *parts_of(struct arena *arena, const char *text, char sign
 static char opening_of(const struct splitting *splitting, const struct slot *slot)
 {
     const char *separator = splitting->model->recording->separator;
-    for (const char *sign = separator ? "{ |;,:=~" : "{ :/"; *sign; sign++) {
+    for (const char *sign = separator ? "{b |;,:=~" : "{b :/"; *sign; sign++) {
         uint32_t with = 0, texts = 0, prose = 0;
         EACH (one, slot->all, slot->count) {
             const char *text = value_text(one->value);
@@ -178,35 +194,38 @@ static char opening_of(const struct splitting *splitting, const struct slot *slo
                 continue;
             texts++;
             with += *sign == '{'   ? strchr("{[", *text) != NULL
-                    : *sign == ' ' ? strncasecmp(text, "Bearer ", strlen("Bearer ")) == 0
+                    : *sign == 'b' ? text_starts_with(text, "eyJ") && !strchr(text, '.')
+ : *sign == ' ' ? strncasecmp(text, "Bearer ", strlen("Bearer ")) == 0
                                    : strchr(text, *sign) != NULL;
-            prose += !strchr("{ ", *sign) && (strchr(text, ' ') || one->value->size > LONGEST_ID ||
+            prose += !strchr("{b ", *sign) && (strchr(text, ' ') || one->value->size > LONGEST_ID ||
                                               (slot->kind->sent && strstr(text, "://")));
         }
         if (with && prose * 4 <= texts &&
-            (with == texts || (separator && !slot->kind->sent && *sign != '{')))
+            (with == texts || (separator && !slot->kind->sent && !strchr("{b", *sign))))
             return *sign;
     }
     return '\0';
 }
 
-static void split_texts(struct splitting *splitting, struct slot *slot)
+static const st_value *inside_of(struct splitting *splitting, const st_value *text, char opening)
 {
     struct arena *arena = &splitting->model->arena;
-    char opening = opening_of(splitting, slot);
+    size_t size = 0;
+    const char *bytes = opening == 'b' ? base64_decoded(arena, text->text, &size) : NULL;
+    return opening == 'b'   ? bytes ? value_of_text(arena, bytes, size) : NULL
+           : opening == '{' ? json_read(&splitting->reader, arena, text->text, text->size)
+                            : parts_of(arena, text->text, opening);
+}
+
+static void split_texts(struct splitting *splitting, struct slot *slot)
+{
+    char opening = opening_of(splitting, slot), by_sign[] = {'(', opening, ')', '\0'};
     EACH (one, slot->all, opening ? slot->count : 0) {
-        const char *text = value_text(one->value);
-        const st_value *inside = !text ? NULL
-                                 : opening == '{'
-                                     ? json_read(&splitting->reader, arena, text, one->value->size)
-                                     : parts_of(arena, text, opening);
+        const st_value *inside = value_text(one->value) ? inside_of(splitting, one->value, opening) : NULL;
         if (!inside)
             continue;
         slot->opening = opening;
-        add(splitting,
-            child_of(splitting, slot, opening == '{' ? "(json)" : (char[]){'(', opening, ')', '\0'},
-                     NULL),
-            one->at, inside);
+        add(splitting, child_of(splitting, slot, opening == '{' ? "(json)" : opening == 'b' ? "(base64)" : by_sign, NULL), one->at, inside);
     }
 }
 

@@ -37,6 +37,18 @@ struct fit {
     uint32_t distinct;
 };
 
+/* The name of an object's one member that is an object or an array; or NULL. */
+static const char *only_container_in(const st_value *object)
+{
+    const char *key = NULL;
+    for (uint32_t i = 0; object->type == ST_OBJECT && i < object->size; i++) {
+        if (value_at(object, i)->type >= ST_ARRAY && key)
+            return NULL;
+        key = value_at(object, i)->type >= ST_ARRAY ? value_key_at(object, i) : key;
+    }
+    return key;
+}
+
 const st_value *value_follow(struct arena *arena, const st_value *value, const char *path)
 {
     char step[LONGEST_TYPE + 1];
@@ -48,6 +60,8 @@ const st_value *value_follow(struct arena *arena, const st_value *value, const c
             value = value_at(value, strtoull(step, NULL, 10) - 1);
         else if (strcmp(step, "@") == 0 && value->type == ST_OBJECT)
             value = value->size == 1 ? value_of_string(arena, value_key_at(value, 0)) : NULL;
+        else if (strcmp(step, "{}") == 0)
+            value = value_of_string(arena, only_container_in(value));
         else
             value = value_get(value, step);
     }
@@ -107,6 +121,8 @@ static void add_paths(struct arena *arena, struct samples *samples, const st_val
     if (value_type(value) < ST_ARRAY || at.depth == DEEPEST ||
         (value->type == ST_ARRAY && at.depth))
         return;
+    if (!at.depth && value->size > 1 && only_container_in(value))
+        add_path(samples, (struct path){"{}", 1, false});
     if (value->type == ST_OBJECT && value->size == 1)
         add_path(samples, (struct path){path_below(arena, at.text, "@"), at.depth + 1, false});
     for (uint32_t i = 0; i < value->size && (value->type == ST_OBJECT || i < FIRST_POSITIONS);
@@ -172,7 +188,7 @@ static struct fit fit_of(struct arena *arena, const struct samples *samples,
     fit.explained = of_shapes > 0 ? shared / of_shapes : 0;
     fit.score = 4 * fit.coverage + 2.5 * fit.explained + fit.wordiness - 2 * fit.distinct / total -
                 0.3 * path->depth + 0.6 * path->is_first + name_has_word(path->text, TYPE_WORDS) -
-                (fit.distinct == 1) - 0.5 * (strchr(path->text, '@') != NULL);
+                (fit.distinct == 1) - 0.5 * (strpbrk(path->text, "@{") != NULL);
     return fit;
 }
 
@@ -220,7 +236,7 @@ static void add_inner_types(struct model *model, const struct samples *samples, 
         const struct samples *wrapped = subset_of(model, samples, outer, type, true);
         struct fit inner = best_fit(model, wrapped, place);
         if (wrapped->count * 3 >= samples->count && inner.coverage > 0.99 &&
-            inner.wordiness > 0.99 && inner.explained > 0.6 &&
+            ((inner.wordiness > 0.99 && inner.explained > 0.6) || name_has_word(inner.path, TYPE_WORDS)) &&
             inner.distinct >= FEWEST_INNER_TYPES &&
             fit_of(&model->arena, subset_of(model, samples, outer, type, false),
                    &(struct path){.text = inner.path})
@@ -287,8 +303,8 @@ static void find_request_id(struct model *model)
     take_samples(model, &received, false, true);
     EACH (request, sent.paths, sent.path_count) {
         struct fit fit = fit_of(&model->arena, &sent, request);
-        bool is_likely = name_has_word(request->text, REQUEST_WORDS) || fit.coverage > 0.9;
-        if (fit.coverage < 0.5 || fit.wordiness > 0.2 || !is_likely || fit.distinct < 2)
+        bool is_likely = fit.coverage > 0.9 || (name_has_word(request->text, REQUEST_WORDS) && (fit.coverage > 0.5 || st_list_has(REQUEST_WORDS, request->text)) );
+        if (fit.wordiness > 0.2 || !is_likely || fit.distinct < 2)
             continue;
         EACH (answer, received.paths, received.path_count) {
             double share = share_answered(model, request->text, answer->text, false) +

@@ -60,7 +60,7 @@ function hooks.describe()
       | (offers.is_timely(action) and TIMELY or 0)
   end
   local is_json = self.codec_name == "json"
-  local is_plain = is_json and not game.batch and not game.request_id and not tostring(game.type):find("[.:@%d]")
+  local is_plain = is_json and not game.batch and not game.request_id and not tostring(game.type):find("[.:@{%d]")
   local wanted = { encode = not is_json or game.ending, ping = globals.ping, on_tick = globals.on_tick }
   wanted.on_error = self.refusals
   wanted.check_invariants = #self.invariants > 0

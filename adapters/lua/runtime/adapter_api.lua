@@ -85,6 +85,7 @@ function api.action(name, action)
   end
   self.actions[name] = action
   table.insert(self.actions, action)
+  action.position = #self.actions
 end
 
 function api.invariant(name, title, test)

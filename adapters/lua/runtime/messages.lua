@@ -32,7 +32,7 @@ end
 
 -- Returns the type of one of the host's values, and the value as tables if that had to be made.
 function messages.type_of(place, value)
-  if type(place) == "function" or type(place) == "table" or type(place) == "string" and place:find("[.@]") then
+  if type(place) == "function" or type(place) == "table" or type(place) == "string" and place:find("[.@{]") then
     local message = to_lua(value)
     return type_in(place, message), message
   end

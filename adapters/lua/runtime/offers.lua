@@ -5,6 +5,7 @@ local offers = {}
 
 local FIRST_PATIENCE = 3
 local SETTLING_TIME = 1
+local GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 local SHORTEST_SHARE, LONGEST_SHARE = 0.2, 1.8
 
 local function is_true(answer)
@@ -37,7 +38,9 @@ local function is_due(self, action)
   end
   self.due = self.due or {}
   if not self.due[action.name] then
-    local share = SHORTEST_SHARE + (LONGEST_SHARE - SHORTEST_SHARE) * self.globals.math.random()
+    -- Agents take evenly spread times, so that some of even a small swarm act early.
+    local spread = (self.globals.agent.id * GOLDEN_RATIO + action.position * math.sqrt(2) + (action.times_done or 0) * math.pi) % 1
+    local share = SHORTEST_SHARE + (LONGEST_SHARE - SHORTEST_SHARE) * spread
     self.due[action.name] = host.now() + action.every * share
   end
   return host.now() >= self.due[action.name]
@@ -78,6 +81,7 @@ function offers.note_done(self, action)
     local was_overdue = host.now() - record.at > record.patience
     record.at, record.done, record.patience = host.now(), true, was_overdue and record.patience * 2 or record.patience
   end
+  action.times_done = (action.times_done or 0) + 1
   if self.due then
     self.due[action.name] = nil
   end

@@ -29,11 +29,13 @@ local function split(text, separator)
   return parts
 end
 
--- What is inside a text, for the step "(json)" or one such as "(,)".
+-- What is inside a text, for the step "(json)", "(base64)" or one such as "(,)".
 local function opened(text, step)
   local how = step:match("^%((.+)%)$")
   if how == "json" then
     return host.to_lua(host.from_json(text))
+  elseif how == "base64" then
+    return (host.from_base64(text))
   end
   return how and split(text, how)
 end
@@ -53,6 +55,13 @@ local function gather(value, steps, depth, found)
     end
   elseif value[step] ~= nil then
     gather(value[step], steps, depth + 1, found)
+  elseif step == "#" or step == "{}" then
+    found.has_list = true
+    for key, item in tables.pairs(value) do
+      if step == "{}" and type(item) == "table" or step == "#" and math.type(key) and item ~= host.null then
+        gather(step == "#" and key - 1 or key, steps, depth + 1, found)
+      end
+    end
   elseif step:find("^%d%d?%+$") then
     found.has_list = true
     for index = tonumber(step:sub(1, -2)), #value do

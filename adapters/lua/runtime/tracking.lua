@@ -80,15 +80,14 @@ local function publish(self)
   if not is_id(state.player_id) then
     return
   end
-  api.set_player_id(state.player_id)
-  if not self.compares then
-    return
-  end
   local others = tracking.others()
-  local room = state.players and not self.is_unsure and room_name(state, others)
-  if room and (not self.compares.watchers or index_of(state.players, state.player_id)) then
+  local room = self.compares and state.players and not self.is_unsure and room_name(state, others)
+  room = room and (not self.compares.watchers or index_of(state.players, state.player_id)) and room
+  -- A seat's number is an id only within its room.
+  api.set_player_id((room or not self.game.ids_per_room) and state.player_id or "")
+  if room then
     api.enter_room(room, others)
-  elseif self.room then
+  elseif self.compares and self.room then
     api.enter_room("", {})
   end
 end

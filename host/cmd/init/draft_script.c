@@ -55,7 +55,7 @@ static void print_game(struct draft *draft)
         buffer_add_text(&all, ", resumes = true");
     if (model->roster.players)
         buffer_printf(&all, ", reconnect_window = %.0f", model->roster.reconnect_window);
-    if (model->roster.players && model->roster.ids_per_room)
+    if (model->roster.ids_per_room)
         buffer_add_text(&all, ", ids_per_room = true");
     lua_line(&draft->script, 0, "game { %s }", lua_finished(arena, &all));
     if (model->roster.players && model->roster.reconnect_window == NEVER_SEEN_TO_GO)

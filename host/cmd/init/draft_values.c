@@ -94,10 +94,15 @@ static const char *as_recorded(struct sending *sending, const struct slot *slot,
     return parameter(sending, slot, range ? range : list);
 }
 
+static bool holds_json(const struct slot *slot)
+{
+    return slot->opening == '{' || slot->opening == 'b';
+}
+
 static uint32_t free_fields_of(const struct slot *slot)
 {
     uint32_t count = 0;
-    EACH (child, slot->children, slot->opening ? 0 : slot->child_count)
+    EACH (child, slot->children, slot->opening && !holds_json(slot) ? 0 : slot->child_count)
         count += free_fields_of(*child);
     EACH (one, slot->all, count ? 0 : slot->count)
         if (one->hash != slot->all[0].hash)
@@ -114,7 +119,7 @@ static bool is_taken_whole(const struct slot *slot)
             one->value->type >= ST_ARRAY && one->value->size != slot->all[0].value->size;
     EACH (child, slot->children, slot->child_count)
         varies_in_size |= (*child)->count != slot->count;
-    return !slot_is_learned(slot) && (!slot->child_count || slot->opening || varies_in_size ||
+    return !slot_is_learned(slot) && (!slot->child_count || (slot->opening && !holds_json(slot)) || varies_in_size ||
                                       free_fields_of(slot) > MOST_FREE_FIELDS);
 }
 
@@ -197,7 +202,8 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
     }
     const char *inside = lua_finished(arena, &items);
     return slot->opening == '{' ? arena_printf(arena, "json.encode(%s)", inside)
-           : slot->opening ? arena_printf(arena, "join_parts(\"%c\", %s)", slot->opening, inside)
+           : slot->opening == 'b' ? arena_printf(arena, "base64.encode(%s)", inside)
+ : slot->opening ? arena_printf(arena, "join_parts(\"%c\", %s)", slot->opening, inside)
                            : arena_printf(arena, "{ %s }", inside);
 }
 

@@ -1,9 +1,9 @@
 #include "cmd/init/har.h"
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "net/escapes.h"
 #include "signal/timestamp.h"
 
 #include <stdlib.h>
@@ -44,7 +44,7 @@ static struct frame frame_of(struct arena *arena, const st_value *text, bool is_
 {
     struct frame frame = {or_empty(value_text(text)), value_text(text) ? text->size : 0, is_base64};
     if (is_base64)
-        frame.data = base64_decoded(arena, frame.data, &frame.size);
+        frame.data = or_empty(base64_decoded(arena, frame.data, &frame.size));
     return frame;
 }
 

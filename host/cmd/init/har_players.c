@@ -8,7 +8,8 @@
 #include <math.h>
 
 enum { SHORTEST_TOKEN = 5, LONGEST_TOKEN = 200, FIRST_FRAMES = 24, LONGEST_SEARCHED = 8192 };
-enum { SENT = 1, RECEIVED = 2 };
+/* A token in a request or a handshake, and not in a frame, is ON_THE_WAY_IN as well as SENT. */
+enum { SENT = 1, RECEIVED = 2, ON_THE_WAY_IN = 4 };
 
 static void add_tokens(struct map *tokens, const char *text, size_t size, int64_t side)
 {
@@ -33,17 +34,17 @@ static struct map tokens_of(const struct har_entry *entry)
     struct map tokens = {0};
     const char *path =
         strchr(entry->url + strcspn(entry->url, "/") + 2 * (strstr(entry->url, "//") != NULL), '/');
-    add_tokens(&tokens, or_empty(path), strlen(or_empty(path)), SENT);
+    add_tokens(&tokens, or_empty(path), strlen(or_empty(path)), SENT | ON_THE_WAY_IN);
     const st_value *headers = value_at_path(entry->json, "request.headers");
     for (uint64_t i = 0; i < value_size(headers); i++) {
         const char *name = har_text(value_at(headers, i), "name"),
                    *value = har_text(value_at(headers, i), "value");
         if (name_has_word(name, "cookie\0authorization\0x\0protocol\0"))
-            add_tokens(&tokens, value, strlen(value), SENT);
+            add_tokens(&tokens, value, strlen(value), SENT | ON_THE_WAY_IN);
     }
     const char *cookie = or_empty(har_header(entry, "response", "Set-Cookie"));
     add_tokens(&tokens, cookie, strlen(cookie), RECEIVED);
-    add_tokens(&tokens, entry->request_body.data, entry->request_body.size, SENT);
+    add_tokens(&tokens, entry->request_body.data, entry->request_body.size, SENT | ON_THE_WAY_IN);
     add_tokens(&tokens, entry->response_body.data, entry->response_body.size, RECEIVED);
     EACH (one, entry->frames, entry->frame_count < FIRST_FRAMES ? entry->frame_count : FIRST_FRAMES)
         add_tokens(&tokens, one->frame.data, one->frame.size, one->sent ? SENT : RECEIVED);
@@ -187,11 +188,8 @@ static void find_players_in(struct har *har, struct file *file)
     static const struct {
         int64_t own_side, their_side;
         bool may_share;
-    } passes[] = {{SENT, SENT, false},
-                  {RECEIVED, SENT, false},
-                  {SENT, SENT | RECEIVED, false},
-                  {RECEIVED, SENT, false},
-                  {RECEIVED, SENT, true}};
+    } passes[] = {{SENT, SENT, false}, {RECEIVED, ON_THE_WAY_IN, false}, {SENT, SENT, false}, {RECEIVED, ON_THE_WAY_IN, false},
+                  {RECEIVED, SENT, false}, {SENT, SENT | RECEIVED, false}, {RECEIVED, SENT, true}};
     EACH (pass, passes, COUNT_OF(passes)) {
         for (uint32_t i = 0; i < file->count; i++)
             if (!file->entries[i].frames && file->entries[i].player < 0)

@@ -1,7 +1,9 @@
 #include "cmd/init/requests.h"
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "net/escapes.h"
+
+#include <curl/curl.h>
 
 enum { MOST_PARTS = 64 };
 
@@ -10,7 +12,10 @@ static const st_value *decoded(struct arena *arena, const char *text, bool in_fo
     char *spaced = arena_strdup(arena, text);
     for (char *plus = spaced; in_form && (plus = strchr(plus, '+'));)
         *plus = ' ';
-    return value_of_string(arena, percent_decoded(arena, spaced, strlen(spaced)));
+    char *plain = or_out_of_memory(curl_easy_unescape(NULL, spaced, 0, NULL));
+    const st_value *value = value_of_string(arena, plain);
+    curl_free(plain);
+    return value;
 }
 
 static const st_value *form_fields(struct arena *arena, const char *text)

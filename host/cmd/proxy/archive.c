@@ -1,10 +1,10 @@
 #include "cmd/proxy/archive.h"
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "net/escapes.h"
 #include "value/json_write.h"
 
 #include <stdlib.h>
