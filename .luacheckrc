@@ -12,10 +12,12 @@ for name in ([[
   malformed new_match not_checked now null on option pluck pong quit range reconnect rejected
   remove_player report rule secret send send_frame set_player_id set_players share shared signal
   sleep state view wait_until facts sequence sequence_start leave_room
+  base64 chosen_by_group compare_players entered_room join_parts keep_as known message_number open_or_join
+  other_players random_id refusals send_request send_step track unique_to_agent unique_to_group
   leave login on_action on_close on_message on_received on_state on_tick ping
 ]]):gmatch("%S+") do
   table.insert(script.globals, name)
 end
 files["adapters/lua/examples"] = script
-files["host/modules/init"] = script
+files["host/cmd/init"] = script
 files["tests"] = script

@@ -8,7 +8,7 @@ install(TARGETS swarmtest_introspect DESTINATION lib)
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/examples)
-foreach(name large_message lobby_chat token_budget)
+foreach(name large_message lobby_chat opcode_json token_budget)
   add_library(${name} MODULE examples/${name}.c)
 endforeach()
 add_executable(large_message_test examples/large_message_test.c)

@@ -94,6 +94,9 @@ static void find_place(const struct model *model, struct action *action)
     uint32_t in_room = 0, by_host = 0, repeats = 0, fewest_others = UINT32_MAX;
     for (uint32_t i = 0; i < kind->count && i < MOST_TRIED; i++) {
         const struct exchange *one = exchange_at(model, kind->places[i]);
+        /* Some games let a player go straight from one room to the next. */
+        in_room += one->visit && kind->places[i].index < one->visit->first && one->visit > model->visits &&
+                   one->visit[-1].player == one->visit->player && !one->visit[-1].said_goodbye;
         if (!one->visit || kind->places[i].index < one->visit->first ||
             one->seconds > one->visit->end)
             continue;
@@ -116,7 +119,7 @@ static void find_place(const struct model *model, struct action *action)
      * time. */
     action->once = true;
     action->by_host = by_host == in_room && model->open.count;
-    action->fewest_others = !model->roster.players || !in_room ? 0
+    action->fewest_others = !model->roster.players || fewest_others == UINT32_MAX ? 0
                             : action->by_host && fewest_others ? model->group_size - 1
                                                                : fewest_others;
 }

@@ -9,8 +9,8 @@
 
 /* How much less likely than chance it must be, in bits, without a name that says so and with one.
  */
-static const double ENOUGH_BITS = 14, ENOUGH_BITS_IF_NAMED = 1.5, MOST_OF_THE_TIME = 0.8;
-static const double START_SECONDS = 0.3;
+static const double ENOUGH_BITS = 8, ENOUGH_BITS_IF_NAMED = 1.5, MOST_OF_THE_TIME = 0.8;
+static const double START_SECONDS = 0.3, ECHO_SECONDS = 0.05;
 enum { MOST_TRIED = 200 };
 
 static bool holds(const struct condition *condition, struct place at)
@@ -39,19 +39,57 @@ static double share_of_time(const struct model *model, const struct condition *c
     return total > 0 ? held / total : 1;
 }
 
-/* By how many bits the evidence that an action needs this condition is more than enough. */
+/* Whether what the variable last had was the echo of something that the player itself did. */
+static bool is_own_echo(const struct model *model, const struct condition *condition, struct place at)
+{
+    struct place given = variable_before(condition->variable, at)->at;
+    const struct exchange *cause = sent_before(model, given);
+    return condition->equals && cause && !cause->kind->is_early && cause->kind->reply == exchange_at(model, given)->kind &&
+           seconds_at(model, given) - cause->seconds < ECHO_SECONDS;
+}
+
+/* By how much the evidence that an action needs this condition is more than enough. */
 static double margin_of(const struct model *model, const struct action *action,
                         const struct condition *condition, bool is_named_so)
 {
-    uint32_t tried = action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED;
-    EACH (at, action->kind->places, tried)
+    uint32_t tried = action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED, echoes = 0;
+    EACH (at, action->kind->places, tried) {
         if (!holds(condition, *at))
             return 0;
-    double share = share_of_time(model, condition);
-    return share > MOST_OF_THE_TIME ? 0
-                                    : -log2(fmax(share, 0.2)) * tried /
-                                              (is_named_so ? ENOUGH_BITS_IF_NAMED : ENOUGH_BITS) -
-                                          1;
+        echoes += is_own_echo(model, condition, *at);
+    }
+    double share = echoes * 10 > tried * 7 && !is_named_so ? 1 : share_of_time(model, condition);
+    return share > MOST_OF_THE_TIME ? 0 : -log2(fmax(share, 0.2)) * tried / (is_named_so ? ENOUGH_BITS_IF_NAMED : ENOUGH_BITS) - 1;
+}
+
+/* The first turn is often given in another message than the later ones. Adds the likeliest slot. */
+static struct condition with_first_turn(struct model *model, const struct action *action,
+                                        struct condition turn, bool is_named_so)
+{
+    const struct occurrence *own = NULL;
+    uint32_t later = 0;
+    EACH (at, action->kind->places, action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED) {
+        if (!variable_before(turn.variable, *at))
+            own = variable_before(turn.equals, *at);
+        else if (!holds(&turn, *at))
+            return turn;
+        else
+            later++;
+    }
+    struct condition best = turn;
+    double most = 0;
+    EACH_SIGHTING (seen, model, own && later * 2 > action->kind->count ? own->hash : 0) {
+        if (seen->player != own->at.player || !slot_is_single(seen->slot))
+            continue;
+        struct condition wider = {arena_zalloc(&model->arena, sizeof(struct variable)), .equals = turn.equals};
+        EACH (rule, turn.variable->rules, turn.variable->rule_count)
+            variable_add_rule(model, wider.variable, VERB_SET, rule->slot);
+        variable_add_rule(model, wider.variable, VERB_SET, seen->slot);
+        double margin = margin_of(model, action, &wider, is_named_so);
+        best = margin > most ? wider : best;
+        most = fmax(margin, most);
+    }
+    return best;
 }
 
 /* The slots of one name in several kinds of message are one thing, such as whose turn it is. */
@@ -82,16 +120,13 @@ static void try_variable(struct model *model, struct variable *variable, double 
                           name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
     for (uint32_t i = 0; i < model->action_count; i++) {
         struct action *action = &model->actions[i];
-        const struct occurrence *then =
-            action->role == ROLE_MOVE ? variable_before(variable, action->kind->places[0]) : NULL;
-        for (uint32_t j = 0; then && j <= model->variable_count; j++) {
-            struct condition turn = {variable, .equals = j < model->variable_count
-                                                             ? model->variables[j]
-                                                             : model->player_id};
-            double margin = turn.equals && (turn.equals == model->player_id ||
-                                            turn.equals->source == SOURCE_AGENT)
-                                ? margin_of(model, action, &turn, is_about_turns)
-                                : 0;
+        const struct occurrence *then = action->role == ROLE_MOVE ? variable_before(variable, action->kind->places[0]) : NULL;
+        for (uint32_t j = 0; action->role == ROLE_MOVE && j <= model->variable_count; j++) {
+            struct condition turn = {variable, .equals = j < model->variable_count ? model->variables[j] : model->player_id};
+            if (!turn.equals || (turn.equals != model->player_id && turn.equals->source != SOURCE_AGENT))
+                continue;
+            turn = with_first_turn(model, action, turn, is_about_turns);
+            double margin = margin_of(model, action, &turn, is_about_turns);
             action->turn = margin > best[i][0] ? turn : action->turn;
             best[i][0] = fmax(margin, best[i][0]);
         }
@@ -158,8 +193,16 @@ static void find_starts(struct model *model)
     }
 }
 
-static void give_name(struct model *model, struct variable *variable)
+/* Returns the model's own variable with these rules. */
+static struct variable *adopt(struct model *model, struct variable *variable)
 {
+    EACH (known, model->variables, variable && !variable->name ? model->variable_count : 0) {
+        bool is_same = (*known)->rule_count == variable->rule_count && !(*known)->is_list;
+        EACH (rule, variable->rules, variable->rule_count)
+            is_same &= variable_has_slot(*known, rule->slot);
+        if (is_same)
+            return *known;
+    }
     if (variable && !variable->name) {
         const struct slot *slot = variable->rules[0].slot;
         struct variable *named =
@@ -171,6 +214,7 @@ static void give_name(struct model *model, struct variable *variable)
         variable->name = named->name;
         model->variables[model->variable_count - 1] = variable;
     }
+    return variable;
 }
 
 void learn_conditions(struct model *model)
@@ -182,8 +226,8 @@ void learn_conditions(struct model *model)
             try_variable(model, variable, best);
     }
     EACH (action, model->actions, model->action_count) {
-        give_name(model, action->turn.variable);
-        give_name(model, action->phase.variable);
+        action->turn.variable = adopt(model, action->turn.variable);
+        action->phase.variable = adopt(model, action->phase.variable);
         action->after = action->turn.variable ? NULL : action->after;
         action->once &= !action->after && !(action->turn.variable && action->kind->count > 2);
     }

@@ -53,7 +53,7 @@ static bool counts(const struct model *model, const struct occurrence *all, uint
     double last = 0;
     for (uint32_t i = 0; i < count; i++) {
         double number = 0;
-        if (!number_in(all[i].value, &number, &(size_t){0}))
+        if (!number_in(all[i].value, &number, &(size_t){0}) || fabs(number) > 0x1p50)
             return false;
         if (!i)
             *first = number;

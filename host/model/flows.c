@@ -147,15 +147,16 @@ static bool is_convincing(const struct search *search, const struct variable *va
                           uint32_t hits)
 {
     enum { SHORTEST_RARE_WORD = 3 };
-    uint32_t first_seen = 0, words = 0;
+    uint32_t first_seen = 0, words = 0, texts = 0;
     EACH (sample, search->samples, search->sample_count) {
         first_seen += came_from_server(search->model, *sample);
+        texts += value_text((*sample)->value) && !text_is_digits((*sample)->value->text);
         words += value_text((*sample)->value) && (*sample)->value->size >= SHORTEST_RARE_WORD;
     }
     if (!hits || first_seen * 10 < search->sample_count * 7)
         return false;
-    if (search->is_distinctive ||
-        (names_an_id(search->sent) && names_an_id(variable->rules[0].slot)))
+    bool is_named_so = names_an_id(search->sent) || (variable->is_list && name_has_word(search->sent->key, ROOM_WORDS));
+    if (search->is_distinctive || (is_named_so && (names_an_id(variable->rules[0].slot) || texts == search->sample_count)))
         return hits * 10 >= search->sample_count * 8;
     double bits = bits_of(search, variable);
     bool is_alike = search->sent->has_own_key &&

@@ -265,8 +265,10 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
         (is_one_of_several || spread->heard ? text || name_has_word(slot->key, ID_WORDS)
                                             : name_has_word(slot->key, "id\0uid\0uuid\0guid\0") &&
                                                   !secrets_name_suggests_one(slot->key));
+    const struct exchange *earlier = sent_before(model, slot->all[0].at);
+    bool is_first_message = earlier && earlier->via == VIA_CONNECT;
     bool is_shown = !slot->has_own_key && text && strlen(text) > 1 && !text_is_digits(text) &&
-                    spread->heard * 2 >= slot->count && is_first_made_up(slot);
+                    (spread->heard * 2 >= slot->count || (is_first_message && (slot_player_count(slot) > 2 || name_has_word(slot->key, LOGIN_WORDS "hello\0")))) && is_first_made_up(slot);
     bool is_account = has_password(model, slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
         !is_short_enough_to_make_up(slot) ||
@@ -296,7 +298,7 @@ static bool learn_as_request_id(struct model *model, struct slot *slot, const st
          slot->kind->via == VIA_MESSAGE && value_get(slot->parent->all[0].value, "payload"));
     bool is_new_each_time =
         slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
-        is_short_enough_to_make_up(slot) && value_text(value) &&
+        is_short_enough_to_make_up(slot) && value_is_distinctive(value) && value_text(value) && !secrets_name_suggests_one(slot->key) &&
         (any_looks_random(slot) ||
          (slot_is_distinctive(slot) && name_has_word(slot->key, ID_WORDS "nonce\0")));
     if (!is_envelope && !is_new_each_time)

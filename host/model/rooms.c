@@ -263,12 +263,10 @@ static bool is_ending(const struct model *model, const struct kind *kind)
         const struct visit *visit = exchange_at(model, *at)->visit;
         if (!ends_visit(model, *at))
             return false;
-        proofs += kind->sent ? has_next(model, visit) ||
-                                   (others_stay_after(model, visit) &&
-                                    visit->end < seconds_at(model, *at) + LINGER_SECONDS)
-                             : has_next(model, visit) && !visit->said_goodbye;
+        bool went_quiet = others_stay_after(model, visit) && visit->end < seconds_at(model, *at) + LINGER_SECONDS;
+        proofs += kind->sent && went_quiet ? 2U : has_next(model, visit) && (kind->sent || !visit->said_goodbye);
     }
-    return proofs + is_named_so >= (kind->sent ? 1 : 2) && !kind->is_entry && !kind->interval &&
+    return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry && !kind->interval &&
            !kind->is_answer && kind->via != VIA_CONNECT;
 }
 

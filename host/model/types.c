@@ -1,6 +1,7 @@
 /* Finds where each direction keeps a message's type, and the id that ties an answer to a request.
  */
 #include "base/hash.h"
+#include "base/secrets.h"
 #include "model/evidence.h"
 
 #include <math.h>
@@ -35,6 +36,7 @@ struct fit {
     const char *path;
     double coverage, explained, wordiness, score;
     uint32_t distinct;
+    bool holds_tokens;
 };
 
 /* The name of an object's one member that is an object or an array; or NULL. */
@@ -177,6 +179,8 @@ static struct fit fit_of(struct arena *arena, const struct samples *samples,
     EACH (sample, samples->all, samples->count) {
         const st_value *value = value_follow(arena, sample->message, path->text);
         uint64_t hash = is_label(value) ? value_hash(value) : 1;
+        if (value_text(value) && value_is_distinctive(value) && (text_looks_random(value->text) || secrets_name_suggests_one(path->text)))
+            fit.holds_tokens = true;
         fit.coverage += is_label(value) / total;
         fit.wordiness += (value_text(value) && text_is_word(value->text)) / total;
         fit.distinct += map_count(&values, hash) == 1 && hash != 1;
@@ -201,7 +205,7 @@ static struct fit best_fit(struct model *model, const struct samples *samples,
         EACH (other, taken->paths, taken->count)
             is_taken |= *other == path->text;
         struct fit fit = is_taken ? best : fit_of(&model->arena, samples, path);
-        best = fit.coverage > 0.4 && (!best.path || fit.score > best.score) ? fit : best;
+        best = fit.coverage > 0.4 && !fit.holds_tokens && (!best.path || fit.score > best.score) ? fit : best;
     }
     return best;
 }

@@ -1,6 +1,6 @@
-"""`swarmtest init`, and drafts from browser recordings."""
+"""`swarmtest init`, and drafts from one player's recording."""
 
-import base64
+import email
 import json
 import os
 import re
@@ -9,45 +9,10 @@ import subprocess
 import pytest
 
 from support import games
-from support.scripted import BINARY, connect
+from support.recordings import call, draft, draft_from, har
+from support.scripted import BINARY, Peer, connect
 from support.web import header, respond, site
 from support.world import ROOT
-
-
-def har(url, frames, *calls, headers=()):
-    def as_message(index, sent, data):
-        binary = isinstance(data, bytes)
-        text = (
-            base64.b64encode(data).decode()
-            if binary
-            else data
-            if isinstance(data, str)
-            else json.dumps(data)
-        )
-        kind = "send" if sent else "receive"
-        return {"type": kind, "time": 1.7e9 + index / 10, "opcode": 1 + binary, "data": text}
-
-    request = {"url": url, "headers": [{"name": name, "value": value} for name, value in headers]}
-    messages = [as_message(i, *frame) for i, frame in enumerate(frames)]
-    return {"log": {"entries": [*calls, {"request": request, "_webSocketMessages": messages}]}}
-
-
-def call(url, request, response, *cookies):
-    return {
-        "request": {"method": "POST", "url": url, "postData": {"text": json.dumps(request)}},
-        "response": {
-            "content": {"text": json.dumps(response)},
-            "headers": [{"name": "Set-Cookie", "value": cookie} for cookie in cookies],
-        },
-    }
-
-
-def draft(world, recording):
-    run = world.command("init", "--from", world.write("session.har", recording)).finish()
-    assert run.code == 0, run.stderr
-    files = (world.folder / "swarmtest.ini").read_text() + (world.folder / "game.lua").read_text()
-    print(files)
-    return files
 
 
 def test_the_starter_plays_its_game_and_overwrites_nothing(world, scripted):
@@ -73,7 +38,7 @@ def test_a_socketio_recording_plays_with_each_agents_own_ticket(world):
     recorder = ["node", ROOT / "tests/servers/record_brawl.js", server.url.rsplit(":", 1)[1]]
     recording = subprocess.check_output(recorder, text=True, timeout=60)
     files = draft(world, recording)
-    assert re.search(r"ticket\W+(\w{24})", recording)[1] not in files and "FILL IN" in files
+    assert re.search(r"ticket\W+(\w{24})", recording)[1] not in files
     run = world.start(None, flags="--stagger 0 --ping-interval 200ms")
     run.stop_when(lambda: server.count("taunt") > 50 and server.count("match over") > 5, "play")
     assert (run.code, run.rules, run.report["agents"]["connected"]) == (0, {}, 10)
@@ -108,7 +73,7 @@ def test_a_tipo_recording_plays(world):
     assert f'"{room["items"][0]}"' not in files and frames[1][1]["token"] not in files
     run = world.run(None, flags="--duration 4 --tick 30 --trace")
     assert (run.code, run.rules, run.report["agents"]["connected"]) == (0, {}, 10)
-    assert '"name":"agent-0"' in run.stderr
+    assert '"name":"Adaaaa"' in run.stderr
     assert {"PlayerMoved", "ItemTaken", "Pong"} <= set(run.report["coverage"]["messageTypes"])
     assert run.report["coverage"]["actions"]["change_room"] > 0
 
@@ -242,9 +207,116 @@ def test_a_recording_cannot_write_code_or_settings(world):
     [
         ("{\n nope", "x.har:2:"),
         ("{}", "no log.entries"),
-        ('{"log":{"entries":[{},7]}}', "no WebSocket messages"),
+        ('{"log":{"entries":[{},7]}}', "no WebSocket was opened"),
+        ('{"log":{"entries":[{"request":{"url":"ws://a/"}}]}}', "as Firefox and Safari do"),
+        ('{"log":{"entries":[{"_webSocketMessages":[{"type":"se', "was cut short"),
     ],
 )
 def test_a_bad_recording(world, text, cause):
     run = world.command("init", "--from", world.write("x.har", text).name).finish()
     assert run.code == 2 and cause in run.stderr and not (world.folder / "game.lua").exists()
+    assert "x.har" in run.stderr and "To record again" in run.stderr
+
+
+def test_a_folder_with_no_recording(world):
+    run = world.command("init", "--from", world.write("empty/notes.txt", "").parent).finish()
+    assert run.code == 2 and "empty: this folder has no .har file" in run.stderr
+
+
+def test_one_recording_is_told_what_a_second_would_add(world):
+    draft(world, har("ws://game.test/", [(True, {"type": "hi"})]))
+    assert "A second player's recording" in world.said
+
+
+def test_rising_bets_are_choices_and_a_rising_number_is_a_counter(world):
+    bets = [(True, {"type": "bet", "chips": 10 * n, "seq": n}) for n in (1, 2, 3)]
+    files = draft(world, har("ws://game.test/", [(True, {"type": "hi", "seq": 0}), *bets]))
+    assert "chips = { 10, 20, 30 }" in files and "seq = message_number(0)" in files
+
+
+@pytest.mark.parametrize("per_second", [1, 1000])
+def test_frame_times_in_seconds_and_in_milliseconds(world, per_second):
+    recording = har("ws://game.test/", [(True, {"type": "hi"})] + [(True, {"type": "ping"})] * 8)
+    for index, message in enumerate(recording["log"]["entries"][0]["_webSocketMessages"]):
+        message["time"] = (1.7e9 + 3 * index) * per_second
+    assert 'every(3, function() send { type = "ping" } end)' in draft(world, recording)
+
+
+def test_a_subscriptions_id_is_never_used_twice(world, scripted):
+    def play(peer):
+        ids = set()
+        for message in map(json.loads, peer.messages()):
+            if message["type"] == "subscribe" and message["id"] in ids:
+                return peer.send_close(4409)
+            ids.add(message.get("id"))
+            used.append(message.get("id"))
+            peer.send({"type": "next", "id": message["id"]} if "id" in message else {"type": "ack"})
+
+    used, frames = [], [(True, {"type": "connection_init"}), (False, {"type": "ack"})]
+    for query in ("{ me }", "mutation { roll }"):
+        request = {"id": f"sub-{len(query)}a", "type": "subscribe", "payload": {"query": query}}
+        frames += [(True, request), (False, {"type": "next", "id": request["id"]})]
+    draft(world, har(scripted(play).url, frames))
+    run = world.run(None, flags="--agents 2 --duration 3")
+    assert (run.code, run.report["agents"]["closedByServer"]) == (0, 0) and len(used) > 12
+
+
+def test_a_multipart_login_is_redone(world, scripted):
+    def log_in(peer):
+        form = email.message_from_string(f"Content-Type: {header(peer, 'Content-Type')}\n\n{peer.body}")
+        parts = form.get_payload()
+        forms.append({p.get_param("name", header="content-disposition"): p.get_payload() for p in parts})
+        respond(peer, {"token": f"t0ken-{peer.number}"})
+
+    forms, server = [], scripted(site(log_in, Peer.idle), accept=False)
+    login = call(server.url.replace("ws", "http") + "/login", None, {"token": "t0ken-old"})
+    fields = [("user", "ada"), ("password", "hunter2")]
+    parts = [f'--b\r\nContent-Disposition: form-data; name="{k}"\r\n\r\n{v}\r\n' for k, v in fields]
+    login["request"]["postData"] = {"mimeType": "multipart/form-data; boundary=b", "text": "".join(parts) + "--b--\r\n"}
+    files = draft(world, har(f"{server.url}/?token=t0ken-old", [(True, {"type": "go"})] * 2, login))
+    world.run(None, flags="--agents 2 --duration 1", env={**os.environ, "GAME_PASSWORD": "s3cret"})
+    assert "hunter2" not in files and forms == [{"user": "ada", "password": "s3cret"}] * 2
+
+
+def test_colyseus_matchmaking_keeps_its_authorization(world, scripted):
+    def match(peer):
+        seen.append(header(peer, "Authorization"))
+        respond(peer, {"error": "closed"}, 520)
+
+    seen, server = [], scripted(site(match, Peer.idle), accept=False)
+    seat = call(server.url.replace("ws", "http") + "/matchmake/joinOrCreate/arena", {}, {"sessionId": "s1"})
+    seat["request"]["headers"] = [{"name": "authorization", "value": "Bearer hunter2"}]
+    frames = [(False, b"\x0a\x01t\x04none"), (True, b"\x0a"), (True, b"\x0d\xa2go")]
+    assert "hunter2" not in draft(world, har(f"{server.url}/p1/r1?sessionId=s1", frames, seat))
+    world.run(None, flags="--agents 1 --duration 1", env={**os.environ, "GAME_TOKEN": "mine"})
+    assert seen == ["Bearer mine"]
+
+
+def test_records_are_read_and_what_cannot_be_is_counted(world):
+    pack = "const { Packr } = require('@colyseus/msgpackr'); process.stdout.write(new Packr().pack(%s))"
+    packed = subprocess.check_output(["node", "-e", pack % "{path: [{x: 100, y: 2}, {x: 3, y: 4}]}"], cwd=ROOT / "tests/servers/colyseus17")
+    assert packed.startswith(b"\xd4\x72")
+    frames = [(False, b"\x0a\x01t\x04none")] + [(True, b"\x0d\xa4walk" + packed)] * 2
+    frames += [(True, b"\x0d\xa4walk" + packed[:-2])] * 3
+    seat = call("http://game.test/matchmake/join/arena", {}, {"sessionId": "s1"})
+    files = draft(world, har("ws://game.test/p1/r1?sessionId=s1", frames, seat))
+    assert 'send("walk", { path = { { x = 100, y = 2 }, { x = 3, y = 4 } } })' in files
+    assert "3 could not be decoded" in world.said
+
+
+def test_a_codec_of_ones_own_drafts_plays_and_mutates(world, scripted):
+    def play(peer):
+        peer.send(b'\x01{"key":"k%dy"}' % peer.number, BINARY)
+        sent.extend((peer.number, frame) for frame in peer.messages())
+
+    sent, move = [], (True, b'\x02{"key":"k9y","steps":1}')
+    path = world.write("s.har", har(scripted(play).url, [(False, b'\x01{"key":"k9y"}'), move, move]))
+    run = world.command("init", "--from", path).finish()
+    assert run.code == 2 and "no codec recognizes" in run.stderr
+    world.compile("sdk/examples/opcode_json.c", "adapters/codecs/opcode_json.so")
+    draft_from(world, path, flags=["--codec", "opcode_json"])
+    assert world.run(None, flags="--agents 3 --duration 2").code == 0
+    assert len(sent) > 10 and all(f == b'\x02{"key":"k%dy","steps":1}' % n for n, f in sent)
+    run = world.start(None, flags="--agents 3 --chaos mutate --chaos-rate 1")
+    run.stop_when(lambda: any(b'"steps":-1' in frame for _, frame in sent), "a spoiled field")
+    assert {frame[:1] for _, frame in sent} == {b"\x02"}

@@ -96,7 +96,7 @@ function tracking.set_room(self, room)
   local state = self.globals.state
   if room ~= state.room_id then
     state.players = (state.room_id == nil or state.room_id == true and room ~= nil) and state.players or nil
-    self.is_unsure = self.is_unsure and room ~= nil
+    self.is_unsure = room ~= nil and self.is_unsure
     self.heard = state.room_id == nil and self.heard or nil
     state.room_id, self.entered_at, self.offers = room, host.now(), nil
   end

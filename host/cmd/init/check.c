@@ -119,10 +119,10 @@ static void read_report(struct arena *arena, const char *folder, struct check_re
 {
     const st_value *report = json_read_file(arena, path_join(arena, folder, "out/report.json"),
                                             LOG_LIMIT, &(struct error){0});
-    const st_value *groups = value_get(report, "groups");
+    const st_value *groups = value_get(report, "groups"), *reasons = value_get(report, "reasons");
     for (uint64_t i = 0; i < value_size(groups); i++)
         result->faults += st_list_has("crash\0bug\0", har_text(value_at(groups, i), "severity"));
-    result->trouble = value_text(value_at_path(report, "verdict.reasons.0"));
+    result->trouble = value_text(value_at(reasons, value_size(reasons) - 1));
 }
 
 static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)

@@ -1,0 +1,122 @@
+"""Drafts from several players, recorded by `swarmtest record` or by a real Chromium."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.recordings import draft_from, record
+from support.world import ROOT, free_port
+
+SERVERS = ROOT / "tests/servers"
+STYLES = ["messageType", "_t", "k", "a", "head.op", "cmd-evt", "bars", "semicolons"]
+
+
+def serve(world, script, *words, port=None):
+    port = port or free_port()
+    server = world.serve(["node", SERVERS / script, port, *words], port)
+    server.port, server.count = port, lambda line: server.logs[0].read_text().count(line)
+    return server
+
+
+def record_relay(world, style):
+    """Returns the port that was recorded, which is free again, and the recording."""
+    server = serve(world, "relay.js", style)
+    path = record(world, server.port, lambda port: ["node", SERVERS / "play_relay.js", port, style])
+    server.kill()
+    server.wait()
+    return server.port, path
+
+
+def assert_plays(world, server):
+    run = world.run(None, flags="--duration 5 --stagger 10ms --check-interval 500ms")
+    assert (run.code, run.rules, run.report["agents"]["connected"]) == (0, {}, 12)
+    assert run.checks("desync") > 12 and run.checks("ghost") > 12
+    assert server.count("accepted start") >= 4 and server.count("accepted enter") >= 8
+    assert server.count("accepted pass") > 8 and server.count("refused hello") == 0
+    assert server.count("accepted run") > 2 * server.count("refused run")
+
+
+@pytest.mark.parametrize("style", [pytest.param(s, marks=[pytest.mark.once] * (s not in ("head.op", "bars"))) for s in STYLES])
+def test_hosts_guests_turns_and_the_roster_are_learned_in_each_style(world, style):
+    port, path = record_relay(world, style)
+    files = draft_from(world, path)
+    assert "of 5 players" in world.said and "a dropped player resumes" in world.said
+    assert not re.search(r"r[0-9a-f]{6,}7", files)
+    assert_plays(world, serve(world, "relay.js", style, port=port))
+
+
+@pytest.mark.once
+def test_a_folder_of_recordings_from_a_real_chromium(world):
+    server, folder = serve(world, "relay.js", "cmd-evt"), world.folder / "recordings"
+    subprocess.run(["node", SERVERS / "play_relay.js", str(server.port), "cmd-evt", folder], check=True, timeout=120)
+    server.kill()
+    server.wait()
+    assert len(list(folder.glob("*.har"))) == 5
+    draft_from(world, folder)
+    assert_plays(world, serve(world, "relay.js", "cmd-evt", port=server.port))
+
+
+def test_the_unedited_draft_leaves_resumes_and_finds_a_fault(world):
+    port, path = record_relay(world, "k")
+    draft_from(world, path)
+    server = serve(world, "relay.js", "k", "quiet-third", port=port)
+    run = world.start(None, flags="--duration 60 --stagger 10ms --check-interval 500ms")
+    run.stop_when(lambda: server.count("accepted back") and server.count("accepted leave") and run.journal, "a resume")
+    assert run.code == 1 and set(run.rules) == {"missing_player"}
+
+
+@pytest.mark.once
+def test_chaos_on_the_unedited_draft_finds_a_crash_that_comes_back(world):
+    port, path = record_relay(world, "head.op")
+    draft_from(world, path)
+    command = f"exec node {SERVERS}/relay.js {port} head.op trusts-pace"
+    run = world.start(None, "--server", command, flags="--duration 60 --stagger 10ms --chaos mutate")
+    run.stop_when(lambda: [f for f in run.journal if f["rule"] == "server_exit"], "the crash")
+    crash = next(group for group in run.report["groups"] if group["rule"] == "server_exit")
+    again = world.command("repro", run.out / "repro" / f"{crash['fingerprint']}.json", "--server", command, "--times", 3).finish()
+    assert run.code == 1 and again.code == 1
+
+
+@pytest.mark.once
+def test_check_keeps_the_reading_that_plays_and_learns_the_refusal(world):
+    port, path = record_relay(world, "_t")
+    command = f"exec node {SERVERS}/relay.js {port} _t pairs-only"
+    files = draft_from(world, path, flags=["--check", "--server", command])
+    assert "two players in a room" in world.said and "10 of 10 agents got into play" in world.said
+    assert re.search(r"^  run +[1-9]", world.said, re.M) and "group_size = 2" in files
+    assert "log = true" not in files
+
+
+def test_check_says_so_when_the_draft_does_not_play(world, scripted):
+    _, path = record_relay(world, "a")
+    run = world.command("init", "--from", path, "--check", "--url", scripted().url).finish(120)
+    assert run.code == 3 and "0 of 12 agents got into play" in run.stdout
+    assert 'waited for the message "hi"' in run.stdout and (world.folder / "game.lua").exists()
+
+
+@pytest.mark.parametrize("version", ["2", "3", "4"])
+def test_each_socketio_is_drafted_from_a_client_that_begins_by_polling(world, version):
+    server = serve(world, "versions.js", version)
+    path = record(world, server.port, lambda port: ["node", SERVERS / "versions.js", port, version, "play"])
+    assert '42' in path.read_text() and "transport=polling" in path.read_text()
+    draft_from(world, path)
+    assert "of 2 players" in world.said and "could not be decoded" not in world.said
+    run = world.run(None, flags="--agents 4 --duration 3 --stagger 0")
+    assert (run.code, run.rules, run.report["agents"]["closedByServer"]) == (0, {}, 0)
+    assert server.count("connected") == 6 and server.count("said") > 20
+    assert server.count("bad badge") == server.count("ping timeout") == 0
+
+
+@pytest.mark.parametrize("path", ["/?EIO=3", "/socket.io/?EIO=3&transport=websocket"])
+def test_socketio_2_is_told_by_its_url(world, path):
+    server = serve(world, "versions.js", "2")
+    script = """
+        game { codec = "socketio" }
+        action("bytes", function() send("bytes", binary("\\0\\4ab")) end)
+        function on.bytes(bytes) assert(bytes == "\\0\\4ab") state.echoed = agent.socket_id end
+    """
+    game = world.write("chat.lua", script)
+    run = world.run(f"ws://127.0.0.1:{server.port}{path}", "--game", game, flags="--agents 3 --duration 3 --stagger 0 --trace")
+    assert (run.code, run.report["agents"]["closedByServer"]) == (0, 0)
+    assert server.count("connected") == 3 and re.search(r'state.echoed = "\S{20}"', run.stderr)
