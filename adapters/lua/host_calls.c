@@ -90,7 +90,8 @@ static int to_base64(lua_State *lua)
     const char *bytes = luaL_checklstring(lua, 1, &size);
     luaL_Buffer text;
     unsigned char *room = (unsigned char *)luaL_buffinitsize(lua, &text, (size + 2) / 3 * 4 + 1);
-    luaL_pushresultsize(&text, (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes, (int)size));
+    luaL_pushresultsize(&text,
+                        (size_t)EVP_EncodeBlock(room, (const unsigned char *)bytes, (int)size));
     return 1;
 }
 
@@ -102,7 +103,9 @@ static int from_base64(lua_State *lua)
     luaL_Buffer bytes;
     unsigned char *room = (unsigned char *)luaL_buffinitsize(lua, &bytes, length + 1);
     int size = EVP_DecodeBlock(room, (const unsigned char *)text, (int)length);
-    luaL_pushresultsize(&bytes, size > 0 ? (size_t)size - (text[length - 1] == '=') - (text[length - 2] == '=') : 0);
+    luaL_pushresultsize(&bytes, size > 0 ? (size_t)size - (text[length - 1] == '=') -
+                                               (text[length - 2] == '=')
+                                         : 0);
     return size >= 0;
 }
 
@@ -220,7 +223,9 @@ int open_host_calls(lua_State *lua)
                                      {"part", part},
                                      {"from_json", from_json},
                                      {"to_json", to_json},
-                                     {"to_base64", to_base64}, {"from_base64", from_base64}, {"as_unsigned", as_unsigned},
+                                     {"to_base64", to_base64},
+                                     {"from_base64", from_base64},
+                                     {"as_unsigned", as_unsigned},
                                      {"frame", frame},
                                      {"now", now},
                                      {"log", log_line},

@@ -16,6 +16,7 @@ const char *base64_decoded(struct arena *arena, const char *text, size_t *size)
     unsigned char *bytes = arena_zalloc(arena, length + 1);
     int decoded = EVP_DecodeBlock(bytes, (const unsigned char *)text, (int)length);
     /* The library counts the padding as bytes. */
-    *size = decoded > 0 ? (size_t)decoded - (text[length - 1] == '=') - (text[length - 2] == '=') : 0;
+    *size =
+        decoded > 0 ? (size_t)decoded - (text[length - 1] == '=') - (text[length - 2] == '=') : 0;
     return decoded < 0 ? NULL : (const char *)bytes;
 }

@@ -95,8 +95,9 @@ static void find_place(const struct model *model, struct action *action)
     for (uint32_t i = 0; i < kind->count && i < MOST_TRIED; i++) {
         const struct exchange *one = exchange_at(model, kind->places[i]);
         /* Some games let a player go straight from one room to the next. */
-        in_room += one->visit && kind->places[i].index < one->visit->first && one->visit > model->visits &&
-                   one->visit[-1].player == one->visit->player && !one->visit[-1].said_goodbye;
+        in_room += one->visit && kind->places[i].index < one->visit->first &&
+                   one->visit > model->visits && one->visit[-1].player == one->visit->player &&
+                   !one->visit[-1].said_goodbye;
         if (!one->visit || kind->places[i].index < one->visit->first ||
             one->seconds > one->visit->end)
             continue;

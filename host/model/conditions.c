@@ -40,11 +40,13 @@ static double share_of_time(const struct model *model, const struct condition *c
 }
 
 /* Whether what the variable last had was the echo of something that the player itself did. */
-static bool is_own_echo(const struct model *model, const struct condition *condition, struct place at)
+static bool is_own_echo(const struct model *model, const struct condition *condition,
+                        struct place at)
 {
     struct place given = variable_before(condition->variable, at)->at;
     const struct exchange *cause = sent_before(model, given);
-    return condition->equals && cause && !cause->kind->is_early && cause->kind->reply == exchange_at(model, given)->kind &&
+    return condition->equals && cause && !cause->kind->is_early &&
+           cause->kind->reply == exchange_at(model, given)->kind &&
            seconds_at(model, given) - cause->seconds < ECHO_SECONDS;
 }
 
@@ -52,14 +54,18 @@ static bool is_own_echo(const struct model *model, const struct condition *condi
 static double margin_of(const struct model *model, const struct action *action,
                         const struct condition *condition, bool is_named_so)
 {
-    uint32_t tried = action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED, echoes = 0;
+    uint32_t tried = action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED,
+             echoes = 0;
     EACH (at, action->kind->places, tried) {
         if (!holds(condition, *at))
             return 0;
         echoes += is_own_echo(model, condition, *at);
     }
     double share = echoes * 10 > tried * 7 && !is_named_so ? 1 : share_of_time(model, condition);
-    return share > MOST_OF_THE_TIME ? 0 : -log2(fmax(share, 0.2)) * tried / (is_named_so ? ENOUGH_BITS_IF_NAMED : ENOUGH_BITS) - 1;
+    return share > MOST_OF_THE_TIME ? 0
+                                    : -log2(fmax(share, 0.2)) * tried /
+                                              (is_named_so ? ENOUGH_BITS_IF_NAMED : ENOUGH_BITS) -
+                                          1;
 }
 
 /* The first turn is often given in another message than the later ones. Adds the likeliest slot. */
@@ -68,7 +74,8 @@ static struct condition with_first_turn(struct model *model, const struct action
 {
     const struct occurrence *own = NULL;
     uint32_t later = 0;
-    EACH (at, action->kind->places, action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED) {
+    EACH (at, action->kind->places,
+          action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED) {
         if (!variable_before(turn.variable, *at))
             own = variable_before(turn.equals, *at);
         else if (!holds(&turn, *at))
@@ -81,7 +88,8 @@ static struct condition with_first_turn(struct model *model, const struct action
     EACH_SIGHTING (seen, model, own && later * 2 > action->kind->count ? own->hash : 0) {
         if (seen->player != own->at.player || !slot_is_single(seen->slot))
             continue;
-        struct condition wider = {arena_zalloc(&model->arena, sizeof(struct variable)), .equals = turn.equals};
+        struct condition wider = {arena_zalloc(&model->arena, sizeof(struct variable)),
+                                  .equals = turn.equals};
         EACH (rule, turn.variable->rules, turn.variable->rule_count)
             variable_add_rule(model, wider.variable, VERB_SET, rule->slot);
         variable_add_rule(model, wider.variable, VERB_SET, seen->slot);
@@ -120,10 +128,14 @@ static void try_variable(struct model *model, struct variable *variable, double 
                           name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
     for (uint32_t i = 0; i < model->action_count; i++) {
         struct action *action = &model->actions[i];
-        const struct occurrence *then = action->role == ROLE_MOVE ? variable_before(variable, action->kind->places[0]) : NULL;
+        const struct occurrence *then =
+            action->role == ROLE_MOVE ? variable_before(variable, action->kind->places[0]) : NULL;
         for (uint32_t j = 0; action->role == ROLE_MOVE && j <= model->variable_count; j++) {
-            struct condition turn = {variable, .equals = j < model->variable_count ? model->variables[j] : model->player_id};
-            if (!turn.equals || (turn.equals != model->player_id && turn.equals->source != SOURCE_AGENT))
+            struct condition turn = {variable, .equals = j < model->variable_count
+                                                             ? model->variables[j]
+                                                             : model->player_id};
+            if (!turn.equals ||
+                (turn.equals != model->player_id && turn.equals->source != SOURCE_AGENT))
                 continue;
             turn = with_first_turn(model, action, turn, is_about_turns);
             double margin = margin_of(model, action, &turn, is_about_turns);

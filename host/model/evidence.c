@@ -133,10 +133,7 @@ bool slot_is_distinctive(const struct slot *slot)
 
 const struct exchange *sent_before(const struct model *model, struct place at)
 {
-    while (at.index--)
-        if (exchange_at(model, at)->sent && !exchange_at(model, at)->kind->interval)
-            return exchange_at(model, at);
-    return NULL;
+    return exchange_at(model, at)->cause;
 }
 
 double seconds_at(const struct model *model, struct place at)

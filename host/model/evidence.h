@@ -47,7 +47,8 @@ const struct sighting *sighting_next(const struct model *model, const struct sig
 const struct sighting *sighting_earliest(const struct model *model, uint64_t hash, uint32_t player);
 
 uint64_t value_hash(const st_value *value);
-/* Follows a path of keys, positions from 1, "@" for an object's only key, and "{}" for the only key that holds a container. */
+/* Follows a path of keys, positions from 1, "@" for an object's only key, and "{}" for the only key
+ * that holds a container. */
 const st_value *value_follow(struct arena *arena, const st_value *value, const char *path);
 const st_value *type_of_message(struct model *model, const struct exchange *message);
 const char *path_step(struct arena *arena, const char *key);

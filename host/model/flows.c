@@ -155,8 +155,10 @@ static bool is_convincing(const struct search *search, const struct variable *va
     }
     if (!hits || first_seen * 10 < search->sample_count * 7)
         return false;
-    bool is_named_so = names_an_id(search->sent) || (variable->is_list && name_has_word(search->sent->key, ROOM_WORDS));
-    if (search->is_distinctive || (is_named_so && (names_an_id(variable->rules[0].slot) || texts == search->sample_count)))
+    bool is_named_so = names_an_id(search->sent) ||
+                       (variable->is_list && name_has_word(search->sent->key, ROOM_WORDS));
+    if (search->is_distinctive ||
+        (is_named_so && (names_an_id(variable->rules[0].slot) || texts == search->sample_count)))
         return hits * 10 >= search->sample_count * 8;
     double bits = bits_of(search, variable);
     bool is_alike = search->sent->has_own_key &&

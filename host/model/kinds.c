@@ -9,7 +9,8 @@ enum { DEEPEST = 6, MOST_KINDS = 2000, SHORTEST_PREFIX = 3, EARLY_MESSAGES = 6, 
 
 static const double REPLY_SECONDS = 1, SAME_MOMENT_SECONDS = 0.02;
 
-/* Texts of one form, such as "room:...", one GraphQL query or JSON with the same keys, make a kind of their own. */
+/* Texts of one form, such as "room:...", one GraphQL query or JSON with the same keys, make a kind
+ * of their own. */
 static uint64_t form_of_text(const char *text)
 {
     size_t prefix = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
@@ -207,6 +208,13 @@ void learn_kinds(struct model *model, const struct map *texts)
     map_free(&known);
     EACH (kind, model->kinds, model->kind_count)
         find_interval(model, *kind);
+    EACH (player, model->recording->players, model->recording->player_count) {
+        const struct exchange *cause = NULL;
+        EACH (one, player->all, player->count) {
+            one->cause = cause;
+            cause = one->sent && !one->kind->interval ? one : cause;
+        }
+    }
     EACH (kind, model->kinds, model->kind_count) {
         if ((*kind)->sent)
             find_whether_early(model, *kind);

@@ -35,7 +35,8 @@ static bool introduces(const struct model *model, const struct kind *kind)
     const struct variable *told[] = {model->player_id, model->roster.players};
     EACH (variable, told, kind->reply ? COUNT_OF(told) : 0)
         EACH (rule, *variable ? (*variable)->rules : NULL, *variable ? (*variable)->rule_count : 0)
-            if (rule->kind == kind->reply && rule->verb == VERB_SET && kind->count <= model->visit_count)
+            if (rule->kind == kind->reply && rule->verb == VERB_SET &&
+                kind->count <= model->visit_count)
                 return true;
     return false;
 }
@@ -133,23 +134,28 @@ static void add_step(struct model *model, struct route *steps, struct place at, 
                                                                         : NULL};
 }
 
-static bool uses_reply_to(const struct model *model, const struct kind *kind, const struct kind *step)
+static bool uses_reply_to(const struct model *model, const struct kind *kind,
+                          const struct kind *step)
 {
     EACH (slot, model->slots, step->reply && step->reply->is_answer ? model->slot_count : 0)
-        if ((*slot)->kind == kind && (*slot)->variable && (*slot)->variable->rule_count && (*slot)->variable->rules[0].kind == step->reply &&
+        if ((*slot)->kind == kind && (*slot)->variable && (*slot)->variable->rule_count &&
+            (*slot)->variable->rules[0].kind == step->reply &&
             (*slot)->variable != model->player_id)
             return true;
     return false;
 }
 
 /* What follows the entry and the connection is part of the login while everyone does it, once. */
-static bool continues_login(const struct model *model, const struct kind *kind, const struct kind *last_step, bool is_first_message)
+static bool continues_login(const struct model *model, const struct kind *kind,
+                            const struct kind *last_step, bool is_first_message)
 {
     bool is_everyones =
         model->recording->player_count > 1 && senders_of(kind) == model->recording->player_count;
     return is_sent_rarely(model, kind) && kind->is_early && !kind->is_leave &&
-           ((introduces(model, kind) && (is_everyones || model->recording->player_count == 1)) || (is_first_message && (is_everyones || kind->count == 1)) ||
-            (kind->is_needed && (is_everyones || model->recording->player_count == 1) && !model->has_rooms) ||
+           ((introduces(model, kind) && (is_everyones || model->recording->player_count == 1)) ||
+            (is_first_message && (is_everyones || kind->count == 1)) ||
+            (kind->is_needed && (is_everyones || model->recording->player_count == 1) &&
+             !model->has_rooms) ||
             (model->recording->player_count == 1 && uses_reply_to(model, kind, last_step)) ||
             (is_everyones && !waits_for_others(model, kind)));
 }
@@ -175,7 +181,10 @@ static struct route steps_into(struct model *model, const struct visit *visit)
                 add_step(model, &steps, at, true);
         } else if (at.index <= visit->first || !is_connected) {
             add_step(model, &steps, at, true);
-        } else if (one->via != VIA_CONNECT && continues_login(model, kind, exchange_at(model, steps.all[steps.count - 1].example)->kind, !has_spoken)) {
+        } else if (one->via != VIA_CONNECT &&
+                   continues_login(model, kind,
+                                   exchange_at(model, steps.all[steps.count - 1].example)->kind,
+                                   !has_spoken)) {
             add_step(model, &steps, at, !has_spoken || kind->is_needed || introduces(model, kind));
         } else {
             break;
@@ -285,9 +294,11 @@ static void find_resume_of(struct model *model, uint32_t number)
             is_connected |= one->via == VIA_CONNECT;
         }
         /* A player who does not say who it is again is known by its cookie. */
-        bool is_introduced = !model->has_rooms || !player->all[start].visit || player->all[start].visit->room != visit->room;
+        bool is_introduced = !model->has_rooms || !player->all[start].visit ||
+                             player->all[start].visit->room != visit->room;
         EACH (step, steps.all, steps.count)
-            is_introduced |= introduces(model, exchange_at(model, step->example)->kind) || exchange_at(model, step->example)->sets_cookie;
+            is_introduced |= introduces(model, exchange_at(model, step->example)->kind) ||
+                             exchange_at(model, step->example)->sets_cookie;
         bool uses_cookie = false;
         EACH (step, model->login.all, model->login.count)
             uses_cookie |= exchange_at(model, step->example)->sets_cookie;

@@ -56,7 +56,8 @@ struct slot {
     const char *step, *path; /* as Lua's pluck() takes them */
     const char *key;         /* the nearest name above, or else the kind's type */
     bool has_own_key, is_listed;
-    char opening; /* the texts here hold JSON ('{'), base64 ('b'), or parts between this sign; or 0 */
+    char opening; /* the texts here hold JSON ('{'), base64 ('b'), or parts between this sign; or 0
+                   */
     struct occurrence *all;
     uint32_t count;
     /* For a sent one. */
@@ -101,6 +102,7 @@ struct variable {
 struct visit {
     uint32_t player, entry, first, last; /* indexes: the step that led in, and the stay's ends */
     uint64_t room;
+    uint32_t last_move; /* the index of the last message that only a player in a room sends */
     double start, end;
     bool opened_room, said_goodbye;
 };

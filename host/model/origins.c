@@ -67,7 +67,8 @@ static bool may_be_secret(const struct slot *slot)
     return is_filled && ((slot->has_own_key && secrets_name_suggests_one(slot->key) &&
                           (strcasecmp(slot->key, "key") != 0 || slot_is_distinctive(slot))) ||
                          follows_bearer(slot) ||
-                         (any_looks_random(slot) && !(name_has_word(slot->key, PUBLIC_WORDS) && is_constant(slot))));
+                         (any_looks_random(slot) &&
+                          !(name_has_word(slot->key, PUBLIC_WORDS) && is_constant(slot))));
 }
 
 static void make_secret(struct model *model, struct slot *slot, bool password)
@@ -80,7 +81,8 @@ static void make_secret(struct model *model, struct slot *slot, bool password)
     /* Two fixed values under one name are two secrets. */
     uint32_t others = 0;
     EACH (other, model->slots, is_constant(slot) && !password ? model->slot_count : 0) {
-        if (*other == slot || (*other)->origin != ORIGIN_SECRET || !text_starts_with((*other)->form, slot->form) || !is_constant(*other))
+        if (*other == slot || (*other)->origin != ORIGIN_SECRET ||
+            !text_starts_with((*other)->form, slot->form) || !is_constant(*other))
             continue;
         if ((*other)->all[0].hash == slot->all[0].hash) {
             slot->form = (*other)->form;
@@ -268,7 +270,10 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
     const struct exchange *earlier = sent_before(model, slot->all[0].at);
     bool is_first_message = earlier && earlier->via == VIA_CONNECT;
     bool is_shown = !slot->has_own_key && text && strlen(text) > 1 && !text_is_digits(text) &&
-                    (spread->heard * 2 >= slot->count || (is_first_message && (slot_player_count(slot) > 2 || name_has_word(slot->key, LOGIN_WORDS "hello\0")))) && is_first_made_up(slot);
+                    (spread->heard * 2 >= slot->count ||
+                     (is_first_message && (slot_player_count(slot) > 2 ||
+                                           name_has_word(slot->key, LOGIN_WORDS "hello\0")))) &&
+                    is_first_made_up(slot);
     bool is_account = has_password(model, slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
         !is_short_enough_to_make_up(slot) ||
@@ -298,7 +303,8 @@ static bool learn_as_request_id(struct model *model, struct slot *slot, const st
          slot->kind->via == VIA_MESSAGE && value_get(slot->parent->all[0].value, "payload"));
     bool is_new_each_time =
         slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
-        is_short_enough_to_make_up(slot) && value_is_distinctive(value) && value_text(value) && !secrets_name_suggests_one(slot->key) &&
+        is_short_enough_to_make_up(slot) && value_is_distinctive(value) && value_text(value) &&
+        !secrets_name_suggests_one(slot->key) &&
         (any_looks_random(slot) ||
          (slot_is_distinctive(slot) && name_has_word(slot->key, ID_WORDS "nonce\0")));
     if (!is_envelope && !is_new_each_time)

@@ -177,7 +177,7 @@ static void relate_slot(struct model *model, const struct identity *identity, st
     if (peers == count && model->roster.players && !slot->kind->is_entry)
         slot->origin = ORIGIN_PEER;
     else if (own == count && model->player_id && model->player_id->source == SOURCE_SERVER &&
-             
+
              !(slot->variable && slot->variable->source >= SOURCE_AGENT))
         slot->variable = model->player_id;
     else if (room == count && model->has_rooms && !slot->kind->is_entry &&
@@ -222,7 +222,8 @@ void learn_players(struct model *model)
                                       model->player_id->source == SOURCE_SERVER && model->has_rooms;
     EACH (slot, model->slots, model->slot_count)
         if ((*slot)->kind->sent && (*slot)->count && (*slot)->all[0].value->type > ST_BOOL &&
-            (*slot)->all[0].value->type < ST_ARRAY && (*slot)->origin != ORIGIN_COUNTER && (*slot)->origin != ORIGIN_CLOCK &&
+            (*slot)->all[0].value->type < ST_ARRAY && (*slot)->origin != ORIGIN_COUNTER &&
+            (*slot)->origin != ORIGIN_CLOCK &&
             !value_equal((*slot)->all[0].value, (*slot)->kind->type))
             relate_slot(model, &best.identity, *slot);
 }

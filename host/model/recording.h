@@ -23,6 +23,7 @@ struct exchange {
     /* The model fills these in. */
     const st_value *id; /* `packet_id`, or else such an id in the message itself */
     struct kind *kind;
+    const struct exchange *cause; /* the last thing sent before it, heartbeats aside; or NULL */
     struct visit *visit;
 };
 

@@ -172,7 +172,8 @@ static bool only_logged_in_since(const struct model *model, struct place since, 
 {
     for (; since.index < at.index; since.index++) {
         const struct kind *kind = exchange_at(model, since)->kind;
-        if (kind == exchange_at(model, at)->kind || (kind->sent && !kind->interval && !kind->is_early))
+        if (kind == exchange_at(model, at)->kind ||
+            (kind->sent && !kind->interval && !kind->is_early))
             return false;
     }
     return true;
@@ -228,15 +229,22 @@ static bool is_sent_in_lobby(const struct model *model, const struct kind *kind)
     return kind->is_entry || kind->interval;
 }
 
+static void find_last_moves(const struct model *model)
+{
+    EACH (each, model->kinds, model->kind_count) {
+        const struct kind *kind = *each;
+        EACH (at, kind->places, kind->sent && !is_sent_in_lobby(model, kind) ? kind->count : 0) {
+            struct visit *visit = exchange_at(model, *at)->visit;
+            visit->last_move = at->index > visit->last_move ? at->index : visit->last_move;
+        }
+    }
+}
+
 /* Whether a player did nothing more in its room after this. */
 static bool ends_visit(const struct model *model, struct place at)
 {
-    const struct exchange *all = model->recording->players[at.player].all;
-    const struct visit *visit = all[at.index].visit;
-    for (uint32_t i = at.index + 1; visit && i <= visit->last; i++)
-        if (all[i].sent && !is_sent_in_lobby(model, all[i].kind))
-            return false;
-    return visit && at.index > visit->first;
+    const struct visit *visit = exchange_at(model, at)->visit;
+    return visit && at.index > visit->first && at.index >= visit->last_move;
 }
 
 static bool has_next(const struct model *model, const struct visit *visit)
@@ -263,11 +271,14 @@ static bool is_ending(const struct model *model, const struct kind *kind)
         const struct visit *visit = exchange_at(model, *at)->visit;
         if (!ends_visit(model, *at))
             return false;
-        bool went_quiet = others_stay_after(model, visit) && visit->end < seconds_at(model, *at) + LINGER_SECONDS;
-        proofs += kind->sent && went_quiet ? 2U : has_next(model, visit) && (kind->sent || !visit->said_goodbye);
+        bool went_quiet =
+            others_stay_after(model, visit) && visit->end < seconds_at(model, *at) + LINGER_SECONDS;
+        proofs += kind->sent && went_quiet
+                      ? 2U
+                      : has_next(model, visit) && (kind->sent || !visit->said_goodbye);
     }
-    return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry && !kind->interval &&
-           !kind->is_answer && kind->via != VIA_CONNECT;
+    return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry &&
+           !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT;
 }
 
 static void find_endings(struct model *model)
@@ -360,6 +371,7 @@ void learn_rooms(struct model *model)
         model->room->name = "room_id";
     }
     assign_visits(model);
+    find_last_moves(model);
     find_endings(model);
     size_groups(model);
 }

@@ -51,7 +51,8 @@ static void add_slot(struct study *study, const struct slot *slot)
             !exchange_at(study->model, one->at)->visit)
             continue;
         /* A list of players has nobody twice, unlike a list of scores. */
-        if (slot->is_listed && one > slot->all && one[-1].hash == one->hash && memcmp(&one[-1].at, &one->at, sizeof one->at) == 0)
+        if (slot->is_listed && one > slot->all && one[-1].hash == one->hash &&
+            memcmp(&one[-1].at, &one->at, sizeof one->at) == 0)
             return;
         tried++;
         named += subject_of(study, one) != NULL;
@@ -222,11 +223,15 @@ static bool comes_on_entering(const struct study *study, const struct slot *slot
 {
     bool is_always_early = true;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(study->model, one->at), *cause = sent_before(study->model, one->at);
-        bool is_first = message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
-        is_always_early &= is_first && cause && cause->kind->is_early && cause->kind->reply == message->kind;
+        const struct exchange *message = exchange_at(study->model, one->at),
+                              *cause = sent_before(study->model, one->at);
+        bool is_first =
+            message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
+        is_always_early &=
+            is_first && cause && cause->kind->is_early && cause->kind->reply == message->kind;
         EACH (other, study->slots, is_first ? study->slot_count : 0) {
-            const struct occurrence *earlier = (*other)->is_listed ? slot_before(*other, one->at) : NULL;
+            const struct occurrence *earlier =
+                (*other)->is_listed ? slot_before(*other, one->at) : NULL;
             is_first &= !earlier || earlier->at.index < message->visit->first;
         }
         if (is_first)
@@ -304,9 +309,9 @@ struct roster learn_roster(struct model *model, const struct identity *identity)
     struct variable *players = arena_zalloc(&model->arena, sizeof *players);
     *players = (struct variable){"players", .is_list = true};
     EACH (slot, study.slots, study.slot_count)
-        for (enum verb verb = VERB_ADD;
-             verb <= VERB_REMOVE && !(*slot)->kind->is_answer; verb++)
-            if (!(verb == VERB_ADD && (*slot)->is_listed && lists_everyone(&study, *slot)) && announces(&study, *slot, verb))
+        for (enum verb verb = VERB_ADD; verb <= VERB_REMOVE && !(*slot)->kind->is_answer; verb++)
+            if (!(verb == VERB_ADD && (*slot)->is_listed && lists_everyone(&study, *slot)) &&
+                announces(&study, *slot, verb))
                 variable_add_rule(model, players, verb, *slot);
     struct trial trial = {0};
     struct roster roster = {0};

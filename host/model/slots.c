@@ -125,9 +125,11 @@ static void add_items(struct splitting *splitting, struct slot *slot, const char
 static void add_taken_places(struct splitting *splitting, struct slot *slot)
 {
     EACH (one, slot->all, slot->count)
-        for (uint32_t i = 0; one->value->type == ST_ARRAY && i < one->value->size && i < items_allowed(slot); i++)
+        for (uint32_t i = 0;
+             one->value->type == ST_ARRAY && i < one->value->size && i < items_allowed(slot); i++)
             if (value_at(one->value, i)->type != ST_NULL)
-                add(splitting, child_of(splitting, slot, "#", NULL), one->at, value_of_int(&splitting->model->arena, i));
+                add(splitting, child_of(splitting, slot, "#", NULL), one->at,
+                    value_of_int(&splitting->model->arena, i));
 }
 
 /* An array may be a list of like things, a tuple, or a tuple that ends in a list. */
@@ -195,10 +197,10 @@ static char opening_of(const struct splitting *splitting, const struct slot *slo
             texts++;
             with += *sign == '{'   ? strchr("{[", *text) != NULL
                     : *sign == 'b' ? text_starts_with(text, "eyJ") && !strchr(text, '.')
- : *sign == ' ' ? strncasecmp(text, "Bearer ", strlen("Bearer ")) == 0
+                    : *sign == ' ' ? strncasecmp(text, "Bearer ", strlen("Bearer ")) == 0
                                    : strchr(text, *sign) != NULL;
             prose += !strchr("{b ", *sign) && (strchr(text, ' ') || one->value->size > LONGEST_ID ||
-                                              (slot->kind->sent && strstr(text, "://")));
+                                               (slot->kind->sent && strstr(text, "://")));
         }
         if (with && prose * 4 <= texts &&
             (with == texts || (separator && !slot->kind->sent && !strchr("{b", *sign))))
@@ -221,11 +223,18 @@ static void split_texts(struct splitting *splitting, struct slot *slot)
 {
     char opening = opening_of(splitting, slot), by_sign[] = {'(', opening, ')', '\0'};
     EACH (one, slot->all, opening ? slot->count : 0) {
-        const st_value *inside = value_text(one->value) ? inside_of(splitting, one->value, opening) : NULL;
+        const st_value *inside =
+            value_text(one->value) ? inside_of(splitting, one->value, opening) : NULL;
         if (!inside)
             continue;
         slot->opening = opening;
-        add(splitting, child_of(splitting, slot, opening == '{' ? "(json)" : opening == 'b' ? "(base64)" : by_sign, NULL), one->at, inside);
+        add(splitting,
+            child_of(splitting, slot,
+                     opening == '{'   ? "(json)"
+                     : opening == 'b' ? "(base64)"
+                                      : by_sign,
+                     NULL),
+            one->at, inside);
     }
 }
 

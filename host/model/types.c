@@ -179,7 +179,8 @@ static struct fit fit_of(struct arena *arena, const struct samples *samples,
     EACH (sample, samples->all, samples->count) {
         const st_value *value = value_follow(arena, sample->message, path->text);
         uint64_t hash = is_label(value) ? value_hash(value) : 1;
-        if (value_text(value) && value_is_distinctive(value) && (text_looks_random(value->text) || secrets_name_suggests_one(path->text)))
+        if (value_text(value) && value_is_distinctive(value) &&
+            (text_looks_random(value->text) || secrets_name_suggests_one(path->text)))
             fit.holds_tokens = true;
         fit.coverage += is_label(value) / total;
         fit.wordiness += (value_text(value) && text_is_word(value->text)) / total;
@@ -205,7 +206,9 @@ static struct fit best_fit(struct model *model, const struct samples *samples,
         EACH (other, taken->paths, taken->count)
             is_taken |= *other == path->text;
         struct fit fit = is_taken ? best : fit_of(&model->arena, samples, path);
-        best = fit.coverage > 0.4 && !fit.holds_tokens && (!best.path || fit.score > best.score) ? fit : best;
+        best = fit.coverage > 0.4 && !fit.holds_tokens && (!best.path || fit.score > best.score)
+                   ? fit
+                   : best;
     }
     return best;
 }
@@ -240,7 +243,8 @@ static void add_inner_types(struct model *model, const struct samples *samples, 
         const struct samples *wrapped = subset_of(model, samples, outer, type, true);
         struct fit inner = best_fit(model, wrapped, place);
         if (wrapped->count * 3 >= samples->count && inner.coverage > 0.99 &&
-            ((inner.wordiness > 0.99 && inner.explained > 0.6) || name_has_word(inner.path, TYPE_WORDS)) &&
+            ((inner.wordiness > 0.99 && inner.explained > 0.6) ||
+             name_has_word(inner.path, TYPE_WORDS)) &&
             inner.distinct >= FEWEST_INNER_TYPES &&
             fit_of(&model->arena, subset_of(model, samples, outer, type, false),
                    &(struct path){.text = inner.path})
@@ -307,7 +311,9 @@ static void find_request_id(struct model *model)
     take_samples(model, &received, false, true);
     EACH (request, sent.paths, sent.path_count) {
         struct fit fit = fit_of(&model->arena, &sent, request);
-        bool is_likely = fit.coverage > 0.9 || (name_has_word(request->text, REQUEST_WORDS) && (fit.coverage > 0.5 || st_list_has(REQUEST_WORDS, request->text)) );
+        bool is_likely = fit.coverage > 0.9 ||
+                         (name_has_word(request->text, REQUEST_WORDS) &&
+                          (fit.coverage > 0.5 || st_list_has(REQUEST_WORDS, request->text)));
         if (fit.wordiness > 0.2 || !is_likely || fit.distinct < 2)
             continue;
         EACH (answer, received.paths, received.path_count) {

@@ -13,7 +13,8 @@ static void split_words(const char *text, char words[static LONGEST_NAME + 2])
     size_t size = 0;
     for (const char *at = text; *at && size < LONGEST_NAME; at++) {
         unsigned char letter = (unsigned char)*at;
-        bool starts_word = isupper(letter) && at > text && (islower((unsigned char)at[-1]) || isdigit((unsigned char)at[-1]));
+        bool starts_word = isupper(letter) && at > text &&
+                           (islower((unsigned char)at[-1]) || isdigit((unsigned char)at[-1]));
         if ((starts_word || !isalnum(letter)) && size && words[size - 1] != '_')
             words[size++] = '_';
         if (isalnum(letter))

@@ -13,7 +13,9 @@ SHAPES = {"ticks": 4, "turns": 4, "crowd": 40}  # with the number of players
 def play(shape, ids, me, step, draw):
     """The frames of one moment, as (sent, message)."""
     if shape == "ticks":
-        things = [{"id": i, "x": draw.randrange(9999), "y": draw.randrange(9999)} for i in range(20)]
+        things = [
+            {"id": i, "x": draw.randrange(9999), "y": draw.randrange(9999)} for i in range(20)
+        ]
         yield False, {"type": "tick", "n": step, "things": things}
         yield True, {"type": "steer", "seq": step, "angle": draw.random()}
         return
@@ -37,7 +39,12 @@ def write_recordings(folder, shape, total):
             step += 1
             frames += [(step / 20, *frame) for frame in play(shape, ids, me, step, draw)]
         messages = [
-            {"type": "send" if sent else "receive", "time": 1.7e9 + seconds, "opcode": 1, "data": json.dumps(message)}
+            {
+                "type": "send" if sent else "receive",
+                "time": 1.7e9 + seconds,
+                "opcode": 1,
+                "data": json.dumps(message),
+            }
             for seconds, sent, message in frames
         ]
         entry = {"request": {"url": "ws://localhost:8080/"}, "_webSocketMessages": messages}
@@ -53,9 +60,14 @@ def main():
                 write_recordings(folder, shape, total)
                 size = sum(path.stat().st_size for path in folder.iterdir()) / 2**20
                 command = ["/usr/bin/time", "-f", "%e %M", SWARMTEST, "init", "--from", "."]
-                done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+                done = subprocess.run(
+                    command, cwd=folder, capture_output=True, text=True, check=True
+                )
                 seconds, kib = done.stderr.split()[-2:]
-                print(f"{shape:8}{total:9,}{size:10.0f}{seconds:>9}{int(kib) / 1024:10.0f}", flush=True)
+                print(
+                    f"{shape:8}{total:9,}{size:10.0f}{seconds:>9}{int(kib) / 1024:10.0f}",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

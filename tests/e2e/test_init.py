@@ -263,16 +263,23 @@ def test_a_subscriptions_id_is_never_used_twice(world, scripted):
 
 def test_a_multipart_login_is_redone(world, scripted):
     def log_in(peer):
-        form = email.message_from_string(f"Content-Type: {header(peer, 'Content-Type')}\n\n{peer.body}")
+        form = email.message_from_string(
+            f"Content-Type: {header(peer, 'Content-Type')}\n\n{peer.body}"
+        )
         parts = form.get_payload()
-        forms.append({p.get_param("name", header="content-disposition"): p.get_payload() for p in parts})
+        forms.append(
+            {p.get_param("name", header="content-disposition"): p.get_payload() for p in parts}
+        )
         respond(peer, {"token": f"t0ken-{peer.number}"})
 
     forms, server = [], scripted(site(log_in, Peer.idle), accept=False)
     login = call(server.url.replace("ws", "http") + "/login", None, {"token": "t0ken-old"})
     fields = [("user", "ada"), ("password", "hunter2")]
     parts = [f'--b\r\nContent-Disposition: form-data; name="{k}"\r\n\r\n{v}\r\n' for k, v in fields]
-    login["request"]["postData"] = {"mimeType": "multipart/form-data; boundary=b", "text": "".join(parts) + "--b--\r\n"}
+    login["request"]["postData"] = {
+        "mimeType": "multipart/form-data; boundary=b",
+        "text": "".join(parts) + "--b--\r\n",
+    }
     files = draft(world, har(f"{server.url}/?token=t0ken-old", [(True, {"type": "go"})] * 2, login))
     world.run(None, flags="--agents 2 --duration 1", env={**os.environ, "GAME_PASSWORD": "s3cret"})
     assert "hunter2" not in files and forms == [{"user": "ada", "password": "s3cret"}] * 2
@@ -284,7 +291,9 @@ def test_colyseus_matchmaking_keeps_its_authorization(world, scripted):
         respond(peer, {"error": "closed"}, 520)
 
     seen, server = [], scripted(site(match, Peer.idle), accept=False)
-    seat = call(server.url.replace("ws", "http") + "/matchmake/joinOrCreate/arena", {}, {"sessionId": "s1"})
+    seat = call(
+        server.url.replace("ws", "http") + "/matchmake/joinOrCreate/arena", {}, {"sessionId": "s1"}
+    )
     seat["request"]["headers"] = [{"name": "authorization", "value": "Bearer hunter2"}]
     frames = [(False, b"\x0a\x01t\x04none"), (True, b"\x0a"), (True, b"\x0d\xa2go")]
     assert "hunter2" not in draft(world, har(f"{server.url}/p1/r1?sessionId=s1", frames, seat))
@@ -294,7 +303,10 @@ def test_colyseus_matchmaking_keeps_its_authorization(world, scripted):
 
 def test_records_are_read_and_what_cannot_be_is_counted(world):
     pack = "const { Packr } = require('@colyseus/msgpackr'); process.stdout.write(new Packr().pack(%s))"
-    packed = subprocess.check_output(["node", "-e", pack % "{path: [{x: 100, y: 2}, {x: 3, y: 4}]}"], cwd=ROOT / "tests/servers/colyseus17")
+    packed = subprocess.check_output(
+        ["node", "-e", pack % "{path: [{x: 100, y: 2}, {x: 3, y: 4}]}"],
+        cwd=ROOT / "tests/servers/colyseus17",
+    )
     assert packed.startswith(b"\xd4\x72")
     frames = [(False, b"\x0a\x01t\x04none")] + [(True, b"\x0d\xa4walk" + packed)] * 2
     frames += [(True, b"\x0d\xa4walk" + packed[:-2])] * 3
@@ -310,7 +322,9 @@ def test_a_codec_of_ones_own_drafts_plays_and_mutates(world, scripted):
         sent.extend((peer.number, frame) for frame in peer.messages())
 
     sent, move = [], (True, b'\x02{"key":"k9y","steps":1}')
-    path = world.write("s.har", har(scripted(play).url, [(False, b'\x01{"key":"k9y"}'), move, move]))
+    path = world.write(
+        "s.har", har(scripted(play).url, [(False, b'\x01{"key":"k9y"}'), move, move])
+    )
     run = world.command("init", "--from", path).finish()
     assert run.code == 2 and "no codec recognizes" in run.stderr
     world.compile("sdk/examples/opcode_json.c", "adapters/codecs/opcode_json.so")

@@ -37,7 +37,10 @@ def assert_plays(world, server):
     assert server.count("accepted run") > 2 * server.count("refused run")
 
 
-@pytest.mark.parametrize("style", [pytest.param(s, marks=[pytest.mark.once] * (s not in ("head.op", "bars"))) for s in STYLES])
+@pytest.mark.parametrize(
+    "style",
+    [pytest.param(s, marks=[pytest.mark.once] * (s not in ("head.op", "bars"))) for s in STYLES],
+)
 def test_hosts_guests_turns_and_the_roster_are_learned_in_each_style(world, style):
     port, path = record_relay(world, style)
     files = draft_from(world, path)
@@ -49,7 +52,11 @@ def test_hosts_guests_turns_and_the_roster_are_learned_in_each_style(world, styl
 @pytest.mark.once
 def test_a_folder_of_recordings_from_a_real_chromium(world):
     server, folder = serve(world, "relay.js", "cmd-evt"), world.folder / "recordings"
-    subprocess.run(["node", SERVERS / "play_relay.js", str(server.port), "cmd-evt", folder], check=True, timeout=120)
+    subprocess.run(
+        ["node", SERVERS / "play_relay.js", str(server.port), "cmd-evt", folder],
+        check=True,
+        timeout=120,
+    )
     server.kill()
     server.wait()
     assert len(list(folder.glob("*.har"))) == 5
@@ -62,7 +69,10 @@ def test_the_unedited_draft_leaves_resumes_and_finds_a_fault(world):
     draft_from(world, path)
     server = serve(world, "relay.js", "k", "quiet-third", port=port)
     run = world.start(None, flags="--duration 60 --stagger 10ms --check-interval 500ms")
-    run.stop_when(lambda: server.count("accepted back") and server.count("accepted leave") and run.journal, "a resume")
+    run.stop_when(
+        lambda: server.count("accepted back") and server.count("accepted leave") and run.journal,
+        "a resume",
+    )
     assert run.code == 1 and set(run.rules) == {"missing_player"}
 
 
@@ -71,10 +81,19 @@ def test_chaos_on_the_unedited_draft_finds_a_crash_that_comes_back(world):
     port, path = record_relay(world, "head.op")
     draft_from(world, path)
     command = f"exec node {SERVERS}/relay.js {port} head.op trusts-pace"
-    run = world.start(None, "--server", command, flags="--duration 60 --stagger 10ms --chaos mutate")
+    run = world.start(
+        None, "--server", command, flags="--duration 60 --stagger 10ms --chaos mutate"
+    )
     run.stop_when(lambda: [f for f in run.journal if f["rule"] == "server_exit"], "the crash")
     crash = next(group for group in run.report["groups"] if group["rule"] == "server_exit")
-    again = world.command("repro", run.out / "repro" / f"{crash['fingerprint']}.json", "--server", command, "--times", 3).finish()
+    again = world.command(
+        "repro",
+        run.out / "repro" / f"{crash['fingerprint']}.json",
+        "--server",
+        command,
+        "--times",
+        3,
+    ).finish()
     assert run.code == 1 and again.code == 1
 
 
@@ -98,8 +117,10 @@ def test_check_says_so_when_the_draft_does_not_play(world, scripted):
 @pytest.mark.parametrize("version", ["2", "3", "4"])
 def test_each_socketio_is_drafted_from_a_client_that_begins_by_polling(world, version):
     server = serve(world, "versions.js", version)
-    path = record(world, server.port, lambda port: ["node", SERVERS / "versions.js", port, version, "play"])
-    assert '42' in path.read_text() and "transport=polling" in path.read_text()
+    path = record(
+        world, server.port, lambda port: ["node", SERVERS / "versions.js", port, version, "play"]
+    )
+    assert "42" in path.read_text() and "transport=polling" in path.read_text()
     draft_from(world, path)
     assert "of 2 players" in world.said and "could not be decoded" not in world.said
     run = world.run(None, flags="--agents 4 --duration 3 --stagger 0")
@@ -117,6 +138,11 @@ def test_socketio_2_is_told_by_its_url(world, path):
         function on.bytes(bytes) assert(bytes == "\\0\\4ab") state.echoed = agent.socket_id end
     """
     game = world.write("chat.lua", script)
-    run = world.run(f"ws://127.0.0.1:{server.port}{path}", "--game", game, flags="--agents 3 --duration 3 --stagger 0 --trace")
+    run = world.run(
+        f"ws://127.0.0.1:{server.port}{path}",
+        "--game",
+        game,
+        flags="--agents 3 --duration 3 --stagger 0 --trace",
+    )
     assert (run.code, run.report["agents"]["closedByServer"]) == (0, 0)
     assert server.count("connected") == 3 and re.search(r'state.echoed = "\S{20}"', run.stderr)

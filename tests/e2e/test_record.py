@@ -29,7 +29,11 @@ def entries_of(run):
 def test_messages_in_any_pieces_are_passed_on_and_saved(world, scripted, ending):
     run, draw = start_recording(world, scripted(echo).url), random.Random(1)
     peer, blobs = connect(run.url), [draw.randbytes(size) for size in (0, 1, 125, 126, 70000)]
-    pieces = frame("hé", final=False, mask=bytes(4)) + frame("?", PING, mask=bytes(4)) + frame("llo", 0, mask=bytes(4))
+    pieces = (
+        frame("hé", final=False, mask=bytes(4))
+        + frame("?", PING, mask=bytes(4))
+        + frame("llo", 0, mask=bytes(4))
+    )
     for byte in pieces:
         peer.write(bytes([byte]))
     assert [peer.read_frame() for _ in range(3)][1] == (PONG, b"?")
@@ -47,12 +51,16 @@ def test_messages_in_any_pieces_are_passed_on_and_saved(world, scripted, ending)
 def test_calls_go_to_a_tls_server_under_its_own_name(world, scripted):
     def answer(peer):
         seen.append([header(peer, name) for name in ("Host", "Origin", "Accept-Encoding", "X-Key")])
-        peer.write(b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 X\r\nTransfer-Encoding: chunked\r\n\r\n")
+        peer.write(
+            b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 X\r\nTransfer-Encoding: chunked\r\n\r\n"
+        )
         peer.write(b"2\r\n[%s\r\n1\r\n]\r\n0\r\n\r\n" % peer.body.encode())
 
     seen, context, (cert, key) = [], ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), world.certificate()
     context.load_cert_chain(cert, key)
-    own = scripted(site(answer, echo), accept=False, tls=context).url.replace("ws://127.0.0.1", "localhost")
+    own = scripted(site(answer, echo), accept=False, tls=context).url.replace(
+        "ws://127.0.0.1", "localhost"
+    )
     run = start_recording(world, f"https://{own}", "--ca-file", cert)
     client = http.client.HTTPConnection("127.0.0.1", run.port)
     client.request("POST", "/a?b=1", "7", {"Origin": f"http://127.0.0.1:{run.port}", "X-Key": "k"})

@@ -119,8 +119,8 @@ static bool is_taken_whole(const struct slot *slot)
             one->value->type >= ST_ARRAY && one->value->size != slot->all[0].value->size;
     EACH (child, slot->children, slot->child_count)
         varies_in_size |= (*child)->count != slot->count;
-    return !slot_is_learned(slot) && (!slot->child_count || (slot->opening && !holds_json(slot)) || varies_in_size ||
-                                      free_fields_of(slot) > MOST_FREE_FIELDS);
+    return !slot_is_learned(slot) && (!slot->child_count || (slot->opening && !holds_json(slot)) ||
+                                      varies_in_size || free_fields_of(slot) > MOST_FREE_FIELDS);
 }
 
 static const char *converted(struct sending *sending, const char *expression,
@@ -201,9 +201,9 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
         buffer_add_text(&items, draft_value(sending, *child, part));
     }
     const char *inside = lua_finished(arena, &items);
-    return slot->opening == '{' ? arena_printf(arena, "json.encode(%s)", inside)
+    return slot->opening == '{'   ? arena_printf(arena, "json.encode(%s)", inside)
            : slot->opening == 'b' ? arena_printf(arena, "base64.encode(%s)", inside)
- : slot->opening ? arena_printf(arena, "join_parts(\"%c\", %s)", slot->opening, inside)
+           : slot->opening ? arena_printf(arena, "join_parts(\"%c\", %s)", slot->opening, inside)
                            : arena_printf(arena, "{ %s }", inside);
 }
 

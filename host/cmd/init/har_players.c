@@ -122,7 +122,8 @@ static bool is_connected_at(const struct file *file, int32_t player, double seco
 static void merge_players(struct har *har, struct file *file, int32_t kept, int32_t gone)
 {
     EACH (entry, file->entries, file->count)
-        entry->player = entry->player == gone ? kept - (kept > gone) : entry->player - (entry->player > gone);
+        entry->player =
+            entry->player == gone ? kept - (kept > gone) : entry->player - (entry->player > gone);
     har->player_count--;
 }
 
@@ -188,12 +189,15 @@ static void find_players_in(struct har *har, struct file *file)
     static const struct {
         int64_t own_side, their_side;
         bool may_share;
-    } passes[] = {{SENT, SENT, false}, {RECEIVED, ON_THE_WAY_IN, false}, {SENT, SENT, false}, {RECEIVED, ON_THE_WAY_IN, false},
-                  {RECEIVED, SENT, false}, {SENT, SENT | RECEIVED, false}, {RECEIVED, SENT, true}};
+    } passes[] = {{SENT, SENT, false},     {RECEIVED, ON_THE_WAY_IN, false},
+                  {SENT, SENT, false},     {RECEIVED, ON_THE_WAY_IN, false},
+                  {RECEIVED, SENT, false}, {SENT, SENT | RECEIVED, false},
+                  {RECEIVED, SENT, true}};
     EACH (pass, passes, COUNT_OF(passes)) {
         for (uint32_t i = 0; i < file->count; i++)
             if (!file->entries[i].frames && file->entries[i].player < 0)
-                file->entries[i].player = owner_by_token(file, i, pass->own_side, pass->their_side, pass->may_share);
+                file->entries[i].player =
+                    owner_by_token(file, i, pass->own_side, pass->their_side, pass->may_share);
         merge_by_calls(har, file);
     }
     for (uint32_t i = 0; i < file->count; i++)

@@ -41,7 +41,9 @@ def draft(world, *recordings, flags=()):
 
 
 def draft_from(world, *paths, flags=()):
-    run = world.command("init", *[word for path in paths for word in ("--from", path)], *flags).finish()
+    run = world.command(
+        "init", *[word for path in paths for word in ("--from", path)], *flags
+    ).finish()
     world.said = run.stdout
     assert run.code == 0, run.stderr
     files = (world.folder / "swarmtest.ini").read_text() + (world.folder / "game.lua").read_text()
