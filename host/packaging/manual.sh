@@ -25,7 +25,7 @@ Use it only on servers that you own or may test.
 .nf
 swarmtest run \-\-game tipo \-\-url ws://127.0.0.1:5001 \-\-duration 15s \e
   \-\-server \(aqtipo\-server \-\-fault flee\-crash\(aq
-swarmtest init mygame \-\-from session.har
+swarmtest init mygame \-\-from players.har
 .fi
 .SH COMMANDS
 END

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from support import games, reference
+from support import reference
 from support.world import BUILD, ROOT, free_port, send
 
 pytestmark = pytest.mark.once
@@ -23,16 +23,19 @@ def blocks(page, language):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_the_commands_run(world, page):
-    port, brawl = free_port(), games.serve(world, "socket.io")
-    world.serve(["websocketd", "--address=127.0.0.1", f"--port={port}", "cat"], port)
-    record = ["node", ROOT / "tests/servers/record_brawl.js", brawl.url.split(":")[-1]]
-    world.write("session.har", subprocess.check_output(record))
+    port, proxy = free_port(), free_port()
+    world.serve(["node", ROOT / "tests/servers/relay.js", port, "k"], port)
+    # Where the reader would play and press Ctrl-C, a script does.
+    play = f"& until grep -q Passing said; do sleep 0.1; done; node {ROOT}/tests/servers/play_relay.js {proxy} k; kill $!; wait $!"
     world.write("my.json", send(text="hello"))
     world.write("build/swarmtest", SHORT_RUNS).chmod(0o755)
     (world.folder / "docs").symlink_to(ROOT / "docs")
     # CI runs ./dev itself, and test_install.py the installation.
     lines = [
-        line.split("#")[0].replace("localhost:8080", f"127.0.0.1:{port}")
+        line.split("#")[0]
+        .replace("localhost:8080", f"127.0.0.1:{port}")
+        .replace("9000", str(proxy))
+        + f" >said {play}" * (" record " in line)
         for line in "".join(blocks(page, "sh")).splitlines()
         if "swarmtest " in line or line.startswith("cd ")
     ]

@@ -208,7 +208,7 @@ def test_a_recording_cannot_write_code_or_settings(world):
         ("{\n nope", "x.har:2:"),
         ("{}", "no log.entries"),
         ('{"log":{"entries":[{},7]}}', "no WebSocket was opened"),
-        ('{"log":{"entries":[{"request":{"url":"ws://a/"}}]}}', "as Firefox and Safari do"),
+        ('{"log":{"entries":[{"request":{"url":"ws://a/"}}]}}', "saved without them"),
         ('{"log":{"entries":[{"_webSocketMessages":[{"type":"se', "was cut short"),
     ],
 )

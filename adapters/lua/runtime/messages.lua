@@ -82,7 +82,8 @@ function messages.take_response(self, id, ...)
   local kind = self.requests and self.requests.kinds[id]
   if kind then
     self.requests.kinds[id] = nil
-    local index = observe(self, tostring(kind) .. " answer", true, ...) and tasks.find(self, tasks.has_field, "answer_to", id)
+    local is_accepted = observe(self, tostring(kind) .. " answer", true, ...)
+    local index = is_accepted and tasks.find(self, tasks.has_field, "answer_to", id)
     if index then
       wake_arrived(self, index, ...)
     end

@@ -39,7 +39,8 @@ local function is_due(self, action)
   self.due = self.due or {}
   if not self.due[action.name] then
     -- Agents take evenly spread times, so that some of even a small swarm act early.
-    local spread = (self.globals.agent.id * GOLDEN_RATIO + action.position * math.sqrt(2) + (action.times_done or 0) * math.pi) % 1
+    local offset = action.position * math.sqrt(2) + (action.times_done or 0) * math.pi
+    local spread = (self.globals.agent.id * GOLDEN_RATIO + offset) % 1
     local share = SHORTEST_SHARE + (LONGEST_SHARE - SHORTEST_SHARE) * spread
     self.due[action.name] = host.now() + action.every * share
   end

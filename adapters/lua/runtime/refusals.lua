@@ -27,7 +27,8 @@ local function has_word(text, words, at_start)
 end
 
 local function is_set(value)
-  return value and value ~= host.null and value ~= "" and value ~= 0 and not (type(value) == "table" and not next(value))
+  return value and value ~= host.null and value ~= "" and value ~= 0
+    and not (type(value) == "table" and not next(value))
 end
 
 local function says_no(value, depth)
@@ -138,7 +139,8 @@ function refusals.received(self, kind, is_answer, ...)
     refusals.note_answer(self, true, kind)
   elseif is_new then
     note_new_type(self, kind)
-    if last and not last.accepted and host.now() - last.at < (self.reply_time or USUAL_REPLY_TIME) * 2 + REPLY_SLACK then
+    local reply_time = (self.reply_time or USUAL_REPLY_TIME) * 2 + REPLY_SLACK
+    if last and not last.accepted and host.now() - last.at < reply_time then
       host.mark_reply()
       last.doubted = kind
     else

@@ -148,7 +148,8 @@ local function on_heartbeat(self, is_ping, data)
 end
 
 local CONTROLS = {
-  [packets.OPEN] = on_open, [packets.JOIN] = on_accepted, [packets.ERROR] = on_refused, [packets.LEAVE] = on_disconnected,
+  [packets.OPEN] = on_open, [packets.JOIN] = on_accepted,
+  [packets.ERROR] = on_refused, [packets.LEAVE] = on_disconnected,
 }
 
 local function take(self, kind, value, data, id, namespace)

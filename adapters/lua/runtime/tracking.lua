@@ -44,7 +44,8 @@ function tracking.track(name, rules)
     for key, given in tables.pairs(rules[verb] or {}) do
       for _, path in ipairs(type(given) == "table" and given or { given }) do
         runtime.check(verb == "clear" or type(path) == "string", 'track("%s"): a path is text, as in "2"', name)
-        add_rule(self, verb == "clear" and path or key, { name = name, verb = verb, path = path, secret = rules.secret })
+        local rule = { name = name, verb = verb, path = path, secret = rules.secret }
+        add_rule(self, verb == "clear" and path or key, rule)
       end
     end
   end

@@ -110,7 +110,7 @@ static const char *why_no_frames(const st_value *entries)
     for (uint64_t i = 0; i < value_size(entries); i++) {
         const char *url = har_text(value_at(entries, i), "request.url");
         if (text_starts_with(url, "ws"))
-            return "its WebSocket was saved without them, as Firefox and Safari do";
+            return "its WebSocket was saved without them";
     }
     return "no WebSocket was opened while it was recorded";
 }

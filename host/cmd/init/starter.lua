@@ -1,7 +1,7 @@
 -- An adapter teaches swarmtest your game. Change these messages into yours.
 -- "swarmtest run --trace" shows what one agent sends, gets and believes.
 game {
-  codec = "json", -- or "lines", "msgpack", "socketio", "colyseus"
+  codec = "json", -- or "fields", "msgpack", "socketio", "colyseus"
   type = "type", -- the field that says what kind of message it is
   expected_errors = { "too_fast" }, -- any other error is a finding
 }
