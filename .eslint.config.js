@@ -6,7 +6,7 @@ module.exports = [
   js.configs.recommended,
   {
     ignores: ['host/**'],
-    languageOptions: known('require module __dirname process console Buffer fetch setTimeout setInterval clearInterval __ENV __VU'),
+    languageOptions: known('require module __dirname process console Buffer fetch setTimeout clearTimeout setInterval clearInterval __ENV __VU'),
   },
   {
     files: ['host/**'],

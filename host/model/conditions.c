@@ -85,7 +85,9 @@ static struct condition with_first_turn(struct model *model, const struct action
     }
     struct condition best = turn;
     double most = 0;
-    EACH_SIGHTING (seen, model, own && later * 2 > action->kind->count ? own->hash : 0) {
+    if (!own || later * 2 <= action->kind->count)
+        return turn;
+    EACH_SIGHTING (seen, model, own->hash) {
         if (seen->player != own->at.player || !slot_is_single(seen->slot))
             continue;
         struct condition wider = {arena_zalloc(&model->arena, sizeof(struct variable)),

@@ -153,7 +153,8 @@ static bool is_convincing(const struct search *search, const struct variable *va
         texts += value_text((*sample)->value) && !text_is_digits((*sample)->value->text);
         words += value_text((*sample)->value) && (*sample)->value->size >= SHORTEST_RARE_WORD;
     }
-    if (!hits || first_seen * 10 < search->sample_count * 7)
+    if (!variable->rule_count || !variable->rules[0].slot ||
+        first_seen * 10 < search->sample_count * 7)
         return false;
     bool is_named_so = names_an_id(search->sent) ||
                        (variable->is_list && name_has_word(search->sent->key, ROOM_WORDS));
@@ -229,7 +230,7 @@ bool learn_from_server(struct model *model, struct slot *sent)
         found.rule_count = 0;
         is_found = is_convincing(&search, &found, add_best_rules(&search, &found, VERB_ADD, true));
     }
-    if (!is_found)
+    if (!is_found || !rules[0].slot)
         return false;
     sent->origin = ORIGIN_VARIABLE;
     sent->variable =

@@ -181,7 +181,7 @@ static struct route steps_into(struct model *model, const struct visit *visit)
                 add_step(model, &steps, at, true);
         } else if (at.index <= visit->first || !is_connected) {
             add_step(model, &steps, at, true);
-        } else if (one->via != VIA_CONNECT &&
+        } else if (one->via != VIA_CONNECT && steps.count &&
                    continues_login(model, kind,
                                    exchange_at(model, steps.all[steps.count - 1].example)->kind,
                                    !has_spoken)) {

@@ -8,6 +8,7 @@
 
 enum { LONGEST_MADE_UP = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
 
+#define TOKEN_WORDS "token\0tokens\0credential\0credentials\0"
 #define PASSWORD_WORDS                                                                             \
     "pass\0password\0passwd\0passcode\0pwd\0pw\0pin\0otp\0secret\0sig\0signature\0"
 #define LOGIN_WORDS "login\0auth\0authenticate\0signin\0register\0signup\0identify\0"
@@ -25,20 +26,29 @@ static bool follows_bearer(const struct slot *slot)
 }
 
 /* With no keys, a login's second argument is taken for the password. */
-static bool is_password(const struct model *model, const struct slot *slot)
+static bool is_password(const struct slot *slot)
 {
-    if (slot->has_own_key || name_has_word(slot->key, PASSWORD_WORDS))
-        return name_has_word(slot->key, PASSWORD_WORDS);
-    long position =
-        strtol(slot->path + (*slot->path == '#'), NULL, 10) - (model->sent_type.count > 0);
-    return position >= 2 && value_text(slot->all[0].value) && name_has_word(slot->key, LOGIN_WORDS);
+    for (const struct slot *outer = slot; outer; outer = outer->parent)
+        if (name_has_word(outer->key, PASSWORD_WORDS) && (outer == slot || outer->has_own_key))
+            return true;
+    const char *verb = slot->parent ? value_text(value_at(slot->parent->all[0].value, 0)) : NULL;
+    bool has_verb = verb && name_has_word(verb, LOGIN_WORDS);
+    /* In a line of text, a value may follow its label. */
+    const st_value *before =
+        slot->parent && text_is_digits(slot->step)
+            ? value_at(slot->parent->all[0].value, strtoull(slot->step, NULL, 10) - 2)
+            : NULL;
+    if (value_text(before) && name_has_word(before->text, "password\0passcode\0passwd\0pwd\0"))
+        return true;
+    long position = strtol(*slot->path == '#' ? slot->path + 1 : slot->step, NULL, 10) - has_verb;
+    return !slot->has_own_key && position >= 2 && value_text(slot->all[0].value) &&
+           (has_verb || name_has_word(slot->key, LOGIN_WORDS));
 }
 
 static bool has_password(const struct model *model, const struct kind *kind)
 {
     EACH (slot, model->slots, model->slot_count)
-        if ((*slot)->kind == kind && (*slot)->count && !(*slot)->child_count &&
-            is_password(model, *slot))
+        if ((*slot)->kind == kind && (*slot)->count && !(*slot)->child_count && is_password(*slot))
             return true;
     return false;
 }
@@ -46,7 +56,7 @@ static bool has_password(const struct model *model, const struct kind *kind)
 static bool any_looks_random(const struct slot *slot)
 {
     EACH (one, slot->all, slot->count)
-        if (value_text(one->value) && text_looks_random(one->value->text))
+        if (value_text(one->value) && text_may_hold_secret(one->value->text))
             return true;
     return false;
 }
@@ -66,7 +76,7 @@ static bool may_be_secret(const struct slot *slot)
         is_filled |= one->value->type == ST_NUMBER || (value_text(one->value) && one->value->size);
     return is_filled && ((slot->has_own_key && secrets_name_suggests_one(slot->key) &&
                           (strcasecmp(slot->key, "key") != 0 || slot_is_distinctive(slot))) ||
-                         follows_bearer(slot) ||
+                         follows_bearer(slot) || name_has_word(slot->key, TOKEN_WORDS) ||
                          (any_looks_random(slot) &&
                           !(name_has_word(slot->key, PUBLIC_WORDS) && is_constant(slot))));
 }
@@ -249,7 +259,9 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
                                    !name_has_word(slot->key, "type\0mode\0size\0version\0"));
     slot->is_shared = spread->shared * 2 >= slot->count && !is_constant(slot);
     if (spread->shared * 2 < slot->count || model->readings & READ_ROOMS_AS_FIXED ||
-        is_header(slot) || (value_text(value) && !value->size) ||
+        is_header(slot) ||
+        (may_be_secret(slot) && (is_constant(slot) || secrets_name_suggests_one(slot->key))) ||
+        (value_text(value) && !value->size) ||
         !(is_named_so || (slot->is_shared && slot_is_distinctive(slot) && value_text(value))))
         return false;
     make_up(model, slot, SOURCE_GROUP, NULL);
@@ -297,10 +309,10 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
 static bool learn_as_request_id(struct model *model, struct slot *slot, const struct spread *spread)
 {
     const st_value *value = slot->all[0].value;
-    bool is_envelope =
-        (model->request_id && strcmp(slot->path, model->request_id) == 0) ||
-        (strcmp(slot->path, "id") == 0 && model->sent_type.count &&
-         slot->kind->via == VIA_MESSAGE && value_get(slot->parent->all[0].value, "payload"));
+    bool is_envelope = (model->request_id && strcmp(slot->path, model->request_id) == 0) ||
+                       (strcmp(slot->path, "id") == 0 && model->sent_type.count &&
+                        slot->kind->via == VIA_MESSAGE && slot->parent &&
+                        value_get(slot->parent->all[0].value, "payload"));
     bool is_new_each_time =
         slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
         is_short_enough_to_make_up(slot) && value_is_distinctive(value) && value_text(value) &&
@@ -339,7 +351,7 @@ static void learn_leaf(struct model *model, struct slot *slot)
         !any_looks_random(slot)) {
         if (is_early)
             learn_from_group(model, slot, &spread);
-    } else if (is_password(model, slot))
+    } else if (is_password(slot))
         make_secret(model, slot, true);
     else if (!learn_as_request_id(model, slot, &spread) &&
              !(is_early && (learn_from_group(model, slot, &spread) ||
@@ -363,7 +375,8 @@ static void learn_slot(struct model *model, struct slot *slot)
         (learn_from_own(model, slot) || (slot->kind->is_early && learn_from_host(model, slot)) ||
          learn_from_server(model, slot));
     if (!is_found && (type == ST_TEXT || type == ST_NUMBER) &&
-        (!slot->opening || is_password(model, slot)))
+        (!slot->opening || is_password(slot) ||
+         (strchr(":/", slot->opening) && name_has_word(slot->key, TOKEN_WORDS))))
         learn_leaf(model, slot);
     slot->count = count;
     for (uint32_t i = 0; !slot->origin && i < slot->child_count; i++)

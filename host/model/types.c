@@ -179,8 +179,9 @@ static struct fit fit_of(struct arena *arena, const struct samples *samples,
     EACH (sample, samples->all, samples->count) {
         const st_value *value = value_follow(arena, sample->message, path->text);
         uint64_t hash = is_label(value) ? value_hash(value) : 1;
-        if (value_text(value) && value_is_distinctive(value) &&
-            (text_looks_random(value->text) || secrets_name_suggests_one(path->text)))
+        if (value_text(value) &&
+            (text_may_hold_secret(value->text) ||
+             (value_is_distinctive(value) && secrets_name_suggests_one(path->text))))
             fit.holds_tokens = true;
         fit.coverage += is_label(value) / total;
         fit.wordiness += (value_text(value) && text_is_word(value->text)) / total;

@@ -54,13 +54,15 @@ bool name_has_word(const char *name, const char *words)
 bool text_is_word(const char *text)
 {
     size_t capitals = 0, size = 0;
+    bool has_lower = false;
     for (const unsigned char *at = (const unsigned char *)text; *at; at++, size++) {
         bool joins = strchr("_-.:/", *at) && size > 1 && isalpha(at[1]) && isalpha(at[2]);
         if (!isalpha(*at) && !joins && *at <= INT8_MAX)
             return false;
-        capitals += size && isupper(*at) && islower(at[-1]);
+        capitals += size && isupper(*at);
+        has_lower |= islower(*at) != 0;
     }
-    return size && capitals * 4 <= size;
+    return size && (!has_lower || capitals * 4 <= size + 4);
 }
 
 bool text_looks_random(const char *text)
@@ -68,6 +70,22 @@ bool text_looks_random(const char *text)
     size_t size = strlen(text);
     return size >= SHORTEST_TOKEN && !strpbrk(text, " \n") && !text_is_word(text) &&
            !strstr(text, "://") && utf8_valid_prefix(text, size) == size;
+}
+
+bool text_may_hold_secret(const char *text)
+{
+    ST_EACH (label, "password=\0password:\0passcode:\0passwd=\0pwd=\0token=\0secret=\0key=\0")
+        if (strcasestr(text, label))
+            return true;
+    for (const char *at = text; *at; at += *at != '\0') {
+        size_t size = 0, digits = 0;
+        for (; isalnum((unsigned char)at[size]); size++)
+            digits += isdigit((unsigned char)at[size]) != 0;
+        if (size >= SHORTEST_TOKEN && digits && digits < size)
+            return true;
+        at += size;
+    }
+    return text_looks_random(text);
 }
 
 bool text_is_digits(const char *text)

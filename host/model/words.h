@@ -16,10 +16,12 @@ const char *identifier_from(struct arena *arena, const char *text);
 /* Whether one of the words of a name such as "nextPlayerId" is in the packed list. */
 bool name_has_word(const char *name, const char *words);
 bool name_is_lua_keyword(const char *name);
-/* Letters only, with at most a sign between words, and not all capitals unless it is long. */
+/* Letters only, with at most a sign between words, and with no random mix of cases. */
 bool text_is_word(const char *text);
 /* Long enough, and mixed enough, to be a token. */
 bool text_looks_random(const char *text);
+/* The same for any part of the text, or that it has a part such as "password=". */
+bool text_may_hold_secret(const char *text);
 bool text_is_digits(const char *text);
 /* A text or a whole number, as text; otherwise NULL. */
 const char *value_as_id(struct arena *arena, const st_value *value);

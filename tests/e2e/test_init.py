@@ -73,7 +73,7 @@ def test_a_tipo_recording_plays(world):
     assert f'"{room["items"][0]}"' not in files and frames[1][1]["token"] not in files
     run = world.run(None, flags="--duration 4 --tick 30 --trace")
     assert (run.code, run.rules, run.report["agents"]["connected"]) == (0, {}, 10)
-    assert '"name":"Adaaaa"' in run.stderr
+    assert re.search(r'"name":"Ada[a-z]{3}"', run.stderr)
     assert {"PlayerMoved", "ItemTaken", "Pong"} <= set(run.report["coverage"]["messageTypes"])
     assert run.report["coverage"]["actions"]["change_room"] > 0
 
@@ -125,6 +125,21 @@ def test_http_logins_are_redone_and_secrets_are_left_out(world, scripted):
         ("?sig=987654x", [{"type": "login", "pin": 987654, "otp": "987654x"}], []),
         ("", [{"type": "say", "token": token} for token in ("", "987654x")], []),
         ("", [{"type": "hi", "a": "Bearer 987654x", "b": '{"password":"987654x"}'}], []),
+        ("", [{"type": "login", "password": {"value": "987654x"}, "tokens": ["987654y"]}], []),
+        (
+            "",
+            [
+                {
+                    "type": "hi",
+                    "page": "https://x.test/?token=987654x",
+                    "a": "Token 987654xxxxxxxxxx",
+                }
+            ],
+            [],
+        ),
+        ("", [{"type": "hi", "credentials": "al:987654x", "m": {"987654xxxxxxxxxxxx": 1}}], []),
+        ("?987654xxxxxxxxxxxx", ["user=al&password=987654x"], []),
+        ("", [["login", "al", "987654x"], {"go": 1}, {"go": 2}], []),
         ("", [{"type": "hi"}], [("Sec-WebSocket-Protocol", "eyJhbGciOiJIUzI1NiJ9.987654, v1")]),
     ],
 )
@@ -334,3 +349,41 @@ def test_a_codec_of_ones_own_drafts_plays_and_mutates(world, scripted):
     run = world.start(None, flags="--agents 3 --chaos mutate --chaos-rate 1")
     run.stop_when(lambda: any(b'"steps":-1' in frame for _, frame in sent), "a spoiled field")
     assert {frame[:1] for _, frame in sent} == {b"\x02"}
+
+
+@pytest.mark.parametrize("more", [{}, {"room": "abc"}])
+def test_a_token_that_players_share_stays_out(world, more):
+    join = {"type": "join", "roomToken": "Zq8xK2mP9vL4nR7tY1wB5cD3", **more}
+    files = draft(
+        world, *[har("ws://game.test/", [(True, {**join, "name": n})]) for n in ("al", "bo")]
+    )
+    assert "Zq8x" not in files and "${GAME_ROOM_TOKEN}" in files
+
+
+def test_long_numbers_keep_their_digits(world):
+    moves = [{"type": "m", "id": 2**63 + 5 * (x > 1), "x": 1e6 + x} for x in (0.37, 3.33, 0.74)]
+    files = draft(world, har("ws://game.test/", [(True, m) for m in [{"type": "hi"}, *moves]]))
+    assert "range(1000000.37, 1000003.33)" in files and str(2**63 + 5) in files
+    assert world.command("plugin", "check", "game.lua").finish().code == 0
+
+
+@pytest.mark.parametrize("token", ["a\r\nb", "t" * 20000])
+def test_a_token_that_fits_no_request_is_not_our_error(world, scripted, token):
+    server = scripted(site(lambda peer: respond(peer, {"token": token}), Peer.idle), accept=False)
+    login = call(server.url.replace("ws", "http") + "/login", {}, {"token": "t0ken-old"})
+    draft(
+        world,
+        har(
+            server.url,
+            [(True, {"type": "go"})] * 2,
+            login,
+            headers=[("Authorization", "Bearer t0ken-old")],
+        ),
+    )
+    run = world.run(None, flags="--agents 1 --duration 5 --connect-timeout 1s")
+    assert run.code == 3 and "short and plain enough" in run.stdout
+
+
+def test_a_script_that_does_not_guess_keeps_those_names_for_itself(world, scripted):
+    game = world.write("mine.lua", "function login() assert(not (known or track or base64)) end")
+    assert world.run(scripted().url, "--game", game, flags="--agents 1 --duration 1").code == 0

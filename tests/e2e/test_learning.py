@@ -1,5 +1,7 @@
 """Drafts from several players, recorded by `swarmtest record` or by a real Chromium."""
 
+import json
+import random
 import re
 import subprocess
 
@@ -146,3 +148,28 @@ def test_socketio_2_is_told_by_its_url(world, path):
     )
     assert (run.code, run.report["agents"]["closedByServer"]) == (0, 0)
     assert server.count("connected") == 3 and re.search(r'state.echoed = "\S{20}"', run.stderr)
+
+
+def test_no_value_from_the_server_stops_a_draft(world, scripted):
+    def spoiled(draw, depth=0):
+        plain = [None, True, -1, 1.5, 2**70, "", "r1", "\0\x1b[2J", "x" * 3000, [], {}]
+        if depth == 2 or draw.random() < 0.7:
+            return draw.choice(plain)
+        items = [spoiled(draw, depth + 1) for _ in range(3)]
+        return draw.choice([items, dict(zip(["ok", "error", "status"], items))])
+
+    def play(peer):
+        draw, me = random.Random(peer.number), f"p{peer.number}"
+        for count, _ in enumerate(peer.messages()):
+            peer.send({"k": "hi", "you": me, "key": "k3y"})
+            peer.send({"k": "team", "code": "c0de", "runners": [me, "p"], "holder": me})
+            for kind in draw.choices(kinds, k=30 * (count > 1)):
+                sent.append(json.dumps({"k": kind, **{name: spoiled(draw) for name in names}}))
+                peer.send(sent[-1])
+
+    kinds = ["hi", "team", "came", "went", "passed", "ran", "out", "new", "error", None, 7, [], {}]
+    names, sent = ["you", "key", "code", "runners", "holder", "runner"], []
+    draft_from(world, record_relay(world, "k")[1])
+    run = world.start(scripted(play).url, flags="--duration 30 --tick 10 --stagger 0 --seed 1")
+    run.stop_when(lambda: len(sent) > 2000, "many spoiled messages")
+    assert run.code in (0, 1, 3) and len(sent) > 2000, run.stderr

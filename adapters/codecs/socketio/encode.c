@@ -11,9 +11,9 @@ static const st_value *take_bytes(st_ctx *ctx, const st_value *part, void *user)
     const st_value *bytes = st_get(ctx, part, ST_BYTES_KEY);
     if (!st_as_text(ctx, bytes) || attachments->count == MOST_ATTACHMENTS)
         return NULL;
-    attachments->all[attachments->count] = bytes;
-    return ST_FIELDS(ctx, {"_placeholder", st_bool(ctx, true)},
-                     {"num", st_int(ctx, attachments->count++)});
+    int64_t index = attachments->count++;
+    attachments->all[index] = bytes;
+    return ST_FIELDS(ctx, {"_placeholder", st_bool(ctx, true)}, {"num", st_int(ctx, index)});
 }
 
 static void give_attachment(st_ctx *ctx, st_wire *wire, const st_value *bytes)

@@ -1,10 +1,9 @@
 -- The functions that an adapter's script calls. docs/lua.md describes each.
 local connection = require("connection")
-local entering = require("entering")
+local guessing_api = require("guessing_api")
 local http = require("http")
 local messages = require("messages")
 local packets = require("packets")
-local refusals = require("refusals")
 local runtime = require("runtime")
 local session_for = require("sessions")
 local tables = require("tables")
@@ -22,21 +21,6 @@ local api = {
   secret = host.secret,
   share = host.tell_group,
   signal = host.emit_signal,
-
-  chosen_by_group = entering.chosen_by_group,
-  compare_players = tracking.compare_players,
-  entered_room = entering.entered,
-  keep_as = tracking.keep,
-  known = tracking.need,
-  message_number = entering.count,
-  open_or_join = entering.open_or_join,
-  other_players = tracking.others,
-  random_id = entering.random_id,
-  refusals = refusals.declare,
-  send_step = entering.request,
-  track = tracking.track,
-  unique_to_agent = entering.unique,
-  unique_to_group = entering.unique_to_group,
 }
 
 local USUAL_REJOIN_DELAY = 0.25
@@ -45,7 +29,7 @@ local RANGE_STEPS = 1000
 local GAME = {
   help = "string", codec = "string", type = "string, number, table or function", batch = "boolean or string",
   sent_type = "string, number or table", request_id = "string", answer_id = "string",
-  mixed = "boolean", separator = "string", version = "number", settings = "table",
+  guesses = "boolean", mixed = "boolean", separator = "string", version = "number", settings = "table",
   ending = "string", group_size = "number", partial_visibility = "boolean",
   ids_per_room = "boolean", resumes = "boolean", reconnect_window = "number",
   expected_errors = "table", expected_closes = "table",
@@ -66,6 +50,9 @@ function api.game(settings)
   local self = runtime.self
   self.game, self.codec_name = settings, (settings.codec or "json"):lower():gsub("%.", "")
   self.session, self.codec_settings = session_for(self.codec_name), packets.settings(settings)
+  if settings.guesses then
+    guessing_api.add_to(self.globals)
+  end
 end
 
 function api.action(name, action)
@@ -104,14 +91,6 @@ function api.range(low, high)
   end
 end
 
-function api.join_parts(separator, parts)
-  local texts = {}
-  for index, part in ipairs(parts) do
-    texts[index] = runtime.self.globals.tostring(part)
-  end
-  return table.concat(texts, separator)
-end
-
 function api.binary(bytes)
   check(type(bytes) == "string", "binary() takes a string")
   return { ["$bytes"] = bytes }
@@ -130,13 +109,6 @@ end
 function api.send_frame(data, binary)
   messages.note_sent(connection.require())
   host.send_frame(data, binary, runtime.self.pinging)
-end
-
-function api.send_request(...)
-  local self = connection.require()
-  check(self.session.send_request, "this codec's requests have no answers of their own")
-  messages.note_sent(self)
-  self.session.send_request(self, ...)
 end
 
 function api.ask(...)

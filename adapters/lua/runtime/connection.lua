@@ -22,7 +22,9 @@ function connection.open(self, url, settings)
   if settings.query then
     url = http.with_query(url or connection.run_path(), settings.query)
   end
-  host.connect(url, http.packed_headers(settings.headers), settings.subprotocols)
+  local headers = http.packed_headers(settings.headers)
+  http.check_fits(self, url, headers, settings.subprotocols)
+  host.connect(url, headers, settings.subprotocols)
   tasks.wait(self, { what = "the WebSocket to open", event = "open" })
 end
 

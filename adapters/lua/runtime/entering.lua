@@ -9,7 +9,7 @@ local entering = {}
 
 local HOST_PATIENCE = 2
 local SHORTEST_NAME, LONGEST_NAME = 8, 12
-local MATCHES_APART = 26
+local SHORTEST_TAIL, MATCHES_APART, NAMES_APART = 3, 26, 26 * 26 * 26
 
 -- `answer` is the type of message that accepts the step, or true for the request's own answer.
 function entering.request(answer, ...)
@@ -47,17 +47,19 @@ local function numbered(example, serial)
     return ("%0" .. math.min(#example, 18) .. "d"):format(tonumber(example:sub(-15)) + serial)
   end
   local stem, domain = example:match("^([^@]*)(.*)")
-  local tail = spelled(serial, 3, stem:find("%l") and "abcdefghijklmnopqrstuvwxyz" or "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+  local tail = spelled(serial, SHORTEST_TAIL, stem:find("%l") and "abcdefghijklmnopqrstuvwxyz" or "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
   local size = math.max(math.min(#stem, LONGEST_NAME), stem:find("^%u+$") and 0 or SHORTEST_NAME)
   local start = stem:match("^[%w_-]*"):sub(1, math.max(0, size - #tail))
   return start .. tail .. domain
 end
 
+-- A server may still know the last run's names, so a name has a random part too.
 function entering.unique(example)
   local globals = runtime.self.globals
-  local match = globals.agent.match - 1
-  local serial = globals.agent.id * MATCHES_APART + match % MATCHES_APART
-  return numbered(example, serial)
+  if type(example) == "number" or example:find("^%d+$") then
+    return numbered(example, globals.agent.id * MATCHES_APART + (globals.agent.match - 1) % MATCHES_APART)
+  end
+  return numbered(example, globals.agent.id * NAMES_APART + globals.math.random(0, NAMES_APART - 1))
 end
 
 function entering.unique_to_group(example)

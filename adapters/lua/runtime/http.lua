@@ -11,6 +11,7 @@ local OPTIONS = {
   allow = "table", form = "boolean", multipart = "boolean", headers = "table", query = "table", read = "table",
   name = "string",
 }
+local LONGEST_URL, LONGEST_HEADERS, LONGEST_SUBPROTOCOLS = 2000, 16000, 1000
 local BOUNDARY = "swarmtest-7MA4YWxkTrZu0gW"
 
 function http.escape(value)
@@ -47,6 +48,15 @@ function http.packed_headers(headers)
     list = list .. name .. ": " .. tostring(value):gsub("\0", "") .. "\0"
   end
   return list ~= "" and list or nil
+end
+
+-- A value from the server may not fit in a request, and the host would blame the script for that.
+function http.check_fits(self, url, headers, subprotocols)
+  local text = (headers or ""):gsub("\0", "") .. (subprotocols or "")
+  if self.refusals and (#(url or "") > LONGEST_URL or #text > LONGEST_HEADERS or text:find("%c")
+    or #(subprotocols or "") > LONGEST_SUBPROTOCOLS) then
+    tasks.fail(self, "values that are short and plain enough for a URL and its headers")
+  end
 end
 
 local function is_allowed(status, allowed)
@@ -87,7 +97,9 @@ function http.call(self, method, url, body, options)
   end
   local id, call = tasks.new_id(self), method .. " " .. url:match("^[^?]*")
   local wanted = options.read and table.concat(options.read, "\0") .. "\0"
-  host.http(id, method, http.with_query(url, options.query), headers, body, wanted)
+  url = http.with_query(url, options.query)
+  http.check_fits(self, url, headers)
+  host.http(id, method, url, headers, body, wanted)
   local response = tasks.wait(self, { what = "the answer to " .. call, call = id })
   if response.status == 0 then
     tasks.stop()

@@ -106,7 +106,6 @@ function sandbox.pcall(...)
   return unless_stopped(pcall(...))
 end
 
-sandbox.base64 = { encode = host.to_base64, decode = host.from_base64 }
 sandbox.json = {}
 
 function sandbox.json.encode(value)

@@ -116,8 +116,11 @@ local function apply(self, rule, values, is_list)
     return
   elseif rule.verb == "set" or rule.verb == "clear" then
     local value = is_list and table.move(values, 1, MOST_LISTED, 1, tables.array()) or values[1]
+    if value == host.null then
+      value = nil
+    end
     if name == "room_id" then
-      return tracking.set_room(self, value ~= host.null and value or nil)
+      return tracking.set_room(self, value)
     end
     if rule.secret and type(value) == "string" then
       host.secret(value)

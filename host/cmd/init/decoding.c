@@ -87,7 +87,7 @@ static void take_packet(void *user, const st_packet *packet)
     } else if (!decoded->plugin->as_codec.names_first && packet->kind <= ST_PACKET_ANSWER &&
                value) {
         add_exchange(player, exchange, value);
-    } else if (value_type(value) == ST_ARRAY &&
+    } else if (value && value->type == ST_ARRAY &&
                (packet->kind == ST_PACKET_ANSWER
                     ? !player->sent
                     : packet->kind == ST_PACKET_MESSAGE && value->size)) {

@@ -24,11 +24,8 @@ static void print_roles(struct draft *draft, struct buffer *out)
     print_steps(draft, out, 2, &model->join);
     lua_line(out, 0, "end\n");
     struct buffer shared = {0};
-    EACH (variable, model->variables, model->variable_count) {
-        bool is_used = *variable == model->entry_code;
-        EACH (used, draft->used, draft->used_count)
-            is_used |= *used == *variable;
-        if (is_used && (*variable)->source == SOURCE_HOST)
+    EACH (variable, draft->used, draft->used_count) {
+        if ((*variable)->source == SOURCE_HOST)
             buffer_printf(&shared, ", \"%s\"", (*variable)->name);
     }
     lua_line(out, 0, "-- The first agent of each group opens a room, and the others join it.");
@@ -57,7 +54,9 @@ static void print_enter(struct draft *draft, struct buffer *out)
 static void print_made_up(struct draft *draft, struct buffer *out, const struct variable *variable)
 {
     struct arena *arena = arena_of(draft);
-    const char *example = lua_literal(arena, variable->example);
+    const char *text = value_text(variable->example);
+    const char *example =
+        text && text_may_hold_secret(text) ? "\"name\"" : lua_literal(arena, variable->example);
     const char *value =
         variable->form ? arena_printf(arena, "random_id(%s)", lua_quoted(arena, variable->form))
         : variable->is_fixed

@@ -40,7 +40,7 @@ static void print_game(struct draft *draft)
     const struct model *model = draft->model;
     struct arena *arena = arena_of(draft);
     struct buffer all = {0};
-    buffer_printf(&all, "codec = \"%s\"", draft->decoded->plugin->is.name);
+    buffer_printf(&all, "guesses = true, codec = \"%s\"", draft->decoded->plugin->is.name);
     add_codec_settings(arena, &all, draft->decoded->codec.settings);
     if (model->received_type.count)
         buffer_printf(&all, ", type = %s", type_place(arena, &model->received_type));

@@ -68,8 +68,8 @@ static const char *range_of(const struct draft *draft, const struct slot *slot, 
     }
     if (distinct < FEWEST_FOR_A_RANGE || (is_whole && step != 1 && distinct < MOST_CHOICES))
         return NULL;
-    return arena_printf(arena_of(draft), is_whole ? "range(%.0f, %.0f)" : "range(%.4g, %.4g)", low,
-                        high);
+    return arena_printf(arena_of(draft), is_whole ? "range(%.0f, %.0f)" : "range(%.12g, %.12g)",
+                        low, high);
 }
 
 static const char *as_recorded(struct sending *sending, const struct slot *slot,
@@ -87,7 +87,10 @@ static const char *as_recorded(struct sending *sending, const struct slot *slot,
     }
     size_t distinct = seen.count;
     map_free(&seen);
-    const char *list = arena_printf(arena, "{ %s }", lua_finished(arena, &choices));
+    /* A number past 64 bits is decoded, which cannot be done while the script loads. */
+    bool is_deferred = strstr(buffer_text(&choices), "json.decode(") != NULL;
+    const char *list = arena_printf(arena, is_deferred ? "function() return { %s } end" : "{ %s }",
+                                    lua_finished(arena, &choices));
     if (distinct < 2)
         return lua_literal(arena, value);
     const char *range = range_of(sending->draft, slot, distinct);
@@ -193,7 +196,7 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
     struct buffer items = {0};
     EACH (child, slot->children, slot->child_count) {
         const st_value *part = slot_value_at(*child, sending->example);
-        if (!part)
+        if (!part || (value->type == ST_OBJECT && text_may_hold_secret((*child)->key)))
             continue;
         lua_list_add(&items, value->type == ST_OBJECT
                                  ? lua_key(arena, value_of_string(arena, (*child)->key))

@@ -54,7 +54,7 @@ static void read_frames(struct har *har, struct har_entry *entry, const st_value
     for (uint64_t i = 0; i < value_size(messages); i++) {
         const st_value *message = value_at(messages, i);
         int64_t opcode = 1;
-        double seconds = 0;
+        double seconds = entry->end;
         value_int(value_get(message, "opcode"), &opcode);
         value_number(value_get(message, "time"), &seconds);
         if (opcode > BINARY_OPCODE || opcode < 0 || !value_text(value_get(message, "data")))

@@ -77,8 +77,10 @@ static const char *literal(struct arena *arena, const st_value *value, int depth
     for (uint32_t i = 0; i < value->size; i++) {
         const char *key = value_key_at(value, i), *text = value_text(value_at(value, i));
         bool is_secret =
-            text && ((text_looks_random(text) && !name_has_word(or_empty(key), PUBLIC_WORDS)) ||
+            text && ((text_may_hold_secret(text) && !name_has_word(or_empty(key), PUBLIC_WORDS)) ||
                      (key && strcmp(key, "key") != 0 && secrets_name_suggests_one(key)));
+        if (key && text_may_hold_secret(key))
+            continue;
         lua_list_add(&items, key ? lua_key(arena, value_of_string(arena, key)) : "");
         buffer_add_text(&items, is_secret ? "\"\"" : literal(arena, value_at(value, i), depth + 1));
     }
