@@ -113,6 +113,14 @@ bool slot_is_learned(const struct slot *slot)
     return slot->origin != ORIGIN_RECORDED;
 }
 
+bool slot_is_constant(const struct slot *slot)
+{
+    EACH (one, slot->all, slot->count)
+        if (one->hash != slot->all[0].hash)
+            return false;
+    return true;
+}
+
 uint32_t slot_player_count(const struct slot *slot)
 {
     uint32_t count = 0;

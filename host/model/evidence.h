@@ -60,6 +60,7 @@ const struct occurrence *slot_before(const struct slot *slot, struct place at);
 bool slot_holds(const struct slot *slot, struct place at, uint64_t hash);
 /* Whether it is received, and holds one text or number in each message. */
 bool slot_is_single(const struct slot *slot);
+bool slot_is_constant(const struct slot *slot);
 uint32_t slot_player_count(const struct slot *slot);
 /* Whether most of its values are rare enough that meeting one twice is no chance. */
 bool slot_is_distinctive(const struct slot *slot);
@@ -67,6 +68,14 @@ bool slot_is_distinctive(const struct slot *slot);
 const struct exchange *sent_before(const struct model *model, struct place at);
 double seconds_at(const struct model *model, struct place at);
 double median(double *numbers, size_t count);
+
+bool slot_follows_bearer(const struct slot *slot);
+bool slot_is_password(const struct slot *slot);
+bool kind_has_password(const struct model *model, const struct kind *kind);
+bool slot_looks_random(const struct slot *slot);
+bool slot_may_be_secret(const struct slot *slot);
+/* Leaves its value for the user to give. */
+void slot_make_secret(struct model *model, struct slot *slot, bool password);
 
 /* The name is made unique, and fit for Lua. */
 struct variable *variable_new(struct model *model, const char *name, enum source source);

@@ -8,100 +8,12 @@
 
 enum { LONGEST_MADE_UP = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
 
-#define TOKEN_WORDS "token\0tokens\0credential\0credentials\0"
-#define PASSWORD_WORDS                                                                             \
-    "pass\0password\0passwd\0passcode\0pwd\0pw\0pin\0otp\0secret\0sig\0signature\0"
-#define LOGIN_WORDS "login\0auth\0authenticate\0signin\0register\0signup\0identify\0"
 #define LOOKS_WORDS                                                                                \
     "color\0colour\0avatar\0skin\0class\0team\0icon\0emoji\0version\0text\0message\0"
 
 static bool is_header(const struct slot *slot)
 {
     return text_starts_with(slot->path, "headers.") && slot->kind->via != VIA_MESSAGE;
-}
-
-static bool follows_bearer(const struct slot *slot)
-{
-    return slot->parent && strcmp(slot->parent->step, "( )") == 0 && strcmp(slot->step, "1") != 0;
-}
-
-/* With no keys, a login's second argument is taken for the password. */
-static bool is_password(const struct slot *slot)
-{
-    for (const struct slot *outer = slot; outer; outer = outer->parent)
-        if (name_has_word(outer->key, PASSWORD_WORDS) && (outer == slot || outer->has_own_key))
-            return true;
-    const char *verb = slot->parent ? value_text(value_at(slot->parent->all[0].value, 0)) : NULL;
-    bool has_verb = verb && name_has_word(verb, LOGIN_WORDS);
-    /* In a line of text, a value may follow its label. */
-    const st_value *before =
-        slot->parent && text_is_digits(slot->step)
-            ? value_at(slot->parent->all[0].value, strtoull(slot->step, NULL, 10) - 2)
-            : NULL;
-    if (value_text(before) && name_has_word(before->text, "password\0passcode\0passwd\0pwd\0"))
-        return true;
-    long position = strtol(*slot->path == '#' ? slot->path + 1 : slot->step, NULL, 10) - has_verb;
-    return !slot->has_own_key && position >= 2 && value_text(slot->all[0].value) &&
-           (has_verb || name_has_word(slot->key, LOGIN_WORDS));
-}
-
-static bool has_password(const struct model *model, const struct kind *kind)
-{
-    EACH (slot, model->slots, model->slot_count)
-        if ((*slot)->kind == kind && (*slot)->count && !(*slot)->child_count && is_password(*slot))
-            return true;
-    return false;
-}
-
-static bool any_looks_random(const struct slot *slot)
-{
-    EACH (one, slot->all, slot->count)
-        if (value_text(one->value) && text_may_hold_secret(one->value->text))
-            return true;
-    return false;
-}
-
-static bool is_constant(const struct slot *slot)
-{
-    EACH (one, slot->all, slot->count)
-        if (one->hash != slot->all[0].hash)
-            return false;
-    return true;
-}
-
-static bool may_be_secret(const struct slot *slot)
-{
-    bool is_filled = false;
-    EACH (one, slot->all, slot->count)
-        is_filled |= one->value->type == ST_NUMBER || (value_text(one->value) && one->value->size);
-    return is_filled && ((slot->has_own_key && secrets_name_suggests_one(slot->key) &&
-                          (strcasecmp(slot->key, "key") != 0 || slot_is_distinctive(slot))) ||
-                         follows_bearer(slot) || name_has_word(slot->key, TOKEN_WORDS) ||
-                         (any_looks_random(slot) &&
-                          !(name_has_word(slot->key, PUBLIC_WORDS) && is_constant(slot))));
-}
-
-static void make_secret(struct model *model, struct slot *slot, bool password)
-{
-    slot->origin = ORIGIN_SECRET;
-    slot->form = follows_bearer(slot) ? "token"
-                 : slot->has_own_key  ? identifier_from(&model->arena, slot->key)
-                 : password           ? "password"
-                                      : "token";
-    /* Two fixed values under one name are two secrets. */
-    uint32_t others = 0;
-    EACH (other, model->slots, is_constant(slot) && !password ? model->slot_count : 0) {
-        if (*other == slot || (*other)->origin != ORIGIN_SECRET ||
-            !text_starts_with((*other)->form, slot->form) || !is_constant(*other))
-            continue;
-        if ((*other)->all[0].hash == slot->all[0].hash) {
-            slot->form = (*other)->form;
-            return;
-        }
-        others += slot_before(*other, (struct place){slot->all[0].at.player, UINT32_MAX}) != NULL;
-    }
-    if (others)
-        slot->form = arena_printf(&model->arena, "%s_%u", slot->form, others + 1);
 }
 
 /* A random id's form, for random_id(): '#' for a hex digit and '%' for a decimal one. */
@@ -130,7 +42,7 @@ static bool is_short_enough_to_make_up(const struct slot *slot)
         if (value_text(one->value) &&
             (one->value->size > LONGEST_MADE_UP || text_starts_with(one->value->text, "eyJ")))
             return false;
-    return !follows_bearer(slot);
+    return !slot_follows_bearer(slot);
 }
 
 /* Whether the values are what the player made up, or counted out, in another slot before. */
@@ -230,11 +142,11 @@ static void make_up(struct model *model, struct slot *slot, enum source source,
                                                          : "name",
                                 source);
         if (text && source == SOURCE_AGENT &&
-            (may_be_secret(slot) ||
+            (slot_may_be_secret(slot) ||
              (strlen(text) >= SHORTEST_RANDOM && !text_is_word(text) &&
               name_has_word(slot->key, ID_WORDS) && !spread_of(model, slot).heard)))
             variable->form = form_of(&model->arena, text);
-        if (source == SOURCE_AGENT && has_password(model, slot->kind))
+        if (source == SOURCE_AGENT && kind_has_password(model, slot->kind))
             variable->account = variable->name;
     }
     variable_add_rule(model, variable, VERB_SENT, slot);
@@ -257,10 +169,11 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
     bool is_named_so =
         spread->echoed_as_room || (slot->has_own_key && name_has_word(slot->key, ROOM_WORDS) &&
                                    !name_has_word(slot->key, "type\0mode\0size\0version\0"));
-    slot->is_shared = spread->shared * 2 >= slot->count && !is_constant(slot);
+    slot->is_shared = spread->shared * 2 >= slot->count && !slot_is_constant(slot);
     if (spread->shared * 2 < slot->count || model->readings & READ_ROOMS_AS_FIXED ||
         is_header(slot) ||
-        (may_be_secret(slot) && (is_constant(slot) || secrets_name_suggests_one(slot->key))) ||
+        (slot_may_be_secret(slot) &&
+         (slot_is_constant(slot) || secrets_name_suggests_one(slot->key))) ||
         (value_text(value) && !value->size) ||
         !(is_named_so || (slot->is_shared && slot_is_distinctive(slot) && value_text(value))))
         return false;
@@ -286,7 +199,7 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
                      (is_first_message && (slot_player_count(slot) > 2 ||
                                            name_has_word(slot->key, LOGIN_WORDS "hello\0")))) &&
                     is_first_made_up(slot);
-    bool is_account = has_password(model, slot->kind) && model->recording->player_count == 1;
+    bool is_account = kind_has_password(model, slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
         !is_short_enough_to_make_up(slot) ||
         (slot->has_own_key && name_has_word(slot->key, LOOKS_WORDS)) ||
@@ -294,7 +207,7 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
         (slot->count - spread->repeats) * 2 > slot_player_count(slot) * 3 + 1)
         return false;
     if (is_account || model->readings & READ_NAMES_AS_ACCOUNTS) {
-        if (may_be_secret(slot))
+        if (slot_may_be_secret(slot))
             return false;
         make_up(model, slot, SOURCE_AGENT, spread->echo);
         slot->variable->account = slot->variable->name;
@@ -317,7 +230,7 @@ static bool learn_as_request_id(struct model *model, struct slot *slot, const st
         slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
         is_short_enough_to_make_up(slot) && value_is_distinctive(value) && value_text(value) &&
         !secrets_name_suggests_one(slot->key) &&
-        (any_looks_random(slot) ||
+        (slot_looks_random(slot) ||
          (slot_is_distinctive(slot) && name_has_word(slot->key, ID_WORDS "nonce\0")));
     if (!is_envelope && !is_new_each_time)
         return false;
@@ -334,10 +247,10 @@ static bool is_fixed_part(const struct model *model, const struct slot *slot)
         if (strcmp(*path, slot->path) == 0)
             return true;
     if (slot->parent && strcmp(slot->parent->step, "( )") == 0)
-        return !follows_bearer(slot);
+        return !slot_follows_bearer(slot);
     return slot->kind->via != VIA_MESSAGE &&
            (st_list_has("method\0origin\0namespace\0room\0", slot->path) ||
-            (text_starts_with(slot->path, "path.") && is_constant(slot) &&
+            (text_starts_with(slot->path, "path.") && slot_is_constant(slot) &&
              strstr(value_text(slot->kind->type), value_text(slot->all[0].value))));
 }
 
@@ -348,16 +261,16 @@ static void learn_leaf(struct model *model, struct slot *slot)
     /* A part of a text, as of a URL, is at most a room's name. */
     if (slot->parent && slot->parent->parent &&
         strchr(":/", slot->parent->parent->opening ? slot->parent->parent->opening : '?') &&
-        !any_looks_random(slot)) {
+        !slot_looks_random(slot)) {
         if (is_early)
             learn_from_group(model, slot, &spread);
-    } else if (is_password(slot))
-        make_secret(model, slot, true);
+    } else if (slot_is_password(slot))
+        slot_make_secret(model, slot, true);
     else if (!learn_as_request_id(model, slot, &spread) &&
              !(is_early && (learn_from_group(model, slot, &spread) ||
                             learn_from_agent(model, slot, &spread))) &&
-             may_be_secret(slot))
-        make_secret(model, slot, false);
+             slot_may_be_secret(slot))
+        slot_make_secret(model, slot, false);
 }
 
 static void learn_slot(struct model *model, struct slot *slot)
@@ -375,7 +288,7 @@ static void learn_slot(struct model *model, struct slot *slot)
         (learn_from_own(model, slot) || (slot->kind->is_early && learn_from_host(model, slot)) ||
          learn_from_server(model, slot));
     if (!is_found && (type == ST_TEXT || type == ST_NUMBER) &&
-        (!slot->opening || is_password(slot) ||
+        (!slot->opening || slot_is_password(slot) ||
          (strchr(":/", slot->opening) && name_has_word(slot->key, TOKEN_WORDS))))
         learn_leaf(model, slot);
     slot->count = count;

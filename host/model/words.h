@@ -7,6 +7,8 @@
 #define NAME_WORDS "name\0username\0nick\0nickname\0user\0login\0email\0handle\0alias\0title\0"
 /* What looks random under such a name is part of the protocol, and no secret. */
 #define PUBLIC_WORDS "version\0build\0hash\0digest\0"
+#define LOGIN_WORDS "login\0auth\0authenticate\0signin\0register\0signup\0identify\0"
+#define TOKEN_WORDS "token\0tokens\0credential\0credentials\0"
 #define ROOM_WORDS                                                                                 \
     "room\0roomid\0lobby\0match\0table\0game\0gameid\0channel\0arena\0world\0zone\0instance\0"     \
     "party\0"
