@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum { DEEPEST = 3, MOST_PATHS = 96, MOST_SAMPLES = 2000, MOST_OF_A_SHAPE = 40, LONGEST_TYPE = 64 };
-enum { FIRST_POSITIONS = 5 };
+enum { FIRST_POSITIONS = 5, FEWEST_IN_A_COUNT = 8 };
 
 #define TYPE_WORDS "type\0op\0event\0action\0cmd\0command\0method\0kind\0"
 #define REQUEST_WORDS "id\0rid\0ref\0seq\0req\0request\0correlation\0cid\0mid\0"
@@ -37,6 +37,7 @@ struct fit {
     double coverage, explained, wordiness, score;
     uint32_t distinct;
     bool holds_tokens;
+    double rising; /* the share of its numbers that are above the one before */
 };
 
 /* The name of an object's one member that is an object or an array; or NULL. */
@@ -175,7 +176,7 @@ static struct fit fit_of(struct arena *arena, const struct samples *samples,
 {
     struct map values = {0}, shapes = {0}, pairs = {0};
     struct fit fit = {.path = path->text};
-    double total = samples->count;
+    double total = samples->count, last = INFINITY;
     EACH (sample, samples->all, samples->count) {
         const st_value *value = value_follow(arena, sample->message, path->text);
         uint64_t hash = is_label(value) ? value_hash(value) : 1;
@@ -183,6 +184,11 @@ static struct fit fit_of(struct arena *arena, const struct samples *samples,
             (text_may_hold_secret(value->text) ||
              (value_is_distinctive(value) && secrets_name_suggests_one(path->text))))
             fit.holds_tokens = true;
+        double number = 0;
+        if (value_number(value, &number)) {
+            fit.rising += (number > last) / total;
+            last = number;
+        }
         fit.coverage += is_label(value) / total;
         fit.wordiness += (value_text(value) && text_is_word(value->text)) / total;
         fit.distinct += map_count(&values, hash) == 1 && hash != 1;
@@ -207,7 +213,9 @@ static struct fit best_fit(struct model *model, const struct samples *samples,
         EACH (other, taken->paths, taken->count)
             is_taken |= *other == path->text;
         struct fit fit = is_taken ? best : fit_of(&model->arena, samples, path);
-        best = fit.coverage > 0.4 && !fit.holds_tokens && (!best.path || fit.score > best.score)
+        best = fit.coverage > 0.4 && !fit.holds_tokens &&
+                       !(fit.distinct > FEWEST_IN_A_COUNT && fit.rising > 0.85 * fit.coverage) &&
+                       (!best.path || fit.score > best.score)
                    ? fit
                    : best;
     }

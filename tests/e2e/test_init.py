@@ -387,3 +387,15 @@ def test_a_token_that_fits_no_request_is_not_our_error(world, scripted, token):
 def test_a_script_that_does_not_guess_keeps_those_names_for_itself(world, scripted):
     game = world.write("mine.lua", "function login() assert(not (known or track or base64)) end")
     assert world.run(scripted().url, "--game", game, flags="--agents 1 --duration 1").code == 0
+
+
+def test_lines_up_and_json_down_with_a_running_number_that_is_no_type(world, scripted):
+    def play(peer):
+        sent.extend(peer.messages())
+
+    sent, frames = [], [(True, "/nick ada")]
+    for n in range(12):
+        frames += [(True, f"/bet {10 + n % 2 * 10}"), (False, {"v": n, "pot": 5})]
+    assert 'type = "v"' not in draft(world, har(scripted(play).url, frames))
+    world.run(None, flags="--agents 1 --duration 3")
+    assert sent[0].startswith(b"/nick ada") and set(sent[1:]) == {b"/bet 10", b"/bet 20"}

@@ -61,7 +61,8 @@ function hooks.describe()
   end
   local is_json = self.codec_name == "json"
   local is_plain = is_json and not game.batch and not game.request_id and not tostring(game.type):find("[.:@{%d]")
-  local wanted = { encode = not is_json or game.ending, ping = globals.ping, on_tick = globals.on_tick }
+  local wanted = { ping = globals.ping, on_tick = globals.on_tick }
+  wanted.encode = not is_json or game.ending or game.separator
   wanted.on_error = self.refusals
   wanted.check_invariants = #self.invariants > 0
   for name in ("decode leave state fact waiting_for on_prepare on_connect on_received"):gmatch("%S+") do

@@ -11,7 +11,7 @@ local messages = {}
 local BACKLOG_LIMIT = 64
 local REPLY_PATIENCE = 5
 local MOST_REQUESTS = 256
-local UNTYPED = "(no type)"
+local UNTYPED = refusals.UNTYPED
 
 local part, to_lua = host.part, host.to_lua
 
@@ -19,13 +19,13 @@ local function type_in(place, message)
   if type(place) == "function" then
     return place(message)
   end
-  if type(place) ~= "table" then
+  if type(place) ~= "table" and place ~= "@" and place ~= "{}" then
     return paths.first(message, place)
   end
-  for _, path in ipairs(place) do
-    local kind = paths.first(message, path)
-    if type(kind) == "string" or type(kind) == "number" then
-      return kind
+  for _, path in ipairs(type(place) == "table" and place or { place }) do
+    local found = paths.pluck(message, tostring(path))
+    if #found == 1 and (type(found[1]) == "string" or type(found[1]) == "number") then
+      return found[1]
     end
   end
 end

@@ -4,7 +4,7 @@ local tables = require("tables")
 local tasks = require("tasks")
 local tracking = require("tracking")
 
-local refusals = {}
+local refusals = { UNTYPED = "(no type)" }
 
 local SETTINGS = { types = "table", other_than = "table", log = "boolean" }
 local ANSWER_TIME, USUAL_REPLY_TIME, REPLY_SLACK = 1, 0.02, 0.04
@@ -129,7 +129,7 @@ function refusals.received(self, kind, is_answer, ...)
   local settings, last = self.refusals, self.last_action
   local is_new = settings.known and not settings.known[kind] and not is_answer
   if settings.types[kind] or is_new and has_word(tostring(kind), ERROR_WORDS, true)
-    or (is_answer or is_new) and says_no(..., 2) then
+    or (is_answer or is_new or kind == refusals.UNTYPED) and says_no(..., 2) then
     local text = host.to_json(tables.array({ kind, ... }), true):sub(1, 500)
     host.error_reply(has_word(text, FAULT_WORDS) and "exception" or "refused", text)
     refusals.note_answer(self, false, kind)

@@ -129,7 +129,7 @@ static bool is_taken_whole(const struct slot *slot)
 static const char *converted(struct sending *sending, const char *expression,
                              const st_value *source, const st_value *wanted)
 {
-    if (!source || source->type == wanted->type || sending->draft->model->recording->separator ||
+    if (!source || source->type == wanted->type ||
         (source->type != ST_TEXT && source->type != ST_NUMBER))
         return expression;
     return arena_printf(arena_of(sending->draft),
