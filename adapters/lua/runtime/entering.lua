@@ -8,6 +8,7 @@ local tracking = require("tracking")
 local entering = {}
 
 local HOST_PATIENCE = 2
+local ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 local SHORTEST_NAME, LONGEST_NAME = 8, 12
 local SHORTEST_TAIL, MATCHES_APART, NAMES_APART = 3, 26, 26 * 26 * 26
 
@@ -47,7 +48,7 @@ local function numbered(example, serial)
     return ("%0" .. math.min(#example, 18) .. "d"):format(tonumber(example:sub(-15)) + serial)
   end
   local stem, domain = example:match("^([^@]*)(.*)")
-  local tail = spelled(serial, SHORTEST_TAIL, stem:find("%l") and "abcdefghijklmnopqrstuvwxyz" or "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+  local tail = spelled(serial, SHORTEST_TAIL, stem:find("%l") and ALPHABET or ALPHABET:upper())
   local size = math.max(math.min(#stem, LONGEST_NAME), stem:find("^%u+$") and 0 or SHORTEST_NAME)
   local start = stem:match("^[%w_-]*"):sub(1, math.max(0, size - #tail))
   return start .. tail .. domain
