@@ -75,7 +75,7 @@ static int dispatch(int argc, char **argv)
     return EXIT_USAGE;
 }
 
-int main(int argc, char **argv)
+int swarmtest_main(int argc, char **argv)
 {
     /* These become errors on the write, so that a closed pipe or a full disk is handled there. */
     signal(SIGPIPE, SIG_IGN);

@@ -250,7 +250,7 @@ static bool is_fixed_part(const struct model *model, const struct slot *slot)
         return !slot_follows_bearer(slot);
     return slot->kind->via != VIA_MESSAGE &&
            (st_list_has("method\0origin\0namespace\0room\0", slot->path) ||
-            (text_starts_with(slot->path, "path.") && slot_is_constant(slot) &&
+            (slot->parent && strcmp(slot->parent->path, "path") == 0 && slot_is_constant(slot) &&
              strstr(value_text(slot->kind->type), value_text(slot->all[0].value))));
 }
 

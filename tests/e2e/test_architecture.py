@@ -6,7 +6,7 @@ import subprocess
 from support.world import BUILD, ROOT
 
 LAYERS = """base value config finding plugin codec signal detect model report setup tree net server swarm play cli
-testkit modules cmd"""
+testkit modules cmd main"""
 HOME_OF = {
     "dlfcn.h": "plugin",
     "libwebsockets.h": "net",
@@ -39,7 +39,7 @@ def test_each_host_folder_uses_only_those_before_it():
     for path in sources("host"):
         layer = path.relative_to(ROOT / "host").parts[0]
         for name in includes(path):
-            assert HOME_OF.get(name, layer) == layer, path
+            assert layer in (HOME_OF.get(name, layer), "main"), path
             if (ROOT / "host" / name).exists():
                 assert order.index(name.split("/")[0]) <= order.index(layer), path
 
@@ -54,7 +54,18 @@ def test_plugins_include_and_link_nothing_from_the_host():
 
 
 def test_the_program_links_only_its_libraries():
-    assert needed(BUILD / "swarmtest") - {"dl"} == {"websockets", "uv", "cjson", "inih"}
+    assert needed(BUILD / "swarmtest") - {"dl"} == set()
+    core = needed(BUILD / "libswarmtest_core.so") - {"dl"}
+    assert core == {"websockets", "uv", "cjson", "inih", "crypto"}
+
+
+def test_no_module_has_a_copy_of_the_core():
+    modules = list(BUILD.glob("modules/*.so"))
+    assert len(modules) > 5
+    for module in modules:
+        symbols = subprocess.check_output(["nm", "--defined-only", module], text=True)
+        assert "swarmtest_core" in needed(module), module
+        assert not re.search(r" (notice|interrupt_requested|json_read)$", symbols, re.M), module
 
 
 def test_the_host_names_no_game_and_no_detector():

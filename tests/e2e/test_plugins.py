@@ -124,3 +124,16 @@ def test_the_test_kit_example_passes():
     examples = BUILD / "examples"
     command = [examples / "large_message_test", examples / "large_message.so"]
     assert subprocess.check_output(command) == b"6 bytes, above the limit of 5\n"
+
+
+def test_a_plugins_own_function_is_not_taken_for_one_of_the_hosts(world):
+    source = """
+        #include <detector.h>
+        #include <math.h>
+        const char *notice(double n) { return cbrt(n) > 1 ? "mine" : "no"; }
+        static st_plugin plugin = {ST_PLUGIN_HEAD(ST_DETECTOR)};
+        const st_plugin *swarmtest_plugin(void) { plugin.name = notice(8); return &plugin; }
+    """
+    path = world.compile(world.write("mine.c", source), "mine.so")
+    run = world.command("plugin", "check", path).finish()
+    assert run.code == 0 and "mine" in run.stdout and not run.stderr
