@@ -285,6 +285,12 @@ static const struct slot *given_to_another(const struct model *model,
             first = gift;
         }
     }
+    /* What a player sent before anyone was given it is that player's own, such as its id. */
+    EACH_SIGHTING (seen, model, sample->hash)
+        if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER &&
+            value_is_distinctive(sample->value) &&
+            seconds_at(model, (struct place){seen->player, seen->first}) < earliest)
+            return NULL;
     return first && first->player != sample->at.player ? first->slot : NULL;
 }
 
