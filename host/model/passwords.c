@@ -16,8 +16,10 @@ bool slot_follows_bearer(const struct slot *slot)
 /* With no keys, a login's second argument is taken for the password. */
 bool slot_is_password(const struct slot *slot)
 {
-    for (const struct slot *outer = slot; outer; outer = outer->parent)
-        if (name_has_word(outer->key, PASSWORD_WORDS) && (outer == slot || outer->has_own_key))
+    if (name_has_word(slot->key, PASSWORD_WORDS))
+        return true;
+    for (const struct slot *outer = slot->parent; outer; outer = outer->parent)
+        if (outer->has_own_key && name_has_word(outer->key, PASSWORD_WORDS))
             return true;
     const char *verb = slot->parent ? value_text(value_at(slot->parent->all[0].value, 0)) : NULL;
     bool has_verb = verb && name_has_word(verb, LOGIN_WORDS);
@@ -26,9 +28,10 @@ bool slot_is_password(const struct slot *slot)
         slot->parent && text_is_digits(slot->step)
             ? value_at(slot->parent->all[0].value, strtoull(slot->step, NULL, 10) - 2)
             : NULL;
-    if (value_text(before) && name_has_word(before->text, "password\0passcode\0passwd\0pwd\0"))
+    if (name_has_word(or_empty(value_text(before)), "password\0passcode\0passwd\0pwd\0"))
         return true;
-    long position = strtol(*slot->path == '#' ? slot->path + 1 : slot->step, NULL, 10) - has_verb;
+    const char *number = slot->parent ? slot->step : slot->path;
+    long position = strtol(number + strspn(number, "#"), NULL, 10) - has_verb;
     return !slot->has_own_key && position >= 2 && value_text(slot->all[0].value) &&
            (has_verb || name_has_word(slot->key, LOGIN_WORDS));
 }

@@ -7,6 +7,9 @@
 static const double SLACK_SECONDS = 0.3, PATIENCE_SECONDS = 1.5, MOST_MISSING_SECONDS = 0.6;
 enum { MOST_SLOTS = 64, MOST_LISTED = 256 };
 
+#define PLAYER_WORDS                                                                               \
+    "seat\0seats\0slot\0index\0player\0players\0user\0users\0members\0who\0by\0from\0"
+
 struct study {
     struct model *model;
     const struct identity *identity;
@@ -46,6 +49,13 @@ static void add_slot(struct study *study, const struct slot *slot)
     EACH (known, study->slots, study->slot_count)
         if (*known == slot)
             return;
+    if (study->model->answer_id && strcmp(slot->path, study->model->answer_id) == 0)
+        return;
+    /* A small number is a player's id only under a name that says so, and is otherwise a score. */
+    if (slot->has_own_key && slot->all[0].value->type == ST_NUMBER && !slot_is_distinctive(slot) &&
+        !name_has_word(slot->key, ID_WORDS PLAYER_WORDS) && *slot->step != '#' &&
+        *slot->step != '@')
+        return;
     EACH (one, slot->all, slot->count < MOST_LISTED ? slot->count : MOST_LISTED) {
         if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
             !exchange_at(study->model, one->at)->visit)
@@ -172,6 +182,10 @@ static void try_pair(const struct study *study, const struct variable *players,
                         : is_named             ? rule->verb == VERB_ADD
                                                : is_listed;
         }
+        /* An observer who had to ask before it heard of a newcomer would not hear of the next. */
+        trial->strangers += is_listed && !was_ever_listed && message->kind->is_answer &&
+                            message->cause && !message->cause->kind->is_entry &&
+                            other->start > observer->start + SLACK_SECONDS;
         was_ever_listed |= is_listed;
         bool is_missing = !is_listed &&
                           is_surely_there(study, observer, other, message->seconds, 0) &&

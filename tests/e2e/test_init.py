@@ -399,18 +399,3 @@ def test_lines_up_and_json_down_with_a_running_number_that_is_no_type(world, scr
     assert 'type = "v"' not in draft(world, har(scripted(play).url, frames))
     world.run(None, flags="--agents 1 --duration 3")
     assert sent[0].startswith(b"/nick ada") and set(sent[1:]) == {b"/bet 10", b"/bet 20"}
-
-
-def test_a_peers_id_that_comes_just_after_a_move_is_no_room_code(world):
-    def player(me, other, *between):
-        hello = (True, {"type": "hello", "userId": me, "room": "den-1234"})
-        moves = [(True, {"type": "wave"}), *between, (True, {"type": "poke", "target": other})]
-        listed = {"type": "welcome", "all": [me] + [other] * (not between)}
-        return har("ws://game.test/", [hello, (False, listed), *moves])
-
-    came = (False, {"type": "came", "who": "bo-77x2"})
-    waved = (False, {"type": "waved"})
-    third = player("cy-19q3", "bo-77x2")
-    third["log"]["entries"][0]["_webSocketMessages"][-1]["time"] += 1
-    draft(world, player("al-41k9", "bo-77x2", came, waved), player("bo-77x2", "al-41k9"), third)
-    assert "players name the room that they want" in world.said

@@ -42,7 +42,7 @@ static uint32_t recognize(st_ctx *ctx, st_traffic *traffic)
     if (texts > 1 && objects + texts == traffic->frame_count)
         add_setting(ctx, traffic, "separator= ");
     recognize_ending(ctx, traffic);
-    return documents * 2 >= traffic->frame_count ? SURE : 0;
+    return documents * 2 >= traffic->frame_count || objects * 4 >= traffic->frame_count ? SURE : 0;
 }
 
 const st_plugin *swarmtest_plugin(void)
