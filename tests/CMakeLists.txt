@@ -1,10 +1,10 @@
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.c)
-add_executable(unit-tests ${sources} ../host/modules/cluster/link.c ../host/modules/cluster/wire.c)
+add_executable(unit-tests ${sources} ../host/cmd/cluster/link.c ../host/cmd/cluster/wire.c)
 set_target_properties(unit-tests PROPERTIES C_EXTENSIONS ON)
 target_compile_definitions(unit-tests PRIVATE BUILD_DIR="${CMAKE_BINARY_DIR}")
-target_link_libraries(unit-tests host_testkit host_tree host_report host_net PkgConfig::criterion)
+target_link_libraries(unit-tests host_testkit host_policy host_report host_net PkgConfig::criterion)
 
 add_test(NAME unit COMMAND unit-tests)
 # Without these options, Criterion passes a test that leaks or has undefined behaviour.
@@ -13,12 +13,12 @@ set_tests_properties(
                   ENVIRONMENT "ASAN_OPTIONS=abort_on_error=1;UBSAN_OPTIONS=halt_on_error=1")
 
 add_executable(bench-million bench/million.c)
-target_link_libraries(bench-million host_setup)
+target_link_libraries(bench-million host_app)
 
 # Without SWARMTEST_FUZZ it is only compiled, so that the linters see it.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.c)
-foreach(name job_read job_write link news_read wire)
-  list(APPEND sources ../host/modules/cluster/${name}.c)
+foreach(name job_read job_write link updates_read wire)
+  list(APPEND sources ../host/cmd/cluster/${name}.c)
 endforeach()
 if(SWARMTEST_FUZZ)
   add_executable(fuzz ${sources})
@@ -27,4 +27,4 @@ else()
   add_library(fuzz OBJECT EXCLUDE_FROM_ALL ${sources})
 endif()
 target_compile_definitions(fuzz PRIVATE SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz")
-target_link_libraries(fuzz host_testkit host_play PkgConfig::zstd)
+target_link_libraries(fuzz host_testkit host_app PkgConfig::zstd)

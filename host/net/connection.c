@@ -25,14 +25,15 @@ static void dial(struct connection *connection);
 
 static bool is_the_runs_server(const struct connection *connection)
 {
-    const struct url *own = &connection->loop->setup.target->url, *url = &connection->target->url;
+    const struct url *own = &connection->loop->setup.endpoint->url,
+                     *url = &connection->endpoint->url;
     return url->port == own->port && strcmp(url->host, own->host) == 0;
 }
 
 static void failed(struct connection *connection, const char *library_text, bool at_once)
 {
     const struct net_loop *loop = connection->loop;
-    int addresses = connection->target->address_count;
+    int addresses = connection->endpoint->address_count;
     struct error why;
     struct ending ending = diagnose_failure(connection, library_text, at_once, &why);
     /* "localhost" may be ::1 first, while the server listens on 127.0.0.1 alone. */
@@ -53,26 +54,26 @@ static void dial(struct connection *connection)
 {
     /* Zeroed, it stops the library's own pings and its hang-up after 310 s. */
     static const lws_retry_bo_t no_idle_policy;
-    const struct target *target = connection->target;
-    int flags = LCCSCF_HTTP_NO_FOLLOW_REDIRECT | (target->url.tls ? LCCSCF_USE_SSL : 0);
-    if (target->insecure)
+    const struct endpoint *endpoint = connection->endpoint;
+    int flags = LCCSCF_HTTP_NO_FOLLOW_REDIRECT | (endpoint->url.tls ? LCCSCF_USE_SSL : 0);
+    if (endpoint->insecure)
         flags |= LCCSCF_ALLOW_SELFSIGNED | LCCSCF_SKIP_SERVER_CERT_HOSTNAME_CHECK |
                  LCCSCF_ALLOW_EXPIRED | LCCSCF_ALLOW_INSECURE;
     /* Until this returns, callbacks find no `wsi` on the connection and are ignored. */
     connection->wsi = NULL;
     connection->wsi = lws_client_connect_via_info(&(struct lws_client_connect_info){
         .context = connection->loop->context,
-        .address = target->addresses[connection->address],
-        .iface = target_source_for(connection->loop->setup.target,
-                                   target->addresses[connection->address],
-                                   &connection->loop->source_turn),
-        .port = target->url.port,
+        .address = endpoint->addresses[connection->address],
+        .iface = endpoint_source_for(connection->loop->setup.endpoint,
+                                     endpoint->addresses[connection->address],
+                                     &connection->loop->source_turn),
+        .port = endpoint->url.port,
         .ssl_connection = flags,
-        .path = target->url.path,
-        .host = target->host_header ? target->host_header : target->url.authority,
-        .origin = target->origin,
+        .path = endpoint->url.path,
+        .host = endpoint->host_header ? endpoint->host_header : endpoint->url.authority,
+        .origin = endpoint->origin,
         .method = connection->request ? connection->request->method : NULL,
-        .protocol = connection->request ? LOCAL_PROTOCOL : target->subprotocols,
+        .protocol = connection->request ? LOCAL_PROTOCOL : endpoint->subprotocols,
         .local_protocol_name = LOCAL_PROTOCOL,
         .ietf_version_or_minus_one = -1,
         .alpn = "http/1.1",
@@ -83,17 +84,18 @@ static void dial(struct connection *connection)
         failed(connection, NULL, true);
 }
 
-void net_connect(struct net_loop *loop, struct connection *connection, const struct target *target,
-                 const struct http_request *request, const struct net_handlers *handlers)
+void net_connect(struct net_loop *loop, struct connection *connection,
+                 const struct endpoint *endpoint, const struct http_request *request,
+                 const struct net_handlers *handlers)
 {
     *connection = (struct connection){.loop = loop,
                                       .handlers = handlers,
-                                      .target = target,
+                                      .endpoint = endpoint,
                                       .request = request,
-                                      .tls = target->url.tls};
+                                      .tls = endpoint->url.tls};
     connection->address = is_the_runs_server(connection) ? loop->address : 0;
     struct error why;
-    if (fence_check(loop->setup.target->fence, &target->url, &why))
+    if (allowlist_check(loop->setup.endpoint->allowlist, &endpoint->url, &why))
         dial(connection);
     else
         connection_end(connection, (struct ending){ENDED_OUR_SHORTAGE, 0, why.text});
@@ -144,7 +146,7 @@ void net_abort(struct connection *connection)
 static int add_headers(const struct connection *connection, struct lws *wsi, unsigned char **at,
                        size_t room)
 {
-    const struct buffer *headers = &connection->target->headers;
+    const struct buffer *headers = &connection->endpoint->headers;
     if (headers->size > room)
         return -1;
     memcpy(*at, buffer_text(headers), headers->size);

@@ -33,14 +33,14 @@ static int errno_of_connecting(const char *address, int port)
     return cause == EINPROGRESS ? 0 : cause;
 }
 
-static struct ending diagnose_immediate_failure(const struct target *target, const char *address,
-                                                struct error *why)
+static struct ending diagnose_immediate_failure(const struct endpoint *endpoint,
+                                                const char *address, struct error *why)
 {
-    int cause = errno_of_connecting(address, target->url.port);
+    int cause = errno_of_connecting(address, endpoint->url.port);
     bool ours = !cause || cause == EMFILE || cause == ENFILE || cause == EADDRNOTAVAIL ||
                 cause == EADDRINUSE || cause == ENOBUFS || cause == ENOMEM || cause == EAGAIN;
     if (!ours)
-        error_set(why, "cannot connect to %s: %s", target->url.authority, strerror(cause));
+        error_set(why, "cannot connect to %s: %s", endpoint->url.authority, strerror(cause));
     else if (cause == EADDRNOTAVAIL || cause == EADDRINUSE)
         error_set(why, "this machine ran out of local ports (see --bind)");
     else
@@ -48,7 +48,7 @@ static struct ending diagnose_immediate_failure(const struct target *target, con
     return (struct ending){ours ? ENDED_OUR_SHORTAGE : ENDED_FAILED, 0, why->text};
 }
 
-static void describe_failure(const struct target *target, const char *text, struct error *why)
+static void describe_failure(const struct endpoint *endpoint, const char *text, struct error *why)
 {
     const char *certificate = strstr(library_last_error(), "SSL error: ");
     if (certificate) {
@@ -59,12 +59,12 @@ static void describe_failure(const struct target *target, const char *text, stru
         error_set(why,
                   "cannot connect to %s: the connection was refused, or the host is "
                   "unreachable",
-                  target->url.authority);
+                  endpoint->url.authority);
     } else if (strstr(text, "Peer hung up") || strstr(text, "read failed") ||
                strstr(text, "Closed before conn")) {
         error_set(why, "the server hung up during the handshake%s",
-                  target->url.tls ? "" : " (if it expects TLS, use wss://)");
-    } else if (target->url.tls && !text_starts_with(text, "HS: ")) {
+                  endpoint->url.tls ? "" : " (if it expects TLS, use wss://)");
+    } else if (endpoint->url.tls && !text_starts_with(text, "HS: ")) {
         error_set(why, "the TLS handshake failed: %.200s", text);
     } else {
         error_set(why, "the handshake failed: %.200s",
@@ -76,16 +76,16 @@ static void describe_failure(const struct target *target, const char *text, stru
 struct ending diagnose_failure(const struct connection *connection, const char *library_text,
                                bool at_once, struct error *why)
 {
-    const struct target *target = connection->target;
+    const struct endpoint *endpoint = connection->endpoint;
     if (at_once)
-        return diagnose_immediate_failure(target, target->addresses[connection->address], why);
+        return diagnose_immediate_failure(endpoint, endpoint->addresses[connection->address], why);
     unsigned status = lws_http_client_http_response(connection->wsi);
     if (status >= 200 && status <= 599 && !connection->request) {
         error_set(why, "the server answered the upgrade with HTTP %u%s", status,
                   status / 100 == 3 ? ", and redirects are not followed" : "");
         return (struct ending){ENDED_REJECTED, (uint16_t)status, why->text};
     }
-    describe_failure(target, library_text, why);
+    describe_failure(endpoint, library_text, why);
     return (struct ending){ENDED_FAILED, 0, why->text};
 }
 

@@ -70,8 +70,8 @@ static struct lws_context *create_context(struct net_loop *loop)
         .options =
             LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_JUST_USE_RAW_ORIGIN |
             LWS_SERVER_OPTION_UV_NO_SIGSEGV_SIGFPE_SPIN |
-            (setup->target->url.tls || setup->may_need_tls ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT
-                                                           : 0),
+            (setup->endpoint->url.tls || setup->may_need_tls ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT
+                                                             : 0),
         .foreign_loops = uv_loops,
         .gid = -1,
         .uid = -1,
@@ -80,7 +80,7 @@ static struct lws_context *create_context(struct net_loop *loop)
         .pt_serv_buf_size = HEADER_BUFFER,
         .max_http_header_data = HEADER_BUFFER,
         .http_proxy_address = "", /* or else $http_proxy is obeyed, even for loopback */
-        .client_ssl_ca_filepath = setup->target->ca_file,
+        .client_ssl_ca_filepath = setup->endpoint->ca_file,
     });
 }
 
@@ -103,34 +103,36 @@ struct net_loop *net_loop_new(const struct net_setup *setup, struct error *error
     if (!loop->context)
         error_set(error, "cannot start libwebsockets on libuv (Debian: libwebsockets-evlib-uv): %s",
                   library_last_error());
-    else if (setup->target->ca_file && strstr(library_last_error(), "Unable to load"))
-        error_set(error, "%s: its certificates cannot be loaded", setup->target->ca_file);
+    else if (setup->endpoint->ca_file && strstr(library_last_error(), "Unable to load"))
+        error_set(error, "%s: its certificates cannot be loaded", setup->endpoint->ca_file);
     else
         return loop;
     net_loop_free(loop);
     return NULL;
 }
 
-bool net_resolve(struct net_loop *loop, struct target *target, struct error *error)
+bool net_resolve(struct net_loop *loop, struct endpoint *endpoint, struct error *error)
 {
-    const struct target *known =
-        strcmp(loop->setup.target->url.host, target->url.host) == 0 ? loop->setup.target : NULL;
+    const struct endpoint *known = strcmp(loop->setup.endpoint->url.host, endpoint->url.host) == 0
+                                       ? loop->setup.endpoint
+                                       : NULL;
     for (size_t i = 0; !known && i < loop->other_host_count; i++)
-        known = strcmp(loop->other_hosts[i].url.host, target->url.host) == 0 ? &loop->other_hosts[i]
-                                                                             : NULL;
+        known = strcmp(loop->other_hosts[i].url.host, endpoint->url.host) == 0
+                    ? &loop->other_hosts[i]
+                    : NULL;
     if (known) {
-        memcpy(target->addresses, known->addresses, sizeof target->addresses);
-        target->address_count = known->address_count;
+        memcpy(endpoint->addresses, known->addresses, sizeof endpoint->addresses);
+        endpoint->address_count = known->address_count;
         return true;
     }
     /* It is not even looked up, and net_connect() then refuses it. */
-    if (!fence_check(loop->setup.target->fence, &target->url, error))
+    if (!allowlist_check(loop->setup.endpoint->allowlist, &endpoint->url, error))
         return true;
-    if (!target_resolve(target, error))
+    if (!endpoint_resolve(endpoint, error))
         return false;
     if (loop->other_host_count < HOSTS_REMEMBERED) {
-        APPEND(loop->other_hosts, loop->other_host_count) = *target;
-        loop->other_hosts[loop->other_host_count - 1].url.host = must_strdup(target->url.host);
+        APPEND(loop->other_hosts, loop->other_host_count) = *endpoint;
+        loop->other_hosts[loop->other_host_count - 1].url.host = must_strdup(endpoint->url.host);
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* WebSocket clients on one thread's event loop. */
 #pragma once
 
-#include "net/target.h"
+#include "net/endpoint.h"
 
 #include <stdint.h>
 
@@ -47,8 +47,8 @@ struct http_request {
 };
 
 struct net_setup {
-    const struct target *target;
-    bool may_need_tls; /* for other servers than the target */
+    const struct endpoint *endpoint;
+    bool may_need_tls; /* for other servers than the endpoint */
     void (*beat)(void *user);
     void *user;
     size_t connections; /* about how many there will be */
@@ -61,7 +61,7 @@ struct net_setup {
 struct connection {
     struct net_loop *loop;
     const struct net_handlers *handlers;
-    const struct target *target;
+    const struct endpoint *endpoint;
     const struct http_request *request; /* NULL for a WebSocket */
     struct lws *wsi;
     struct buffer inbox, outbox;
@@ -87,14 +87,15 @@ void net_loop_stop(struct net_loop *loop);
 /* Drops whatever is still open, and calls no handler. */
 void net_loop_free(struct net_loop *loop);
 
-/* Gives `target` its addresses. Each host is looked up once, and that blocks. */
-bool net_resolve(struct net_loop *loop, struct target *target, struct error *error);
+/* Gives `endpoint` its addresses. Each host is looked up once, and that blocks. */
+bool net_resolve(struct net_loop *loop, struct endpoint *endpoint, struct error *error);
 /*
- * Opens a WebSocket, or makes `request`. That and `target` must last until it has opened or ended.
- * May call `ended` before it returns.
+ * Opens a WebSocket, or makes `request`. That and `endpoint` must last until it has opened or
+ * ended. May call `ended` before it returns.
  */
-void net_connect(struct net_loop *loop, struct connection *connection, const struct target *target,
-                 const struct http_request *request, const struct net_handlers *handlers);
+void net_connect(struct net_loop *loop, struct connection *connection,
+                 const struct endpoint *endpoint, const struct http_request *request,
+                 const struct net_handlers *handlers);
 /* These two return false, and drop the frame, when too much is unsent. */
 bool net_send(struct connection *connection, const void *data, size_t size, bool binary);
 bool net_ping(struct connection *connection, int64_t id);

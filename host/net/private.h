@@ -19,9 +19,9 @@ struct net_loop {
     uint32_t masks[64];
     size_t masks_left;
     char *body_start, *body_at; /* of a piece of an HTTP response, while the library reads it */
-    struct target *other_hosts;
+    struct endpoint *other_hosts;
     size_t other_host_count, source_turn;
-    uint8_t address; /* of the target's, the one that last worked */
+    uint8_t address; /* of the endpoint's, the one that last worked */
     bool address_proven, stopping;
 };
 

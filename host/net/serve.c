@@ -1,7 +1,7 @@
 #include "net/serve.h"
 
 #include "base/memory.h"
-#include "net/target.h"
+#include "net/endpoint.h"
 
 #include <errno.h>
 #include <libwebsockets.h>
@@ -61,7 +61,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 int listen_on(const char *address, struct error *error)
 {
     struct arena arena = {0};
-    struct target place = {0};
+    struct endpoint place = {0};
     struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM}, *found = NULL;
     const char *colon = strrchr(address, ':');
     const char *url = arena_printf(&arena, "ws://%s%s",
@@ -73,7 +73,7 @@ int listen_on(const char *address, struct error *error)
                 !strchr(colon ? colon : "", ']')) ||
                fail(error, "expected PORT or HOST:PORT, with a port from 1 to 65535, not \"%.60s\"",
                     address)) &&
-              target_resolve(&place, error);
+              endpoint_resolve(&place, error);
     int fd = -1;
     if (ok && getaddrinfo(place.addresses[0], arena_printf(&arena, "%d", place.url.port), &hints,
                           &found) == 0)

@@ -76,10 +76,11 @@ void criteria_judge_findings(const struct criteria *criteria, struct findings_li
     if (failing)
         verdict_fault(verdict, "%" PRIu64 " finding%s at or above %s", failing, plural(failing),
                       severity);
-    verdict->praise = criteria->fail_on == SEVERITY_NEVER
-                          ? "no finding fails a run under --fail-on never"
-                          : arena_printf(&verdict->arena, "no finding at or above %s%s", severity,
-                                         ignored ? ", but for those under [ignore]" : "");
+    verdict->pass_reason =
+        criteria->fail_on == SEVERITY_NEVER
+            ? "no finding fails a run under --fail-on never"
+            : arena_printf(&verdict->arena, "no finding at or above %s%s", severity,
+                           ignored ? ", but for those under [ignore]" : "");
 }
 
 double error_rate(const struct tally_counts *count)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
-#include "detect/tally.h"
+#include "engine/tally.h"
 #include "report/verdict.h"
 
 enum { THRESHOLDS = 5 };

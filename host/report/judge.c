@@ -69,8 +69,9 @@ static bool found_anything(const struct run_outcome *outcome)
 bool outcome_judged_anything(const struct run_outcome *outcome)
 {
     bool checked = found_anything(outcome);
-    for (size_t seat = FIRST_DETECTOR_SEAT; seat < outcome->session->seat_count; seat++)
-        checked |= outcome->observed.tally.count.checks[seat] > 0;
+    for (size_t instance = FIRST_DETECTOR_INDEX; instance < outcome->session->instance_count;
+         instance++)
+        checked |= outcome->observed.tally.count.checks[instance] > 0;
     return checked;
 }
 

@@ -18,25 +18,25 @@ void trouble_notes_merge(struct trouble_notes *into, const struct trouble_notes 
     keep_first(&into->lost, &from->lost);
 }
 
-const char *outcome_not_checked(const struct run_outcome *outcome, size_t seat)
+const char *outcome_not_checked(const struct run_outcome *outcome, size_t instance)
 {
-    if (outcome->observed.tally.count.checks[seat])
+    if (outcome->observed.tally.count.checks[instance])
         return NULL;
-    const char *why = outcome->session->seats[seat].not_checked;
-    if (!why && plugin_hears_signals(outcome->session->seats[seat].plugin) &&
+    const char *why = outcome->session->instances[instance].not_checked;
+    if (!why && plugin_hears_signals(outcome->session->instances[instance].plugin) &&
         !outcome->observed.tally.count.signals)
         return "there were no signals";
     return why ? why : "it had nothing to judge";
 }
 
-double outcome_cpu_share(const struct run_outcome *outcome, size_t seat)
+double outcome_cpu_share(const struct run_outcome *outcome, size_t instance)
 {
     enum { LEAST_SAMPLED_US = 100 * US_PER_MS };
     const struct tally_counts *count = &outcome->observed.tally.count;
     uint64_t total_us = tally_cpu_us(count);
     return total_us < LEAST_SAMPLED_US
                ? NAN
-               : round(1000 * (double)count->cpu_us[seat] / (double)total_us) / 1000;
+               : round(1000 * (double)count->cpu_us[instance] / (double)total_us) / 1000;
 }
 
 double outcome_tick_rate(const struct run_outcome *outcome, bool intended)

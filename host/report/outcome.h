@@ -1,7 +1,7 @@
 /* What a run set out to do, what it saw, and the verdict on it. Every report is made from this. */
 #pragma once
 
-#include "detect/session.h"
+#include "engine/session.h"
 #include "report/criteria.h"
 #include "report/timeline.h"
 
@@ -78,8 +78,8 @@ void outcome_free(struct run_outcome *outcome);
 bool outcome_judged_anything(const struct run_outcome *outcome);
 void outcome_doubt_dropped_signals(struct run_outcome *outcome);
 /* Of all our CPU time, from 0 to 1; NAN if too little was sampled to tell. */
-double outcome_cpu_share(const struct run_outcome *outcome, size_t seat);
+double outcome_cpu_share(const struct run_outcome *outcome, size_t instance);
 /* Ticks a second, over the whole swarm: those that ran, or all that were due. */
 double outcome_tick_rate(const struct run_outcome *outcome, bool intended);
 /* Why a detector that checked nothing did not; NULL if it checked something. */
-const char *outcome_not_checked(const struct run_outcome *outcome, size_t seat);
+const char *outcome_not_checked(const struct run_outcome *outcome, size_t instance);

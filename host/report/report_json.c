@@ -111,7 +111,7 @@ static void write_host(struct json_writer *writer, const struct run_outcome *out
     json_count(writer, "ticksMissed", tally->count.ticks_missed);
     json_number(writer, "intendedTicksPerSecond", outcome_tick_rate(outcome, true));
     json_number(writer, "achievedTicksPerSecond", outcome_tick_rate(outcome, false));
-    json_number(writer, "adapterCpuShare", outcome_cpu_share(outcome, ADAPTER_SEAT));
+    json_number(writer, "adapterCpuShare", outcome_cpu_share(outcome, ADAPTER_INDEX));
     write_ms(writer, "longestSamplingMs", tally->longest_sampling_us);
     json_count(writer, "stalls", tally->stalls);
     write_ms(writer, "stalledMs", tally->stalled_us);
@@ -221,14 +221,15 @@ static void write_server(struct json_writer *writer, const struct server_record 
 void report_json_detectors(struct json_writer *writer, const struct run_outcome *outcome)
 {
     json_begin_array(writer, "detectors");
-    for (size_t seat = FIRST_DETECTOR_SEAT; seat < outcome->session->seat_count; seat++) {
-        const st_plugin *detector = &outcome->session->seats[seat].plugin->is;
+    for (size_t instance = FIRST_DETECTOR_INDEX; instance < outcome->session->instance_count;
+         instance++) {
+        const st_plugin *detector = &outcome->session->instances[instance].plugin->is;
         json_begin_object(writer, NULL);
         json_text(writer, "name", detector->name);
         json_text(writer, "version", detector->version);
-        json_count(writer, "checks", outcome->observed.tally.count.checks[seat]);
-        json_number(writer, "cpuShare", outcome_cpu_share(outcome, seat));
-        json_text(writer, "notChecked", outcome_not_checked(outcome, seat));
+        json_count(writer, "checks", outcome->observed.tally.count.checks[instance]);
+        json_number(writer, "cpuShare", outcome_cpu_share(outcome, instance));
+        json_text(writer, "notChecked", outcome_not_checked(outcome, instance));
         write_rules(writer, "rules", detector);
         json_end_object(writer);
     }

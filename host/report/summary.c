@@ -89,13 +89,12 @@ static void print_group(struct console *console, const struct group *group)
         buffer_free(&json);
     }
     for (uint64_t i = 0; i < value_size(first->misbehaviours); i++) {
-        const st_value *misdeed = value_at(first->misbehaviours, i),
-                       *action = value_get(misdeed, "action");
+        const st_value *past = value_at(first->misbehaviours, i),
+                       *action = value_get(past, "action");
         console_line(console, STYLE_YELLOW, "        %lld ms after chaos by %s: %s%s%s",
-                     (long long)value_get(misdeed, "msBefore")->integer,
-                     value_text(value_get(misdeed, "agentId")),
-                     value_text(value_get(misdeed, "detail")), action ? " on " : "",
-                     action ? action->text : "");
+                     (long long)value_get(past, "msBefore")->integer,
+                     value_text(value_get(past, "agentId")), value_text(value_get(past, "detail")),
+                     action ? " on " : "", action ? action->text : "");
     }
     size_t count = first->context_count;
     for (size_t i = count > MESSAGES_SHOWN ? count - MESSAGES_SHOWN : 0; i < count; i++)
@@ -133,27 +132,28 @@ void summary_print_checks(struct console *console, const struct run_outcome *out
 {
     const struct session *session = outcome->session;
     const char *separator = "Checked   ";
-    for (size_t seat = FIRST_DETECTOR_SEAT; seat < session->seat_count; seat++) {
-        if (outcome_not_checked(outcome, seat))
+    for (size_t instance = FIRST_DETECTOR_INDEX; instance < session->instance_count; instance++) {
+        if (outcome_not_checked(outcome, instance))
             continue;
         console_add(console, STYLE_PLAIN, "%s%s %s", separator,
-                    session->seats[seat].plugin->is.name,
-                    count_text(outcome->observed.tally.count.checks[seat]).text);
+                    session->instances[instance].plugin->is.name,
+                    count_text(outcome->observed.tally.count.checks[instance]).text);
         separator = ", ";
     }
     if (console->line.size)
         console_end_line(console);
     separator = "Skipped";
-    for (size_t seat = FIRST_DETECTOR_SEAT; seat < session->seat_count; seat++) {
-        const char *why = outcome_not_checked(outcome, seat);
+    for (size_t instance = FIRST_DETECTOR_INDEX; instance < session->instance_count; instance++) {
+        const char *why = outcome_not_checked(outcome, instance);
         /* Most runs have no signals and no --server, and a line about each would be noise. */
-        if (!why || (session->seats[seat].plugin->is.on_server && !session->run.watches_server) ||
-            (plugin_hears_signals(session->seats[seat].plugin) &&
+        if (!why ||
+            (session->instances[instance].plugin->is.on_server && !session->run.watches_server) ||
+            (plugin_hears_signals(session->instances[instance].plugin) &&
              !outcome->observed.tally.count.signals &&
              !(session->run.game_flags & ST_GAME_SIGNAL_FEED)))
             continue;
         console_line(console, STYLE_PLAIN, "%-9s %s was not checked (checked 0 times): %s",
-                     separator, session->seats[seat].plugin->is.name, why);
+                     separator, session->instances[instance].plugin->is.name, why);
         separator = "";
     }
 }
@@ -216,12 +216,12 @@ static void print_coverage(struct console *console, const struct run_outcome *ou
 static void print_cpu(struct console *console, const struct run_outcome *outcome)
 {
     const double notable_share = 0.05;
-    for (size_t seat = 0; seat < outcome->session->seat_count; seat++)
-        if (outcome_cpu_share(outcome, seat) >= notable_share)
+    for (size_t instance = 0; instance < outcome->session->instance_count; instance++)
+        if (outcome_cpu_share(outcome, instance) >= notable_share)
             console_add(console, STYLE_PLAIN, "%s%s %.0f%%",
                         console->line.size ? ", " : "Our CPU   ",
-                        outcome->session->seats[seat].plugin->is.name,
-                        100 * outcome_cpu_share(outcome, seat));
+                        outcome->session->instances[instance].plugin->is.name,
+                        100 * outcome_cpu_share(outcome, instance));
     if (console->line.size)
         console_end_line(console);
 }

@@ -1,7 +1,7 @@
 /* A run's figures over time, in bounded memory. */
 #pragma once
 
-#include "detect/tally.h"
+#include "engine/tally.h"
 #include "value/json_write.h"
 
 enum figure {

@@ -61,7 +61,7 @@ void verdict_settle(struct verdict *verdict, const char *failure)
     if (failure)
         add(verdict, reasons, failure);
     if (verdict->code == EXIT_PASS)
-        add(verdict, reasons, verdict->praise);
+        add(verdict, reasons, verdict->pass_reason);
     for (size_t i = 0; i < verdict->faults.count; i++)
         add(verdict, reasons, verdict->faults.all[i]);
     for (size_t i = 0; i < verdict->doubts.count; i++)

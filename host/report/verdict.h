@@ -12,9 +12,9 @@ struct remarks {
 struct verdict {
     struct secrets *secrets;
     enum exit_code code;
-    struct remarks faults; /* each makes it fail */
-    struct remarks doubts; /* each makes it inconclusive */
-    const char *praise;    /* the reason for a pass */
+    struct remarks faults;   /* each makes it fail */
+    struct remarks doubts;   /* each makes it inconclusive */
+    const char *pass_reason; /* the reason for a pass */
     struct remarks reasons, notes;
     struct arena arena;
 };

@@ -1,24 +1,24 @@
 /* The scripted events. */
-#include "detect/sample.h"
+#include "engine/sample.h"
 #include "testkit/kit.h"
 
 #include <stdlib.h>
 
-static struct lane *running_lane(st_kit *kit)
+static struct thread_context *running_thread(st_kit *kit)
 {
     if (!kit->session || kit->ended) {
         notice("the test kit is not running: %s", kit->failed ? kit->error.text : "start it first");
         abort();
     }
-    if (kit->as_adapter.lane)
+    if (kit->as_adapter.thread)
         call_end(&kit->as_adapter);
-    kit->as_adapter.lane = NULL;
-    return kit->lane;
+    kit->as_adapter.thread = NULL;
+    return kit->thread;
 }
 
 struct agent *kit_agent(st_kit *kit, uint32_t agent)
 {
-    if (agent >= running_lane(kit)->session->run.agent_count) {
+    if (agent >= running_thread(kit)->session->run.agent_count) {
         notice("the test kit has no agent %u", agent);
         abort();
     }
@@ -28,33 +28,33 @@ struct agent *kit_agent(st_kit *kit, uint32_t agent)
 st_ctx *st_kit_as_adapter(st_kit *kit, uint32_t agent)
 {
     struct agent *played = kit_agent(kit, agent);
-    call_begin(&kit->as_adapter, kit->lane, played, ADAPTER_SEAT, "the test");
+    call_begin(&kit->as_adapter, kit->thread, played, ADAPTER_INDEX, "the test");
     return &kit->as_adapter.ctx;
 }
 
-static struct kit_errand *next_errand(st_kit *kit, int64_t until_us)
+static struct kit_request *next_request(st_kit *kit, int64_t until_us)
 {
-    struct kit_errand *next = NULL;
-    for (size_t i = 0; i < kit->errand_count; i++)
-        if (kit->errands[i].agent && kit->errands[i].due_us <= until_us &&
-            (!next || kit->errands[i].due_us < next->due_us))
-            next = &kit->errands[i];
+    struct kit_request *next = NULL;
+    for (size_t i = 0; i < kit->request_count; i++)
+        if (kit->requests[i].agent && kit->requests[i].due_us <= until_us &&
+            (!next || kit->requests[i].due_us < next->due_us))
+            next = &kit->requests[i];
     return next;
 }
 
 void st_kit_advance(st_kit *kit, int64_t us)
 {
-    int64_t until_us = running_lane(kit)->now_us + us;
-    for (struct kit_errand *next = NULL; (next = next_errand(kit, until_us));) {
-        struct kit_errand errand = *next;
+    int64_t until_us = running_thread(kit)->now_us + us;
+    for (struct kit_request *next = NULL; (next = next_request(kit, until_us));) {
+        struct kit_request pending = *next;
         next->agent = NULL;
-        kit->lane->now_us = errand.due_us;
-        if (errand.key)
-            agent_group_value(errand.agent, errand.key, errand.json);
+        kit->thread->now_us = pending.due_us;
+        if (pending.key)
+            agent_group_value(pending.agent, pending.key, pending.json);
         else
-            agent_timer(errand.agent, errand.id);
+            agent_timer(pending.agent, pending.id);
     }
-    kit->lane->now_us = until_us;
+    kit->thread->now_us = until_us;
 }
 
 void st_kit_prepare(st_kit *kit, uint32_t agent)
@@ -71,7 +71,7 @@ void st_kit_respond(st_kit *kit, uint32_t agent, uint32_t status, const char *bo
 void st_kit_stall(st_kit *kit, int64_t us)
 {
     st_kit_advance(kit, us);
-    lane_stalled(kit->lane, us);
+    thread_stalled(kit->thread, us);
 }
 
 void st_kit_connect(st_kit *kit, uint32_t agent)
@@ -119,7 +119,7 @@ bool st_kit_act(st_kit *kit, uint32_t agent, const char *action, const char *par
     struct agent *actor = kit_agent(kit, agent);
     const st_action *known = plugin_action(kit->adapter, action);
     const st_value *value =
-        json_read(&kit->lane->payloads.reader, &kit->settings.arena, params, strlen(params));
+        json_read(&kit->thread->payloads.reader, &kit->settings.arena, params, strlen(params));
     if (!known || value_type(value) != ST_OBJECT) {
         kit->failed = true;
         return fail(&kit->error, "there is no action %s, or its params are no JSON object", action);
@@ -132,9 +132,9 @@ bool st_kit_act(st_kit *kit, uint32_t agent, const char *action, const char *par
 
 void st_kit_close(st_kit *kit, uint32_t agent, uint16_t code)
 {
-    for (size_t i = 0; i < kit->errand_count; i++)
-        if (kit->errands[i].agent == kit_agent(kit, agent) && !kit->errands[i].key)
-            kit->errands[i].agent = NULL;
+    for (size_t i = 0; i < kit->request_count; i++)
+        if (kit->requests[i].agent == kit_agent(kit, agent) && !kit->requests[i].key)
+            kit->requests[i].agent = NULL;
     agent_closed(kit_agent(kit, agent), code, "");
 }
 
@@ -146,19 +146,19 @@ void st_kit_leave(st_kit *kit, uint32_t agent)
 
 void st_kit_server(st_kit *kit, const st_server_news *news)
 {
-    session_server(kit->session, running_lane(kit)->now_us, news);
+    session_server(kit->session, running_thread(kit)->now_us, news);
 }
 
 void st_kit_signal(st_kit *kit, const st_signal *signal)
 {
-    session_take_signals(kit->session, running_lane(kit)->now_us);
+    session_take_signals(kit->session, running_thread(kit)->now_us);
     session_signal(kit->session, signal);
 }
 
 void st_kit_check(st_kit *kit)
 {
     struct buffer batch = {0};
-    int64_t now_us = running_lane(kit)->now_us;
+    int64_t now_us = running_thread(kit)->now_us;
     for (uint32_t i = 0; i < kit->session->run.agent_count; i++)
         agent_sample(kit_agent(kit, i), &batch);
     session_check(kit->session, now_us, &batch, 1);
@@ -169,7 +169,7 @@ void st_kit_end(st_kit *kit)
 {
     if (kit->ended)
         return;
-    int64_t now_us = running_lane(kit)->now_us;
+    int64_t now_us = running_thread(kit)->now_us;
     for (uint32_t i = 0; i < kit->session->run.agent_count; i++)
         agent_free(kit_agent(kit, i));
     session_end(kit->session, now_us);

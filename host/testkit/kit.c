@@ -21,8 +21,8 @@ void st_kit_free(st_kit *kit)
     if (kit->session)
         st_kit_end(kit);
     free(kit->agents);
-    free(kit->errands);
-    lane_free(kit->lane);
+    free(kit->requests);
+    thread_context_free(kit->thread);
     session_free(kit->session);
     for (size_t i = 0; i < kit->detector_count; i++)
         plugin_free(kit->detectors[i]);
@@ -62,7 +62,7 @@ static bool give_codec(st_kit *kit, struct plugin *adapter)
     return adapter->codec != NULL;
 }
 
-static bool seat(st_kit *kit, struct plugin *plugin)
+static bool instance(st_kit *kit, struct plugin *plugin)
 {
     if (!plugin || (plugin->is.codec_name && !give_codec(kit, plugin))) {
         plugin_free(plugin);
@@ -75,7 +75,7 @@ static bool seat(st_kit *kit, struct plugin *plugin)
     }
     bool is_adapter = plugin->is.kind == ST_ADAPTER;
     if (kit->session ||
-        (is_adapter ? kit->adapter != NULL : kit->detector_count + 1 == SEAT_LIMIT)) {
+        (is_adapter ? kit->adapter != NULL : kit->detector_count + 1 == PLUGIN_LIMIT)) {
         plugin_free(plugin);
         return noted(kit, fail(&kit->error, "the kit has started, or has no room for this plugin"));
     }
@@ -85,18 +85,18 @@ static bool seat(st_kit *kit, struct plugin *plugin)
 
 bool st_kit_load(st_kit *kit, const char *path)
 {
-    return seat(kit, plugin_open(path, &kit->error));
+    return instance(kit, plugin_open(path, &kit->error));
 }
 
 bool st_kit_load_script(st_kit *kit, const char *loader_path, const char *path)
 {
     struct plugin *loader = plugin_open(loader_path, &kit->error);
-    return seat(kit, loader ? plugin_open_script(loader, path, NULL, 0, &kit->error) : NULL);
+    return instance(kit, loader ? plugin_open_script(loader, path, NULL, 0, &kit->error) : NULL);
 }
 
 bool st_kit_add(st_kit *kit, const st_plugin *plugin)
 {
-    return seat(kit, plugin_adopt(plugin, "the test", &kit->error));
+    return instance(kit, plugin_adopt(plugin, "the test", &kit->error));
 }
 
 bool st_kit_set(st_kit *kit, const char *assignment)
@@ -142,7 +142,7 @@ static bool io_connect(struct agent *agent, const st_handshake *handshake, struc
     (void)error;
     const char *url = handshake->url ? handshake->url : "/";
     CONTAINER_OF(agent, struct kit_agent, agent)->last_url =
-        arena_strdup(&agent->lane->session->arena, url);
+        arena_strdup(&agent->thread->session->arena, url);
     return true;
 }
 
@@ -156,8 +156,8 @@ static bool io_timer(struct agent *agent, int64_t delay_us, int64_t id, struct e
 {
     (void)error;
     st_kit *kit = CONTAINER_OF(agent, struct kit_agent, agent)->kit;
-    APPEND(kit->errands, kit->errand_count) =
-        (struct kit_errand){agent, agent->lane->now_us + delay_us, id, NULL, NULL};
+    APPEND(kit->requests, kit->request_count) =
+        (struct kit_request){agent, agent->thread->now_us + delay_us, id, NULL, NULL};
     return true;
 }
 
@@ -167,8 +167,8 @@ static void io_tell_group(struct agent *agent, const char *key, const char *json
     const st_run *run = &kit->session->run;
     for (uint32_t i = 0; i < run->agent_count; i++)
         if (i / run->group_size == agent->view.agent / run->group_size)
-            APPEND(kit->errands, kit->errand_count) = (struct kit_errand){
-                &kit->agents[i].agent, agent->lane->now_us, 0,
+            APPEND(kit->requests, kit->request_count) = (struct kit_request){
+                &kit->agents[i].agent, agent->thread->now_us, 0,
                 arena_strdup(&kit->settings.arena, key), arena_strdup(&kit->settings.arena, json)};
 }
 
@@ -190,18 +190,18 @@ bool st_kit_start(st_kit *kit, uint32_t agent_count)
                                                        .check_interval_us = CHECK_INTERVAL_US,
                                                        .signal_mapping = &kit->signal_mapping,
                                                        .max_signal_bytes = UINT64_MAX});
-    kit->io = agent_io_to_nowhere;
+    kit->io = null_io;
     kit->io.send = io_send;
     kit->io.connect = io_connect;
     kit->io.http = io_http;
     kit->io.timer = io_timer;
     kit->io.tell_group = io_tell_group;
-    kit->lane = lane_new(kit->session);
-    lane_claim(kit->lane);
+    kit->thread = thread_context_new(kit->session);
+    thread_context_claim(kit->thread);
     kit->agents = must_zalloc(agent_count, sizeof *kit->agents);
     for (uint32_t i = 0; i < agent_count; i++) {
         kit->agents[i].kit = kit;
-        agent_init(&kit->agents[i].agent, kit->lane, &kit->io, i);
+        agent_init(&kit->agents[i].agent, kit->thread, &kit->io, i);
     }
     session_start(kit->session, 0);
     return true;
@@ -239,8 +239,8 @@ const char *st_kit_finding(st_kit *kit, size_t index, const char *path)
 uint64_t st_kit_checked(st_kit *kit)
 {
     uint64_t count = 0;
-    for (size_t i = FIRST_DETECTOR_SEAT; kit->session && i < kit->session->seat_count; i++)
-        count += kit->lane->tally.count.checks[i] + kit->session->serial->tally.count.checks[i];
+    for (size_t i = FIRST_DETECTOR_INDEX; kit->session && i < kit->session->instance_count; i++)
+        count += kit->thread->tally.count.checks[i] + kit->session->serial->tally.count.checks[i];
     return count;
 }
 

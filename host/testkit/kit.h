@@ -1,7 +1,7 @@
 /* The inside of the SDK's test kit. The host's own unit tests use it too. */
 #pragma once
 
-#include "detect/call.h"
+#include "engine/call.h"
 
 #include <testkit.h>
 
@@ -13,7 +13,7 @@ struct kit_agent {
 };
 
 /* A timer, or with a key a group's value. */
-struct kit_errand {
+struct kit_request {
     struct agent *agent; /* NULL once it is done */
     int64_t due_us, id;
     const char *key, *json;
@@ -21,18 +21,18 @@ struct kit_errand {
 
 struct st_kit {
     struct settings settings;
-    struct plugin *adapter, *detectors[SEAT_LIMIT];
+    struct plugin *adapter, *detectors[PLUGIN_LIMIT];
     struct plugin *codec; /* until an adapter takes it */
     size_t detector_count;
     struct signal_mapping signal_mapping;
     struct secrets *secrets;
     struct findings *findings;
     struct session *session;
-    struct lane *lane;
+    struct thread_context *thread;
     struct agent_io io;
     struct kit_agent *agents;
-    struct kit_errand *errands;
-    size_t errand_count;
+    struct kit_request *requests;
+    size_t request_count;
     struct call as_adapter;
     struct error error;
     bool failed, ended;

@@ -1,11 +1,11 @@
 /*
- * The coordinator's work for one check over a simulated swarm: bench-million AGENTS. Each agent
+ * The coordinator's work for one check over a simulated swarm: setup-million AGENTS. Each agent
  * logs in to Tipo and sees a room of ten, through the real adapter and detectors, and is then
  * sampled.
  */
+#include "app/workspace.h"
 #include "base/clock.h"
-#include "detect/sample.h"
-#include "setup/workspace.h"
+#include "engine/sample.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -18,11 +18,12 @@ static void hear(struct agent *agent, struct buffer *frame)
     buffer_truncate(frame, 0);
 }
 
-static void add_sample(struct lane *lane, uint32_t id, uint32_t rooms, struct buffer *batch)
+static void add_sample(struct thread_context *thread, uint32_t id, uint32_t rooms,
+                       struct buffer *batch)
 {
     struct agent agent;
     struct buffer frame = {0};
-    agent_init(&agent, lane, &agent_io_to_nowhere, id);
+    agent_init(&agent, thread, &null_io, id);
     agent_prepare(&agent);
     agent_opened(&agent);
     buffer_printf(&frame,
@@ -61,11 +62,11 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     struct session *session = workspace_session(&workspace, agents);
-    struct lane *lane = lane_new(session);
-    lane_claim(lane);
+    struct thread_context *thread = thread_context_new(session);
+    thread_context_claim(thread);
     session_start(session, 0);
     for (uint32_t id = 0; id < agents; id++)
-        add_sample(lane, id, agents / ROOM, &batch);
+        add_sample(thread, id, agents / ROOM, &batch);
     printf("%u samples of %zu bytes each; seconds for a check:", agents, batch.size / agents);
     for (int64_t check = 1; check <= CHECKS; check++) {
         int64_t began_us = clock_steady_us();
@@ -77,10 +78,10 @@ int main(int argc, char **argv)
     getrusage(RUSAGE_SELF, &usage);
     printf("\n%ld MiB at most; %zu groups of findings; checks by", usage.ru_maxrss >> 10,
            findings_group_count(workspace.findings));
-    for (size_t seat = 0; seat < session->seat_count; seat++)
-        if (session->seats[seat].plugin->is.on_check)
-            printf(" %s %llu", session->seats[seat].plugin->is.name,
-                   (unsigned long long)session->serial->tally.count.checks[seat]);
+    for (size_t instance = 0; instance < session->instance_count; instance++)
+        if (session->instances[instance].plugin->is.on_check)
+            printf(" %s %llu", session->instances[instance].plugin->is.name,
+                   (unsigned long long)session->serial->tally.count.checks[instance]);
     putchar('\n');
     return EXIT_PASS;
 }

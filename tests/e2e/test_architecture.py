@@ -5,17 +5,17 @@ import subprocess
 
 from support.world import BUILD, ROOT
 
-LAYERS = """base value config finding plugin codec signal detect model report setup tree net server swarm play cli
-testkit modules cmd main"""
+LAYERS = """base value config plugin codec finding signal engine model policy net target report run
+app testkit output cmd main"""
 HOME_OF = {
     "dlfcn.h": "plugin",
     "libwebsockets.h": "net",
     "uv.h": "net",
     "cJSON.h": "value",
     "ini.h": "config",
-    "zstd.h": "modules",
-    "msgpack.h": "modules",
-    "nats/nats.h": "modules",
+    "zstd.h": "cmd",
+    "msgpack.h": "cmd",
+    "nats/nats.h": "cmd",
 }
 
 
@@ -76,7 +76,7 @@ def test_the_host_names_no_game_and_no_detector():
     names -= {"crash", "raw", "signals", "cost", "server"}
     assert "tipo" in names
     for path in sources("host"):
-        if "modules" not in path.parts:
+        if not {"cmd", "output"} & set(path.parts):
             assert not [name for name in names if f'"{name}"' in path.read_text()], path
 
 

@@ -1,11 +1,11 @@
 /* The files that people write and swarmtest stores. */
+#include "app/module.h"
 #include "base/memory.h"
+#include "cmd/replay/file.h"
 #include "config/credentials.h"
 #include "fuzz.h"
-#include "modules/record/file.h"
-#include "setup/module.h"
-#include "tree/cursor.h"
-#include "tree/repro.h"
+#include "policy/cursor.h"
+#include "policy/repro.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -57,7 +57,7 @@ static void play(struct tree *tree, struct session *session)
     struct cursor cursor;
     if (!tree)
         return;
-    agent_init(&agent, session->serial, &agent_io_to_nowhere, 0);
+    agent_init(&agent, session->serial, &null_io, 0);
     agent_prepare(&agent);
     agent_opened(&agent);
     cursor_init(&cursor, tree, random_stream(1, 1));

@@ -1,7 +1,7 @@
 /* What a server sends, through the real adapters and detectors. None of it may make one give up. */
+#include "app/installation.h"
 #include "base/file.h"
 #include "fuzz.h"
-#include "setup/installation.h"
 
 #include <stdlib.h>
 #include <testkit.h>

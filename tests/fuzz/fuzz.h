@@ -1,7 +1,7 @@
 /* One libFuzzer program with many targets, chosen by $SWARMTEST_FUZZ. */
 #pragma once
 
-#include "setup/workspace.h"
+#include "app/workspace.h"
 
 typedef void fuzz_target(const char *data, size_t size);
 fuzz_target fuzz_ini, fuzz_csv, fuzz_tree, fuzz_repro, fuzz_signals, fuzz_har, fuzz_report,

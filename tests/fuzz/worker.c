@@ -1,8 +1,8 @@
 /* What goes through the broker. The first byte chooses news, packets or a job. */
+#include "cmd/cluster/job.h"
+#include "cmd/cluster/link.h"
+#include "cmd/cluster/updates.h"
 #include "fuzz.h"
-#include "modules/cluster/job.h"
-#include "modules/cluster/link.h"
-#include "modules/cluster/news.h"
 #include "report/report_json.h"
 #include "report/summary.h"
 
@@ -14,12 +14,12 @@ static void take_news(struct workspace *workspace, const char *data, size_t size
 {
     static struct timeline timeline;
     struct session *session = workspace_session(workspace, 4);
-    struct news news = {0};
+    struct updates news = {0};
     struct buffer text = {0};
     struct console console = console_for(stdout);
     session_start(session, 0);
     while (next_part(&data, &size, &text) &&
-           news_take(&news, session, &(struct wire){text.data, text.data + text.size, false}))
+           updates_take(&news, session, &(struct wire){text.data, text.data + text.size, false}))
         session_check(session, session->last_check_us + ST_SECONDS(2), &news.samples, 1);
     session_end(session, session->last_check_us);
     struct run_outcome outcome = {
@@ -30,7 +30,7 @@ static void take_news(struct workspace *workspace, const char *data, size_t size
     report_json(&text, &outcome, true);
     summary_print(&console, &outcome, NULL);
     outcome_free(&outcome);
-    news_free(&news);
+    updates_free(&news);
     buffer_free(&text);
 }
 
@@ -56,8 +56,8 @@ static void take_job(struct workspace *workspace, const unsigned char *changes, 
     struct buffer changed = {0};
     struct job job = {.certificates = -1};
     if (!real.size) {
-        static struct repertoire repertoire;
-        static struct target target;
+        static struct tree_pool pool;
+        static struct endpoint endpoint;
         struct arena *arena = &workspace->settings.arena;
         const st_value *row =
             value_of_members(arena, &(st_member){"token", value_of_text(arena, "t", 1)}, 1);
@@ -65,9 +65,9 @@ static void take_job(struct workspace *workspace, const unsigned char *changes, 
         settings_add_assignment(&workspace->settings, "run.url=ws://127.0.0.1:9/?a={{token}}",
                                 &error);
         settings_add_assignment(&workspace->settings, "run.chaos=drop,lag", &error);
-        if (!load_trees(workspace, workspace->session, &repertoire, &error) ||
-            !job_write(&real, workspace, &target, &repertoire,
-                       &(struct share){2, 1, &(uint32_t){1}}, &error))
+        if (!load_trees(workspace, workspace->session, &pool, &error) ||
+            !job_write(&real, workspace, &endpoint, &pool, &(struct share){2, 1, &(uint32_t){1}},
+                       &error))
             abort();
     }
     buffer_add(&changed, real.data, real.size);

@@ -30,7 +30,7 @@ Test(dispatch, a_broadcast_is_parsed_once)
         st_kit_receive(kit, agent, "{\"seq\":1}");
         st_kit_receive(kit, agent, "{\"seq\":2}");
     }
-    cr_expect_eq(kit->lane->payloads.parses, 2);
+    cr_expect_eq(kit->thread->payloads.parses, 2);
 }
 
 Test(dispatch, endless_kinds_make_a_bounded_number_of_groups_with_exact_counts)

@@ -1,6 +1,6 @@
 #include "base/hash.h"
 #include "base/memory.h"
-#include "modules/cluster/link.h"
+#include "cmd/cluster/link.h"
 
 #include <criterion/criterion.h>
 

@@ -1,12 +1,12 @@
 /* swarmtest init */
+#include "app/module.h"
+#include "app/workspace.h"
 #include "base/file.h"
 #include "base/version.h"
 #include "cmd/init/summary.h"
 #include "net/url.h"
 #include "plugin/guard.h"
 #include "report/console.h"
-#include "setup/module.h"
-#include "setup/workspace.h"
 
 extern const char *const starter_files[][2];
 

@@ -1,0 +1,123 @@
+/* The run's server and credentials, and the secrets among them. */
+#include "app/inputs.h"
+#include "base/text.h"
+#include "config/credentials.h"
+
+#include <string.h>
+
+/* A server may repeat any one part of a header or a query, so each is hidden on its own too. */
+static void hide_parts(struct secrets *secrets, const char *text, const char *separators)
+{
+    while (*text) {
+        size_t size = strcspn(text, separators);
+        const char *equals = memchr(text, '=', size);
+        bool is_template = memmem(text, size, "{{", 2);
+        size_t value_size = equals ? (size_t)(text + size - equals - 1) : 0;
+        /* A short value alone would match ordinary words, so it is hidden with its name. */
+        if (!is_template && value_size >= SHORTEST_SECRET)
+            secrets_add(secrets, equals + 1, value_size);
+        else if (!is_template && equals)
+            secrets_add(secrets, text, size);
+        else if (!is_template)
+            secrets_add_if_long(secrets, text, size);
+        text += size + (text[size] != '\0');
+    }
+}
+
+static void hide_environment(struct workspace *workspace, const struct url *url)
+{
+    for (size_t i = 0; i < workspace->settings.environment_count; i++) {
+        const char *value = workspace->settings.environment_values[i];
+        const char *authority = strstr(value, url->authority);
+        if (authority) {
+            const char *rest = authority + strlen(url->authority);
+            secrets_add_if_long(workspace->secrets, value, (size_t)(authority - value));
+            secrets_add_if_long(workspace->secrets, rest, strlen(rest));
+            hide_parts(workspace->secrets, rest, "/?&");
+        } else if (!strstr(url->authority, value)) {
+            secrets_add_if_long(workspace->secrets, value, strlen(value));
+        }
+    }
+}
+
+static bool header_is(const char *header, const char *name, size_t size)
+{
+    return strncasecmp(header, name, size) == 0 && header[size + strspn(header + size, " ")] == ':';
+}
+
+static void hide_header(struct workspace *workspace, const char *header)
+{
+    ST_EACH (name, "Authorization\0Proxy-Authorization\0Cookie\0") {
+        if (!header_is(header, name, strlen(name)))
+            continue;
+        const char *value =
+            text_trim(arena_strdup(&workspace->settings.arena, strchr(header, ':') + 1));
+        const char *credentials = strrchr(value, ' ');
+        hide_parts(workspace->secrets, value, "; ,");
+        /* What fills a template is hidden as a column of the credentials. */
+        if (strstr(value, "{{"))
+            continue;
+        secrets_add(workspace->secrets, value, strlen(value));
+        if (credentials)
+            secrets_add(workspace->secrets, credentials + 1, strlen(credentials + 1));
+    }
+}
+
+static bool flag_displaces(const struct settings *settings, const struct setting *header)
+{
+    for (size_t i = 0; header->folder && i < settings->count; i++)
+        if (!settings->all[i].folder && setting_is(&settings->all[i], "run", "header") &&
+            header_is(settings->all[i].value, header->value, strcspn(header->value, " :")))
+            return true;
+    return false;
+}
+
+bool load_sources(struct workspace *workspace, struct endpoint *endpoint, struct error *error)
+{
+    ST_EACH (address, workspace->run.bind ? workspace->run.bind : "")
+        if (!endpoint_add_source(endpoint, address, error))
+            return fail_in(error, "%s", settings_find(&workspace->settings, "run", "bind")->origin);
+    return true;
+}
+
+bool load_endpoint(struct workspace *workspace, struct endpoint *endpoint, struct error *error)
+{
+    const struct run_options *run = &workspace->run;
+    struct settings *settings = &workspace->settings;
+    if (!run->url)
+        return fail(error, "which server? Give --url ws://HOST:PORT, or set url under [run] in %s",
+                    workspace->ini_path ? workspace->ini_path : DEFAULT_INI);
+    if (!url_parse(&settings->arena, run->url, &endpoint->url, error))
+        return fail_in(error, "%s", settings_find(settings, "run", "url")->origin);
+    workspace->url_path = endpoint->url.path;
+    hide_environment(workspace, &endpoint->url);
+    for (const struct setting *header = settings->all; header < settings->all + settings->count;
+         header++) {
+        if (!setting_is(header, "run", "header") || flag_displaces(settings, header))
+            continue;
+        hide_header(workspace, header->value);
+        if (!endpoint_add_header(endpoint, &settings->arena, header->value, error))
+            return fail_in(error, "%s", header->origin);
+    }
+    endpoint->subprotocols = run->subprotocol && *run->subprotocol ? run->subprotocol : NULL;
+    endpoint->origin = run->origin && *run->origin ? run->origin : NULL;
+    endpoint->ca_file = run->ca_file;
+    endpoint->insecure = run->insecure;
+    return load_sources(workspace, endpoint, error) && endpoint_check(endpoint, error);
+}
+
+bool load_credentials(struct workspace *workspace, const struct endpoint *endpoint,
+                      struct error *error)
+{
+    const struct run_options *run = &workspace->run;
+    struct arena *arena = &workspace->settings.arena;
+    if (run->credentials && !(workspace->credentials =
+                                  credentials_load(arena, run->credentials, (uint32_t)run->agents,
+                                                   run->secret_columns, workspace->secrets, error)))
+        return false;
+    const st_value *row = value_at(workspace->credentials, 0);
+    if (!credentials_fill(arena, endpoint->url.path, row, 0, true, error))
+        return fail_in(error, "the URL");
+    return credentials_fill(arena, buffer_text(&endpoint->headers), row, 0, false, error) ||
+           fail_in(error, "a header");
+}

@@ -1,0 +1,310 @@
+/*
+ * A packet is a letter for its kind, its sender's id, and the rest. Calls and offers never change,
+ * so that two versions can tell each other apart.
+ */
+#include "cmd/cluster/exchange.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/cluster/broker.h"
+#include "cmd/cluster/link.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+#define CALL_SUBJECT "swarmtest.call"
+#define OWN_SUBJECT "swarmtest.to."
+
+enum { CALL = 'C', OFFER = 'O', LINK = 'L', GOODBYE = 'B' };
+enum {
+    CHUNK_BYTES = 256 * 1024,
+    HEAD_ROOM = 128,
+    MOST_OFFERS = 4096,
+    BEAT_US = 50 * US_PER_MS,
+    OWN_STALL_US = US_PER_SECOND
+};
+
+struct peer {
+    struct exchange *exchange;
+    char id[ID_DIGITS + 1];
+    struct link link;
+    int64_t looked_us, expected_from_us;
+    bool has_left, is_dismissed;
+};
+
+struct exchange {
+    struct broker *broker;
+    char id[ID_DIGITS + 1];
+    struct buffer offer; /* empty for a coordinator */
+    size_t chunk_bytes;
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* guards the rest, and every peer */
+    pthread_cond_t has_work;
+    struct peer **peers;
+    size_t peer_count;
+    struct buffer offers, outgoing; /* the second holds subjects and packets in turn */
+    bool is_closing;
+};
+
+static void start_packet(const struct exchange *exchange, char kind, struct buffer *packet)
+{
+    buffer_truncate(packet, 0);
+    buffer_printf(packet, "%c%s", kind, exchange->id);
+}
+
+/* Publishing can block, so only our own thread does it, and never under the lock. */
+static void queue(struct exchange *exchange, const char *to, const struct buffer *packet)
+{
+    char subject[sizeof OWN_SUBJECT + ID_DIGITS];
+    snprintf(subject, sizeof subject, "%s%s", to ? OWN_SUBJECT : CALL_SUBJECT, to ? to : "");
+    wire_text(&exchange->outgoing, subject);
+    wire_bytes(&exchange->outgoing, packet->data, packet->size);
+    pthread_cond_signal(&exchange->has_work);
+}
+
+static void queue_short(struct exchange *exchange, const char *to, char kind)
+{
+    struct buffer packet = {0};
+    start_packet(exchange, kind, &packet);
+    buffer_add(&packet, exchange->offer.data, kind == OFFER ? exchange->offer.size : 0);
+    queue(exchange, to, &packet);
+    buffer_free(&packet);
+}
+
+static struct peer *add_peer(struct exchange *exchange, const char *id)
+{
+    struct peer *peer = must_zalloc(1, sizeof *peer);
+    peer->exchange = exchange;
+    memcpy(peer->id, id, ID_DIGITS);
+    return APPEND(exchange->peers, exchange->peer_count) = peer;
+}
+
+static void keep_offer(struct exchange *exchange, const char *id, struct wire wire)
+{
+    struct offer offer = {0};
+    memcpy(offer.id, id, ID_DIGITS);
+    snprintf(offer.version, sizeof offer.version, "%s", wire_take_text(&wire));
+    snprintf(offer.name, sizeof offer.name, "%s", wire_take_text(&wire));
+    offer.cores = (uint32_t)wire_take_below(&wire, UINT16_MAX);
+    if (offer.cores && exchange->offers.size < MOST_OFFERS * sizeof offer)
+        buffer_add(&exchange->offers, &offer, sizeof offer);
+}
+
+static void on_packet(void *user, const char *data, size_t size)
+{
+    struct exchange *exchange = user;
+    int64_t now_us = clock_steady_us();
+    char id[ID_DIGITS + 1] = {0};
+    if (size <= ID_DIGITS ||
+        strspn(memcpy(id, data + 1, ID_DIGITS), "0123456789abcdef") != ID_DIGITS)
+        return;
+    struct wire rest = {data + 1 + ID_DIGITS, data + size, false};
+    pthread_mutex_lock(&exchange->lock);
+    bool is_for_hire = exchange->offer.size && !exchange->peer_count;
+    struct peer *peer = is_for_hire && *data == LINK ? add_peer(exchange, id) : NULL;
+    for (size_t i = 0; i < exchange->peer_count; i++)
+        peer = strcmp(exchange->peers[i]->id, id) == 0 && !exchange->peers[i]->is_dismissed
+                   ? exchange->peers[i]
+                   : peer;
+    if (*data == CALL && is_for_hire)
+        queue_short(exchange, id, OFFER);
+    else if (*data == OFFER && !exchange->offer.size)
+        keep_offer(exchange, id, rest);
+    else if (*data == LINK && peer)
+        link_receive(&peer->link, now_us, rest.at, (size_t)(rest.end - rest.at));
+    else if (*data == LINK)
+        queue_short(exchange, id, GOODBYE);
+    else if (*data == GOODBYE && peer)
+        peer->has_left = true;
+    if (peer && peer->link.owes_answer)
+        pthread_cond_signal(&exchange->has_work);
+    pthread_mutex_unlock(&exchange->lock);
+}
+
+static void queue_links(struct exchange *exchange, struct buffer *packet)
+{
+    for (size_t i = 0; i < exchange->peer_count; i++) {
+        struct peer *peer = exchange->peers[i];
+        start_packet(exchange, LINK, packet);
+        if (!peer->is_dismissed && !peer->has_left &&
+            link_next_packet(&peer->link, clock_steady_us(), exchange->chunk_bytes, packet))
+            queue(exchange, peer->id, packet);
+    }
+}
+
+static void publish_all(struct broker *broker, struct buffer *packets)
+{
+    for (struct wire wire = {packets->data, packets->data + packets->size, false};
+         wire_has_more(&wire);) {
+        const char *subject = wire_take_text(&wire);
+        struct buffer packet = {0};
+        packet.data = (char *)wire_take_bytes(&wire, &packet.size);
+        broker_publish(broker, subject, &packet);
+    }
+    buffer_free(packets);
+}
+
+static void *keep_sending(void *user)
+{
+    struct exchange *exchange = user;
+    struct buffer packet = {0};
+    pthread_mutex_lock(&exchange->lock);
+    for (queue_links(exchange, &packet); exchange->outgoing.size || !exchange->is_closing;
+         queue_links(exchange, &packet)) {
+        struct buffer packets = exchange->outgoing;
+        int64_t until_us = clock_steady_us() + BEAT_US;
+        exchange->outgoing = (struct buffer){0};
+        if (!packets.size) {
+            pthread_cond_clockwait(
+                &exchange->has_work, &exchange->lock, CLOCK_MONOTONIC,
+                &(struct timespec){until_us / US_PER_SECOND, until_us % US_PER_SECOND * 1000});
+            continue;
+        }
+        pthread_mutex_unlock(&exchange->lock);
+        publish_all(exchange->broker, &packets);
+        pthread_mutex_lock(&exchange->lock);
+    }
+    pthread_mutex_unlock(&exchange->lock);
+    buffer_free(&packet);
+    return NULL;
+}
+
+static void release(struct exchange *exchange)
+{
+    if (exchange->broker && !broker_close(exchange->broker))
+        return;
+    for (size_t i = 0; i < exchange->peer_count; i++) {
+        link_free(&exchange->peers[i]->link);
+        free(exchange->peers[i]);
+    }
+    free(exchange->peers);
+    buffer_free(&exchange->offer);
+    buffer_free(&exchange->offers);
+    buffer_free(&exchange->outgoing);
+    free(exchange);
+}
+
+struct exchange *exchange_new(struct workspace *workspace, const struct offer *own,
+                              struct error *error)
+{
+    struct exchange *exchange = must_alloc(sizeof *exchange);
+    uint64_t id = 0;
+    *exchange =
+        (struct exchange){.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
+    (void)!getrandom(&id, sizeof id, 0);
+    snprintf(exchange->id, sizeof exchange->id, "%016" PRIx64, id);
+    if (own) {
+        wire_text(&exchange->offer, own->version);
+        wire_text(&exchange->offer, own->name);
+        wire_number(&exchange->offer, own->cores);
+    }
+    const char *subjects = arena_printf(&workspace->settings.arena, OWN_SUBJECT "%s%c%s%c",
+                                        exchange->id, '\0', own ? CALL_SUBJECT : "", '\0');
+    if ((exchange->broker = broker_open(workspace, subjects, on_packet, exchange, error))) {
+        size_t largest = broker_largest_message(exchange->broker);
+        exchange->chunk_bytes = largest < CHUNK_BYTES + HEAD_ROOM ? largest / 2 : CHUNK_BYTES;
+        if (pthread_create(&exchange->thread, NULL, keep_sending, exchange) == 0)
+            return exchange;
+        error_set(error, "cannot start a thread here");
+    }
+    release(exchange);
+    return NULL;
+}
+
+void exchange_free(struct exchange *exchange)
+{
+    if (!exchange)
+        return;
+    pthread_mutex_lock(&exchange->lock);
+    for (size_t i = 0; i < exchange->peer_count; i++) {
+        exchange->peers[i]->is_dismissed = true;
+        queue_short(exchange, exchange->peers[i]->id, GOODBYE);
+    }
+    exchange->is_closing = true;
+    pthread_cond_signal(&exchange->has_work);
+    pthread_mutex_unlock(&exchange->lock);
+    pthread_join(exchange->thread, NULL);
+    release(exchange);
+}
+
+bool exchange_is_cut_off(struct exchange *exchange)
+{
+    return broker_is_gone(exchange->broker);
+}
+
+void exchange_call_for_offers(struct exchange *exchange)
+{
+    pthread_mutex_lock(&exchange->lock);
+    queue_short(exchange, NULL, CALL);
+    pthread_mutex_unlock(&exchange->lock);
+}
+
+bool exchange_take_offer(struct exchange *exchange, struct offer *offer)
+{
+    pthread_mutex_lock(&exchange->lock);
+    bool has_one = exchange->offers.size;
+    if (has_one) {
+        memcpy(offer, exchange->offers.data, sizeof *offer);
+        buffer_remove(&exchange->offers, 0, sizeof *offer);
+    }
+    pthread_mutex_unlock(&exchange->lock);
+    return has_one;
+}
+
+struct peer *exchange_add_peer(struct exchange *exchange, const char *id)
+{
+    pthread_mutex_lock(&exchange->lock);
+    struct peer *peer = add_peer(exchange, id);
+    pthread_cond_signal(&exchange->has_work);
+    pthread_mutex_unlock(&exchange->lock);
+    return peer;
+}
+
+struct peer *exchange_first_peer(struct exchange *exchange)
+{
+    pthread_mutex_lock(&exchange->lock);
+    struct peer *peer = exchange->peer_count ? exchange->peers[0] : NULL;
+    pthread_mutex_unlock(&exchange->lock);
+    return peer;
+}
+
+void peer_send(struct peer *peer, const struct buffer *message)
+{
+    pthread_mutex_lock(&peer->exchange->lock);
+    link_send(&peer->link, message->data, message->size);
+    pthread_cond_signal(&peer->exchange->has_work);
+    pthread_mutex_unlock(&peer->exchange->lock);
+}
+
+struct peer_state peer_take(struct peer *peer, struct buffer *messages)
+{
+    const struct link *link = &peer->link;
+    int64_t now_us = clock_steady_us();
+    pthread_mutex_lock(&peer->exchange->lock);
+    /* If we were stopped, what the peer said meanwhile is yet to be read. */
+    if (now_us - peer->looked_us > SILENCE_US / 2)
+        peer->expected_from_us = now_us - (link->heard_us ? SILENCE_US - OWN_STALL_US : 0);
+    peer->looked_us = now_us;
+    link_take(&peer->link, messages);
+    struct peer_state state = {link->heard_us != 0,
+                               peer->has_left,
+                               now_us - link->heard_us > SILENCE_US &&
+                                   now_us - peer->expected_from_us > SILENCE_US,
+                               link->measurements,
+                               link->offset_us,
+                               link->round_trip_us,
+                               link->bytes,
+                               link_backlog(link)};
+    pthread_mutex_unlock(&peer->exchange->lock);
+    return state;
+}
+
+void peer_dismiss(struct peer *peer)
+{
+    pthread_mutex_lock(&peer->exchange->lock);
+    peer->is_dismissed = true;
+    queue_short(peer->exchange, peer->id, GOODBYE);
+    pthread_mutex_unlock(&peer->exchange->lock);
+}

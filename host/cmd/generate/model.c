@@ -1,0 +1,221 @@
+#include "cmd/generate/model.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "net/net.h"
+#include "value/json_read.h"
+#include "value/json_write.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MOST_TOKENS = 8000,
+    TRIES = 4,
+    LONGEST_RETRY_S = 60,
+    POLL_US = 5 * US_PER_MS,
+    RESPONSE_BYTES = 8 << 20,
+    TOO_MANY_REQUESTS = 429
+};
+
+static const struct provider {
+    const char *name, *key_variable, *url_variable, *url, *path, *model;
+} providers[] = {
+    {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com",
+     "/v1/messages", "claude-sonnet-4-5"},
+    {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1",
+     "/chat/completions", "gpt-4o-mini"},
+};
+
+struct call {
+    struct connection connection;
+    struct arena *arena;
+    bool done;
+    unsigned status;
+    double retry_after_s;
+    const char *body; /* or why there is none */
+    size_t size;
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static const struct provider *choose_provider(const struct model_options *options,
+                                              struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(providers); i++)
+        if (options->provider ? strcasecmp(options->provider, providers[i].name) == 0
+                              : variable(providers[i].key_variable) != NULL)
+            return &providers[i];
+    if (options->provider)
+        error_set(error, "--provider: expected anthropic or openai, not \"%.60s\"",
+                  options->provider);
+    else
+        error_set(error, "set ANTHROPIC_API_KEY or OPENAI_API_KEY; or, for a local model that "
+                         "needs no key, give --provider openai and --endpoint");
+    return NULL;
+}
+
+bool model_open(struct model *model, const struct model_options *options, const char *ca_file,
+                struct secrets *secrets, struct error *error)
+{
+    struct arena *arena = &model->arena;
+    const struct provider *provider = choose_provider(options, error);
+    if (!provider)
+        return false;
+    const char *key = variable(provider->key_variable),
+               *given = options->endpoint ? options->endpoint : variable(provider->url_variable);
+    char *base = arena_strdup(arena, given ? given : provider->url);
+    if (!key && !given)
+        return fail(error, "the environment variable %s is not set", provider->key_variable);
+    base[strlen(base) - text_ends_with(base, "/")] = '\0';
+    model->options = *options;
+    model->options.name = options->name ? options->name : provider->model;
+    model->is_anthropic = provider == providers;
+    model->endpoint.ca_file = ca_file;
+    const char *path =
+        text_ends_with(base, provider->path)
+            ? ""
+            : provider->path +
+                  (model->is_anthropic && text_ends_with(base, "/v1") ? strlen("/v1") : 0);
+    if (!text_starts_with(base, "http"))
+        return fail(error, "the endpoint must start with http:// or https://");
+    if (key)
+        secrets_add(secrets, key, strlen(key));
+    return url_resolve(arena, &model->endpoint.url, arena_printf(arena, "%s%s", base, path),
+                       &model->endpoint.url, error) &&
+           (!key ||
+            endpoint_add_header(
+                &model->endpoint, arena,
+                arena_printf(
+                    arena, model->is_anthropic ? "x-api-key: %s" : "Authorization: Bearer %s", key),
+                error)) &&
+           endpoint_add_header(&model->endpoint, arena, "Content-Type: application/json", error) &&
+           (!model->is_anthropic ||
+            endpoint_add_header(&model->endpoint, arena, "anthropic-version: 2023-06-01", error));
+}
+
+static void write_turn(struct json_writer *writer, const char *role, const char *content)
+{
+    json_begin_object(writer, NULL);
+    json_text(writer, "role", role);
+    json_text(writer, "content", content);
+    json_end_object(writer);
+}
+
+static void write_request(const struct model *model, struct buffer *out, const char *system,
+                          const char *const *turns, size_t count)
+{
+    struct json_writer writer = {.out = out};
+    json_begin_object(&writer, NULL);
+    json_text(&writer, "model", model->options.name);
+    if (model->is_anthropic) {
+        json_int(&writer, "max_tokens", MOST_TOKENS);
+        json_text(&writer, "system", system);
+    }
+    json_begin_array(&writer, "messages");
+    if (!model->is_anthropic)
+        write_turn(&writer, "system", system);
+    for (size_t i = 0; i < count; i++)
+        write_turn(&writer, i % 2 ? "assistant" : "user", turns[i]);
+    json_end_array(&writer);
+    json_end_object(&writer);
+}
+
+static void on_answered(struct connection *connection, unsigned status, const char *headers,
+                        const char *body, size_t size)
+{
+    struct call *call = CONTAINER_OF(connection, struct call, connection);
+    call->done = true;
+    call->status = status;
+    call->body = arena_copy(call->arena, body, call->size = size);
+    ST_EACH (name, headers) {
+        bool is_wanted = strcmp(name, "retry-after") == 0;
+        name = strchr(name, '\0') + 1;
+        call->retry_after_s = is_wanted ? strtod(name, NULL) : call->retry_after_s;
+    }
+}
+
+static void on_ended(struct connection *connection, const struct ending *ending)
+{
+    on_answered(connection, 0, "", ending->text, strlen(ending->text));
+}
+
+static void post(struct model *model, struct net_loop *loop, const struct buffer *body,
+                 struct call *call)
+{
+    static const struct net_handlers handlers = {.ended = on_ended, .answered = on_answered};
+    struct http_request request = {"POST", body->data, body->size, ""};
+    *call = (struct call){.arena = &model->arena, .body = "no answer came in time; see --timeout"};
+    net_connect(loop, &call->connection, &model->endpoint, &request, &handlers);
+    for (int64_t until_us = clock_steady_us() + model->options.timeout_us;
+         !call->done && clock_steady_us() < until_us; net_loop_poll(loop))
+        clock_sleep_us(POLL_US);
+    net_abort(&call->connection);
+}
+
+static const char *text_of(struct model *model, const struct call *call, struct error *error)
+{
+    struct json_reader reader = {0};
+    const st_value *json = json_read(&reader, &model->arena, call->body, call->size),
+                   *blocks = value_get(json, "content");
+    const char *text = value_text(value_at_path(json, "choices.0.message.content")),
+               *complaint = value_text(value_at_path(json, "error.message"));
+    json_reader_free(&reader);
+    for (uint64_t i = 0; value_type(blocks) == ST_ARRAY && i < blocks->size; i++)
+        if (value_text(value_get(value_at(blocks, i), "text")))
+            text = arena_printf(&model->arena, "%s%s", text ? text : "",
+                                value_text(value_get(value_at(blocks, i), "text")));
+    if (call->status / 100 == 2 && text && *text)
+        return text;
+    if (call->status)
+        error_set(error, "%s answered HTTP %u%s: %.300s", model->endpoint.url.authority,
+                  call->status, call->status / 100 == 2 ? " with no text" : "",
+                  complaint ? complaint : call->body);
+    else
+        error_set(error, "%s: %s", model->endpoint.url.authority, call->body);
+    return NULL;
+}
+
+const char *model_ask(struct model *model, const char *system, const char *const *turns,
+                      size_t count, struct error *error)
+{
+    struct buffer body = {0};
+    struct call call;
+    struct net_loop *loop =
+        model->endpoint.address_count || endpoint_resolve(&model->endpoint, error)
+            ? net_loop_new(&(struct net_setup){.endpoint = &model->endpoint,
+                                               .connections = 1,
+                                               .max_message_bytes = RESPONSE_BYTES,
+                                               .connect_timeout_us = model->options.timeout_us},
+                           error)
+            : NULL;
+    if (!loop)
+        return NULL;
+    size_t usual_headers = model->endpoint.headers.size;
+    write_request(model, &body, system, turns, count);
+    buffer_printf(&model->endpoint.headers, "Content-Length: %zu\r\n", body.size);
+    for (int tries = 1;; tries++) {
+        post(model, loop, &body, &call);
+        if (tries == TRIES || (call.status != TOO_MANY_REQUESTS && call.status / 100 != 5) ||
+            call.retry_after_s > LONGEST_RETRY_S)
+            break;
+        double wait_s = call.retry_after_s > 0 ? call.retry_after_s : ldexp(0.5, tries);
+        notice("the model's service answered HTTP %u; trying again in %.1f s", call.status, wait_s);
+        clock_sleep_us((int64_t)(wait_s * US_PER_SECOND));
+    }
+    net_loop_free(loop);
+    buffer_truncate(&model->endpoint.headers, usual_headers);
+    buffer_free(&body);
+    return text_of(model, &call, error);
+}
+
+void model_close(struct model *model)
+{
+    endpoint_free(&model->endpoint);
+    arena_free(&model->arena);
+}

@@ -1,0 +1,33 @@
+/* A reader turns one kind of log into signals. */
+#pragma once
+
+#include "engine/session.h"
+
+/* What a reader works with. */
+struct intake {
+    struct session *session;
+    struct arena scratch; /* emptied after each record */
+    void *state;          /* the reader's own, zeroed */
+    uint64_t spans, tool_calls;
+};
+
+struct reader {
+    const char *name, *title;
+    size_t state_size;
+    bool (*recognises)(const st_value *record);
+    /* The members of a record that may hold many records, as a packed list. */
+    const char *lists;
+    bool (*read)(struct intake *intake, const st_value *record, struct error *error);
+    /* Optional: called after each such list. */
+    void (*end_list)(struct intake *intake);
+    /* Optional: passes on what it held back, and frees what its state points to. */
+    void (*finish)(struct intake *intake);
+};
+
+extern const struct reader signals_reader, chat_reader, autogen_reader, otel_reader;
+
+/* The first of these members that is a text, and is not empty; or NULL. */
+const char *first_text(const st_value *object, const char *keys);
+bool check_agent_name(const char *name, struct error *error);
+/* The same for names that differ only in letter case and in what stands between their words. */
+uint64_t folded_name_hash(const char *name);

@@ -1,0 +1,196 @@
+/* swarmtest record */
+#include "app/flags.h"
+#include "app/interrupt.h"
+#include "app/module.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cmd/record/relay.h"
+#include "net/serve.h"
+#include "report/console.h"
+
+#include <curl/curl.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_CONNECTIONS = 256, POLL_MS = 100 };
+
+struct record_options {
+    const char *url, *listen, *out, *ca_file;
+    bool insecure;
+};
+
+#define AT(field) offsetof(struct record_options, field)
+
+static const st_option record_options[] = {
+    {"url", ST_OPTION_TEXT, AT(url), NULL, 0, 0,
+     "URL\tThe server: ws://, wss://, http:// or https://"},
+    {"listen", ST_OPTION_TEXT, AT(listen), NULL, 0, 0,
+     "[HOST:]PORT\tWhere the players connect; on loopback unless HOST is given"},
+    {"out", OPTION_PATH, AT(out), "players.har", 0, 0, "FILE\tThe recording"},
+    {"ca_file", OPTION_PATH, AT(ca_file), NULL, 0, 0, "FILE\tTrust these PEM certificates"},
+    {"insecure", ST_OPTION_BOOL, AT(insecure), NULL, 0, 0, "\tAccept any TLS certificate"},
+    {0},
+};
+
+static const struct command record_command = {
+    .usage = "Usage: swarmtest record --url URL --listen PORT [FLAGS]\n\nPasses players' HTTP "
+             "calls and WebSockets on to "
+             "the server, and saves them for init.\nPoint the clients at PORT, play, and press "
+             "Ctrl-C.\n",
+    .groups = (const struct flag_group[]){{"record", record_options, NULL}, {0}},
+};
+
+/* Waits for the relay's thread, if it has one, and frees its place. */
+static void end_relay(struct relay *relay)
+{
+    if (relay->proxy)
+        pthread_join(relay->thread, NULL);
+    relay->proxy = NULL;
+}
+
+static void accept_client(struct proxy *proxy, int listener, struct relay *relays)
+{
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+    int client =
+        accept4(listener, (struct sockaddr *)&address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    struct relay *relay = relays;
+    while (relay < relays + MOST_CONNECTIONS && relay->proxy && !relay->has_ended)
+        relay++;
+    if (client < 0)
+        return;
+    if (relay < relays + MOST_CONNECTIONS) {
+        char host[64] = "", port[8] = "";
+        end_relay(relay);
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+        setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        *relay = (struct relay){proxy, .client = client};
+        snprintf(relay->peer, sizeof relay->peer, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host,
+                 port);
+        if (pthread_create(&relay->thread, NULL, relay_run, relay) == 0)
+            return;
+        relay->proxy = NULL;
+    }
+    notice("a client was turned away, since at most %d connections can be open", MOST_CONNECTIONS);
+    close(client);
+}
+
+static void serve(struct proxy *proxy, int listener)
+{
+    struct relay *relays = must_zalloc(MOST_CONNECTIONS, sizeof *relays);
+    while (!interrupt_requested() && !archive_is_full(&proxy->archive))
+        if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, POLL_MS) > 0)
+            accept_client(proxy, listener, relays);
+    if (archive_is_full(&proxy->archive))
+        notice("the recording has reached its limit of %d MiB, so it ends here",
+               ARCHIVE_LIMIT >> 20);
+    proxy->is_stopping = true;
+    for (size_t i = 0; i < MOST_CONNECTIONS; i++)
+        end_relay(&relays[i]);
+    free(relays);
+}
+
+static bool read_options(struct command_line *line, struct record_options *options,
+                         struct proxy *proxy, struct error *error)
+{
+    struct arena *arena = &line->flags.arena;
+    if (!options_set_defaults(arena, record_options, options, error) ||
+        !options_apply(&line->flags, "record", record_options, options, error))
+        return false;
+    if (!options->url || !options->listen)
+        return fail(error, "record needs --url and --listen, as in: swarmtest record --url "
+                           "ws://localhost:8080 --listen 9000");
+    const char *url = text_starts_with(options->url, "http")
+                          ? arena_printf(arena, "ws%s", options->url + strlen("http"))
+                          : options->url;
+    if (!url_parse(arena, url, &proxy->server, error))
+        return fail_in(error, "--url");
+    const char *colon = strrchr(options->listen, ':');
+    bool is_local = host_is_localhost(proxy->server.host) ||
+                    st_list_has("127.0.0.1\0::1\0", proxy->server.host);
+    if (is_local && strtol(colon ? colon + 1 : options->listen, NULL, 10) == proxy->server.port)
+        return fail(error, "--listen: port %d is the server's own; give another",
+                    proxy->server.port);
+    if (file_exists(options->out) || folder_exists(options->out))
+        return fail(error,
+                    "%s: it exists already, and was left as it is; give another name with --out",
+                    options->out);
+    proxy->ca_file = options->ca_file;
+    proxy->insecure = options->insecure;
+    return !options->ca_file || file_exists(options->ca_file) ||
+           fail(error, "--ca-file: there is no file %s", options->ca_file);
+}
+
+static int record(struct command_line *line, struct proxy *proxy, struct error *error)
+{
+    struct record_options options = {0};
+    struct console console = console_for(stdout);
+    if (!read_options(line, &options, proxy, error))
+        return EXIT_USAGE;
+    int listener = listen_on(options.listen, error);
+    if (listener < 0) {
+        error_prefix(error, "--listen");
+        return EXIT_USAGE;
+    }
+    /* A recording holds passwords and tokens. It is written now too, to find out that it can be. */
+    umask(S_IRWXG | S_IRWXO);
+    bool can_write = archive_write(&proxy->archive, options.out, error);
+    if (can_write) {
+        interrupt_install();
+        console_line(
+            &console, STYLE_PLAIN,
+            "Passing %s%s on to %s. Point the players' clients there, play, and press Ctrl-C.",
+            strchr(options.listen, ':') ? "" : "127.0.0.1:", options.listen,
+            proxy->server.authority);
+        fflush(stdout);
+        serve(proxy, listener);
+    }
+    close(listener);
+    if (!can_write || !archive_write(&proxy->archive, options.out, error))
+        return can_write ? EXIT_ERROR : EXIT_USAGE;
+    unsigned sockets = proxy->sockets_seen;
+    size_t calls = proxy->archive.count - sockets;
+    console_line(&console, STYLE_PLAIN,
+                 "Wrote %s, with %u WebSocket%s and %zu HTTP call%s. It holds the players' "
+                 "passwords and tokens.",
+                 options.out, sockets, plural(sockets), calls, plural(calls));
+    if (sockets)
+        console_line(&console, STYLE_PLAIN, "Next: swarmtest init --from %s", options.out);
+    else
+        console_line(&console, STYLE_YELLOW,
+                     "No WebSocket came through, so there is nothing to draft from. Does the "
+                     "client connect to another address?");
+    return sockets ? EXIT_PASS : EXIT_INCONCLUSIVE;
+}
+
+static int command_record(int argc, char **argv)
+{
+    struct command_line line = {0};
+    struct proxy proxy = {.archive.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct error error;
+    int code = EXIT_USAGE;
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (command_line_parse(&line, &record_command, argc - 1, argv + 1, &error))
+        code = line.wants_help ? EXIT_PASS : record(&line, &proxy, &error);
+    if (code == EXIT_USAGE || code == EXIT_ERROR)
+        notice("%s", error.text);
+    else if (line.wants_help)
+        command_print_help(&record_command);
+    archive_free(&proxy.archive);
+    settings_free(&line.flags);
+    curl_global_cleanup();
+    return code;
+}
+
+const struct module *swarmtest_module(void)
+{
+    static const struct module module = {.version = SWARMTEST_VERSION, .command = command_record};
+    return &module;
+}

@@ -1,0 +1,40 @@
+/*
+ * Reads one connection's bytes in both directions, and notes the HTTP calls and WebSocket messages
+ * in the archive. All passes through unchanged, but for the heads of requests.
+ */
+#pragma once
+
+#include "cmd/record/archive.h"
+#include "net/url.h"
+
+#include <http_parser.h>
+#include <wslay/wslay.h>
+
+struct direction {
+    struct traffic *traffic;
+    struct buffer outbox; /* what is to be passed on */
+    http_parser parser;
+    struct archive_entry *entry; /* whose request, or response, is being read */
+    bool in_header_value;
+    /* Once the connection is a WebSocket. */
+    wslay_frame_context_ptr frames;
+    const char *unread;
+    size_t unread_size;
+    uint64_t frame_bytes_read;
+    struct buffer message;
+    bool is_binary;
+};
+
+/* Start with the first two fields, and traffic_start(). */
+struct traffic {
+    struct archive *archive;
+    const struct url *server;
+    struct direction from_client, from_server;
+    struct archive_entry *last;   /* request */
+    struct archive_entry *socket; /* once the server has agreed to one */
+};
+
+void traffic_start(struct traffic *traffic);
+/* Returns NULL, or else why the bytes cannot be read and the connection must end. */
+const char *traffic_read(struct direction *direction, const char *data, size_t size);
+void traffic_free(struct traffic *traffic);

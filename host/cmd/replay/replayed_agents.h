@@ -1,0 +1,24 @@
+/* The agents of a recorded run, who hear its events again and whose output goes nowhere. */
+#pragma once
+
+#include "cmd/replay/file.h"
+#include "report/outcome.h"
+
+/* Start with {.session, .thread_count, .shown_agent, .timeline}. */
+struct stage {
+    struct session *session;
+    uint32_t thread_count;
+    int64_t shown_agent; /* whose conversation is printed; or -1 */
+    struct timeline *timeline;
+    struct thread_context **threads;
+    struct agent **agents;
+    struct buffer samples;
+    int64_t latest_us;
+    uint64_t events;
+    bool has_started;
+};
+
+/* The batch that `reader` holds. An error gives its offset. */
+bool stage_play(struct stage *stage, const struct recording_reader *reader, struct error *error);
+/* Ends the session, adds up what it saw, and frees the stage. */
+void stage_strike(struct stage *stage, struct observed *observed);

@@ -1,0 +1,93 @@
+/* One call into a plugin: its context, and the guard around it. Private to this folder. */
+#pragma once
+
+#include "engine/agent.h"
+#include "plugin/guard.h"
+#include "value/services.h"
+
+struct call {
+    union { /* first, so that the host's table finds the call from it */
+        st_ctx ctx;
+        struct value_ctx values;
+    };
+    struct thread_context *thread;
+    struct agent *agent; /* NULL in a serial hook */
+    struct plugin_instance *instance;
+    const char *hook;
+    struct guarded_call outer;
+    struct buffer *sample; /* in on_sample, the batch that is being written */
+    /* In check_invariants, the detector that asked. */
+    struct call *asker;
+    st_violation_fn on_violation;
+};
+
+extern const st_host host_table;
+
+static inline struct call *call_of(st_ctx *ctx)
+{
+    return (struct call *)ctx;
+}
+
+static inline size_t call_plugin_index(const struct call *call)
+{
+    return (size_t)(call->instance - call->thread->session->instances);
+}
+
+static inline void call_begin(struct call *call, struct thread_context *thread, struct agent *agent,
+                              size_t plugin_index, const char *hook)
+{
+    struct plugin_instance *instance = &thread->session->instances[plugin_index];
+    /* Field by field, since the compiler would clear the whole struct first, and slowly. */
+    call->ctx.struct_size = sizeof(st_ctx);
+    call->ctx.catching_up = agent ? agent_is_behind(agent) : thread_catching_up(thread);
+    call->ctx.host = &host_table;
+    call->ctx.run = &thread->session->run;
+    call->ctx.options = instance->plugin->options;
+    call->ctx.agent = agent ? agent->slots + instance->slot_offset : NULL;
+    call->ctx.swarm = agent ? NULL : instance->swarm_slot;
+    call->ctx.view = agent ? &agent->view : NULL;
+    call->ctx.now_us = thread->now_us;
+    call->ctx.awake_us = thread_awake_us(thread);
+    call->ctx.thread = thread->slots[plugin_index];
+    call->ctx.data = instance->plugin->is.data;
+    call->values.scratch = &thread->scratch;
+    call->values.reader = &thread->payloads.reader;
+    call->values.json = &thread->json;
+    call->thread = thread;
+    call->agent = agent;
+    call->instance = instance;
+    call->hook = hook;
+    call->outer = guard_enter(thread->guard, instance->plugin->label, hook);
+    call->sample = NULL;
+    call->asker = NULL;
+    call->on_violation = NULL;
+    scratch_hold(thread);
+}
+
+static inline void call_end(struct call *call)
+{
+    guard_leave(call->thread->guard, call->outer);
+    scratch_release(call->thread);
+}
+
+/* Ends the run as an error of this plugin. */
+PRINTF_LIKE(2) void call_fail(struct call *call, const char *format, ...);
+
+/* Calls one instance's hook, if it has it. `arguments` are in brackets, and start with &call.ctx.
+ */
+#define TELL_PLUGIN(thread, agent, plugin_index, hook, arguments)                                  \
+    do {                                                                                           \
+        const st_plugin *told = &(thread)->session->instances[plugin_index].plugin->is;            \
+        if (told->hook) {                                                                          \
+            struct call call;                                                                      \
+            call_begin(&call, thread, agent, plugin_index, #hook);                                 \
+            told->hook arguments;                                                                  \
+            call_end(&call);                                                                       \
+        }                                                                                          \
+    } while (0)
+
+/* The same, for every instance from `first` on. */
+#define TELL(thread, agent, first, hook, arguments)                                                \
+    for (size_t told_instance = (first); told_instance < (thread)->session->instance_count;        \
+         told_instance++)                                                                          \
+    TELL_PLUGIN(thread, agent, told_instance, hook, arguments)

@@ -1,0 +1,140 @@
+/* What happens to an agent around its connections: HTTP calls, timers, its group, and coming back.
+ */
+#include "engine/call.h"
+#include "engine/trace.h"
+
+enum { CLOSE_GOING_AWAY = 1001 };
+
+static void forget_last_connection(struct agent *agent)
+{
+    struct tally_counts *count = &agent->thread->tally.count;
+    st_view *view = &agent->view;
+    view->resuming = agent->return_plan == RESUMES;
+    view->match += !view->resuming;
+    *(view->resuming ? &count->reconnects : &count->new_matches) += 1;
+    if (!view->resuming)
+        buffer_truncate(&agent->player_id, 0);
+    buffer_truncate(&agent->room, 0);
+    buffer_truncate(&agent->players, 0);
+    buffer_truncate(&agent->pings, 0);
+    buffer_truncate(&agent->owed, 0);
+    agent->silent_since_us = 0;
+    view->room_visit++;
+    view->player_count = view->unreliable = 0;
+    agent->closing = agent->expects_close = false;
+    agent->return_plan = STAYS_OUT;
+    view->misbehaved = agent->provokes;
+    agent->provokes = false;
+    agent->slowed_until_us = 0;
+}
+
+static void first_join(struct agent *agent)
+{
+    agent->thread->tally.count.dialled++;
+    agent->thread->tally.count.in_phase[agent->view.phase]++;
+    step_log_add(&agent->thread->session->steps, agent->thread->now_us, agent->view.agent,
+                 STEP_JOINS, -1, NULL, "");
+}
+
+void agent_prepare(struct agent *agent)
+{
+    if (agent->view.phase == ST_OUT)
+        forget_last_connection(agent);
+    else
+        first_join(agent);
+    agent_set_phase(agent, ST_CONNECTING);
+    agent->preparing = game_of(agent)->on_prepare != NULL;
+    if (agent->preparing)
+        TELL_PLUGIN(agent->thread, agent, ADAPTER_INDEX, on_prepare, (&call.ctx));
+    else
+        agent->io->connect(agent, ST_HANDSHAKE(.url = NULL), &(struct error){0});
+    trace_changes(agent);
+}
+
+void agent_come_back(struct agent *agent, int64_t delay_us, bool resume)
+{
+    agent->return_plan = resume ? RESUMES : STARTS_AFRESH;
+    agent->return_delay_us = delay_us;
+    if (resume)
+        agent_hang_up(agent, CLOSE_GOING_AWAY);
+    else
+        agent_leave(agent);
+}
+
+void agent_bring_back(struct agent *agent, int64_t delay_us, bool resume, bool provokes)
+{
+    agent->return_plan = resume ? RESUMES : STARTS_AFRESH;
+    agent->return_delay_us = delay_us;
+    agent->provokes = provokes;
+    agent->closing = true;
+}
+
+void agent_slow_down(struct agent *agent, int64_t until_us)
+{
+    agent->slowed_until_us = until_us > agent->slowed_until_us ? until_us : agent->slowed_until_us;
+}
+
+static const st_value *headers_as_value(struct arena *arena, const char *list)
+{
+    size_t count = 0;
+    ST_EACH (text, list)
+        count++;
+    st_member *members = arena_alloc(arena, count / 2 * sizeof *members);
+    for (size_t i = 0; i < count / 2; i++) {
+        const char *value = strchr(list, '\0') + 1;
+        members[i] = (st_member){list, value_of_string(arena, value)};
+        list = strchr(value, '\0') + 1;
+    }
+    return value_of_members(arena, members, count / 2);
+}
+
+void agent_response(struct agent *agent, int64_t id, uint32_t status, const char *headers,
+                    const char *data, size_t size)
+{
+    struct thread_context *thread = agent->thread;
+    if (agent->closing)
+        return;
+    scratch_hold(thread);
+    trace_data(agent, arena_printf(&thread->scratch, "<- HTTP %u", status), data, size, false);
+    st_response response = {sizeof response,
+                            status,
+                            id,
+                            headers_as_value(&thread->scratch, headers),
+                            data,
+                            size,
+                            json_read(&thread->payloads.reader, &thread->scratch, data, size)};
+    TELL_PLUGIN(thread, agent, ADAPTER_INDEX, on_response, (&call.ctx, &response));
+    scratch_release(thread);
+    trace_changes(agent);
+}
+
+void agent_timer(struct agent *agent, int64_t id)
+{
+    if (!agent->closing)
+        TELL_PLUGIN(agent->thread, agent, ADAPTER_INDEX, on_timer, (&call.ctx, id));
+    trace_changes(agent);
+}
+
+void agent_group_value(struct agent *agent, const char *key, const char *json)
+{
+    struct thread_context *thread = agent->thread;
+    scratch_hold(thread);
+    trace_data(agent, arena_printf(&thread->scratch, "group %s =", key), json, strlen(json), false);
+    const st_value *value =
+        json_read(&thread->payloads.reader, &thread->scratch, json, strlen(json));
+    TELL_PLUGIN(thread, agent, ADAPTER_INDEX, on_group, (&call.ctx, key, value));
+    scratch_release(thread);
+    trace_changes(agent);
+}
+
+const char *agent_waiting_for(struct agent *agent)
+{
+    const st_plugin *game = game_of(agent);
+    if (!game->waiting_for)
+        return NULL;
+    struct call call;
+    call_begin(&call, agent->thread, agent, ADAPTER_INDEX, "waiting_for");
+    const char *step = game->waiting_for(&call.ctx);
+    call_end(&call);
+    return step;
+}

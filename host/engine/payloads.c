@@ -1,0 +1,87 @@
+#include "engine/payloads.h"
+
+#include "base/hash.h"
+
+enum {
+    SMALL_BYTES = 1024,
+    LARGE_BYTES = 128 * 1024,
+    FIRST_CHUNK_BYTES = 496,
+    WINDOW = 4096,
+    FEWEST_USEFUL_HITS = WINDOW / 20,
+    WINDOWS_OFF = 15,
+};
+
+static void empty(struct payloads *payloads, struct payload *slot)
+{
+    snippet_release(&payloads->snippets, slot->snippet);
+    slot->snippet = NULL;
+    slot->arena.first_size = FIRST_CHUNK_BYTES;
+    arena_reset(&slot->arena);
+}
+
+static void weigh_hit_rate(struct payloads *payloads)
+{
+    if (++payloads->lookups < WINDOW)
+        return;
+    if (payloads->windows_off)
+        payloads->windows_off--;
+    else if (payloads->hits < FEWEST_USEFUL_HITS)
+        payloads->windows_off = WINDOWS_OFF;
+    payloads->lookups = payloads->hits = 0;
+}
+
+static struct payload *slot_for(struct payloads *payloads, size_t size, uint64_t hash)
+{
+    if (size > LARGE_BYTES)
+        return &payloads->huge;
+    if (payloads->windows_off)
+        return &payloads->large[0];
+    return size <= SMALL_BYTES ? &payloads->small[hash % SMALL_PAYLOAD_SLOTS]
+                               : &payloads->large[hash % LARGE_PAYLOAD_SLOTS];
+}
+
+const struct payload *payloads_get(struct payloads *payloads, const char *data, size_t size,
+                                   bool binary)
+{
+    uint64_t hash = hash_bytes(0, data, size);
+    weigh_hit_rate(payloads);
+    struct payload *slot = slot_for(payloads, size, hash);
+    if (slot->hash == hash && slot->snippet && slot->size == size &&
+        slot->snippet->binary == binary && memcmp(slot->data, data, size) == 0) {
+        payloads->hits++;
+        return slot;
+    }
+    empty(payloads, slot);
+    slot->data = slot == &payloads->huge ? data : arena_copy(&slot->arena, data, size);
+    slot->size = size;
+    slot->hash = hash;
+    slot->snippet = snippet_new(&payloads->snippets, data, size, binary, false);
+    slot->snippet->references++;
+    slot->value = binary ? NULL : json_read(&payloads->reader, &slot->arena, data, size);
+    slot->status = binary ? JSON_INVALID : payloads->reader.status;
+    payloads->parses += !binary;
+    return slot;
+}
+
+void payloads_done(struct payloads *payloads)
+{
+    if (payloads->huge.snippet)
+        empty(payloads, &payloads->huge);
+}
+
+static void free_slots(struct payloads *payloads, struct payload *slots, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        empty(payloads, &slots[i]);
+        arena_free(&slots[i].arena);
+    }
+}
+
+void payloads_free(struct payloads *payloads)
+{
+    free_slots(payloads, payloads->small, SMALL_PAYLOAD_SLOTS);
+    free_slots(payloads, payloads->large, LARGE_PAYLOAD_SLOTS);
+    free_slots(payloads, &payloads->huge, 1);
+    json_reader_free(&payloads->reader);
+    snippet_pool_free(&payloads->snippets);
+}

@@ -1,0 +1,36 @@
+/* The server to connect to, and what the handshake says. Threads share it once it is resolved. */
+#pragma once
+
+#include "base/buffer.h"
+#include "net/allowlist.h"
+
+enum { ADDRESS_LIMIT = 16, ADDRESS_SIZE = 64 };
+
+struct endpoint {
+    struct url url;
+    const char *subprotocols, *origin, *ca_file; /* each may be NULL */
+    bool insecure;
+    const char *host_header; /* NULL: the URL's */
+    struct buffer headers;   /* lines that end in CRLF */
+    char addresses[ADDRESS_LIMIT][ADDRESS_SIZE];
+    int address_count;
+    const char *
+        *sources; /* addresses of ours to connect from; only the run's own endpoint has them */
+    size_t source_count;
+    const struct allowlist
+        *allowlist; /* NULL allows any server; only the run's own endpoint has one */
+};
+
+/* "Name: value". */
+bool endpoint_add_header(struct endpoint *endpoint, struct arena *arena, const char *header,
+                         struct error *error);
+/* Fails unless this machine has that address, which must outlive the endpoint. */
+bool endpoint_add_source(struct endpoint *endpoint, const char *address, struct error *error);
+bool endpoint_check_handshake(const struct endpoint *endpoint, struct error *error);
+/* The same, and that its certificates can be read. */
+bool endpoint_check(const struct endpoint *endpoint, struct error *error);
+/* Looks the host up once, since libwebsockets would block on DNS at every connect. */
+bool endpoint_resolve(struct endpoint *endpoint, struct error *error);
+/* The next source, by `turn`, of the same IP version as `address`; or NULL. */
+const char *endpoint_source_for(const struct endpoint *endpoint, const char *address, size_t *turn);
+void endpoint_free(struct endpoint *endpoint);

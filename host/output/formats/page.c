@@ -1,0 +1,61 @@
+/* One HTML file, from the files in page/ and some JSON. Its script shows that only as text. */
+#include "base/text.h"
+#include "output/formats/formats.h"
+
+#include <string.h>
+
+extern const char *const page_files[][2];
+
+void add_markup(struct buffer *out, const char *text)
+{
+    struct buffer printable = {0};
+    text_add_printable(&printable, text, strlen(text));
+    for (const char *at = buffer_text(&printable); *at; at++) {
+        /* XML has no way to write these two. */
+        if (text_starts_with(at, "\xEF\xBF\xBE") || text_starts_with(at, "\xEF\xBF\xBF"))
+            buffer_add_text(out, *(at += 2) == '\xBE' ? "\\ufffe" : "\\uffff");
+        else if (strchr("<>&\"'", *at))
+            buffer_printf(out, "&#%d;", *at);
+        else
+            buffer_add_char(out, *at);
+    }
+    buffer_free(&printable);
+}
+
+static const char *page_file(const char *name)
+{
+    size_t i = 0;
+    while (page_files[i][0] && strcmp(page_files[i][0], name) != 0)
+        i++;
+    return page_files[i][1];
+}
+
+/* Each @NAME@ in page.html stands for something. */
+static void add_page(struct buffer *out, const struct buffer *json, const char *scripts)
+{
+    const char *rest = page_file("page.html");
+    for (const char *mark = NULL; (mark = strchr(rest, '@')); rest = strchr(mark + 1, '@') + 1) {
+        buffer_add(out, rest, (size_t)(mark - rest));
+        if (text_starts_with(mark, "@STYLE@")) {
+            buffer_add_text(out, page_file("style.css"));
+        } else if (text_starts_with(mark, "@SCRIPT@")) {
+            ST_EACH (name, scripts)
+                buffer_add_text(out, page_file(name));
+        } else {
+            for (size_t i = 0; i < json->size; i++)
+                buffer_add(out, json->data[i] == '<' ? "\\u003c" : json->data + i,
+                           json->data[i] == '<' ? strlen("\\u003c") : 1);
+        }
+    }
+    buffer_add_text(out, rest);
+}
+
+void add_run_page(struct buffer *out, const struct buffer *json)
+{
+    add_page(out, json, "parts.js\0findings.js\0charts.js\0run.js\0");
+}
+
+void add_signals_page(struct buffer *out, const struct buffer *json)
+{
+    add_page(out, json, "parts.js\0findings.js\0graph.js\0signals.js\0");
+}

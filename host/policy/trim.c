@@ -1,0 +1,94 @@
+/* Keeps the library small: of two trees that are much alike, the one that has found less goes. */
+#include "base/hash.h"
+#include "base/memory.h"
+#include "policy/library.h"
+#include "policy/repro.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { ALIKE_PERCENT = 80, MOST_ACTIONS = 512 };
+
+/* What a tree does, in the order in which it is written. */
+struct actions {
+    uint64_t all[MOST_ACTIONS];
+    size_t count;
+};
+
+static void gather(const st_value *node, struct actions *actions)
+{
+    const char *type = value_text(value_get(node, "type")),
+               *name = value_text(value_get(node, "name"));
+    if (!type || (name && strcmp(name, TREE_WAY_OUT) == 0))
+        return;
+    if (name && actions->count < MOST_ACTIONS &&
+        (strcmp(type, "action") == 0 || strcmp(type, "chaos") == 0)) {
+        struct buffer params = {0};
+        json_value(&(struct json_writer){.out = &params}, NULL,
+                   value_size(value_get(node, "params")) ? value_get(node, "params") : NULL);
+        actions->all[actions->count++] = hash_text(hash_text(0, name), params.data);
+        buffer_free(&params);
+    }
+    gather(value_get(node, "child"), actions);
+    for (uint64_t i = 0; i < value_size(value_get(node, "children")); i++)
+        gather(value_at(value_get(node, "children"), i), actions);
+}
+
+/* By their longest common subsequence, as a share of their mean length. */
+static bool are_alike(const struct actions *first, const struct actions *second)
+{
+    size_t common[MOST_ACTIONS + 1] = {0};
+    for (size_t i = 0; i < first->count; i++) {
+        for (size_t j = 0, diagonal = 0; j < second->count; j++) {
+            size_t above = common[j + 1];
+            common[j + 1] = first->all[i] == second->all[j] ? diagonal + 1
+                            : above > common[j]             ? above
+                                                            : common[j];
+            diagonal = above;
+        }
+    }
+    return 200 * common[second->count] > ALIKE_PERCENT * (first->count + second->count);
+}
+
+static const st_value *found_by(const struct library_entry *entry)
+{
+    return entry->is_dropped || is_a_repro(entry->json) ? NULL : value_get(entry->json, "found");
+}
+
+static bool is_an_only_witness(const struct library *library, const struct library_entry *entry)
+{
+    for (uint64_t i = 0; i < value_size(found_by(entry)); i++) {
+        size_t witnesses = 0;
+        for (const struct library_entry *other = library->entries;
+             other < library->entries + library->count; other++)
+            witnesses += value_get(found_by(other), value_key_at(found_by(entry), i)) != NULL;
+        if (witnesses < 2)
+            return true;
+    }
+    return false;
+}
+
+bool library_trim(struct library *library, struct error *error)
+{
+    struct actions *actions = must_zalloc(library->count, sizeof *actions);
+    bool ok = true;
+    for (size_t i = 0; i < library->count; i++)
+        gather(library->entries[i].json, &actions[i]);
+    for (size_t i = library->count; ok && i-- > 0;) {
+        struct library_entry *entry = &library->entries[i];
+        const char *origin = value_text(value_get(entry->json, "origin"));
+        if (!origin || (strcmp(origin, "generated") != 0 && strcmp(origin, "llm") != 0) ||
+            is_an_only_witness(library, entry))
+            continue;
+        for (size_t j = 0; j < library->count && !entry->is_dropped; j++)
+            entry->is_dropped =
+                j != i && !library->entries[j].is_dropped &&
+                value_size(found_by(&library->entries[j])) >= value_size(found_by(entry)) &&
+                are_alike(&actions[i], &actions[j]);
+        if (entry->is_dropped && unlink(entry->path) != 0 && errno != ENOENT)
+            ok = fail(error, "%s: cannot be deleted: %s", entry->path, strerror(errno));
+    }
+    free(actions);
+    return ok;
+}

@@ -1,0 +1,218 @@
+#include "run/swarm.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/event.h"
+#include "plugin/meter.h"
+#include "run/executor.h"
+
+#include <stdlib.h>
+
+enum {
+    POLL_US = 20 * US_PER_MS,
+    SAMPLE_POLL_US = 2 * US_PER_MS,
+    TIMEOUT_MARGIN_US = 100 * US_PER_MS, /* lets the first agent's own deadline name the cause */
+};
+
+struct swarm {
+    struct executor *executor;
+    struct control *control;
+    struct managed_server *server;
+    pthread_mutex_t lock; /* guards the rest */
+    struct tally_counts serial_counts;
+    int64_t elapsed_us;
+    enum early_end early_end;
+    struct error lookup_failure;
+    struct server_record server_record;
+};
+
+static int64_t now_us(const struct swarm *swarm)
+{
+    return clock_steady_us() - swarm->control->began_us;
+}
+
+struct swarm *swarm_new(const struct swarm_setup *setup, struct error *error)
+{
+    struct executor *executor = setup->executor ? setup->executor : threads_new(setup, error);
+    if (!executor)
+        return NULL;
+    struct swarm *swarm = must_zalloc(1, sizeof *swarm);
+    swarm->executor = executor;
+    swarm->control = &executor->control;
+    if (setup->executor)
+        executor->control.setup = *setup;
+    pthread_mutex_init(&swarm->lock, NULL);
+    if (!setup->server.command || (swarm->server = managed_server_new(&setup->server, error)))
+        return swarm;
+    swarm_free(swarm);
+    return NULL;
+}
+
+void swarm_free(struct swarm *swarm)
+{
+    if (!swarm)
+        return;
+    managed_server_free(swarm->server);
+    swarm->executor->calls->free(swarm->executor);
+    pthread_mutex_destroy(&swarm->lock);
+    free(swarm);
+}
+
+static void publish(struct swarm *swarm, int64_t elapsed_us, enum early_end early_end)
+{
+    event_flush(swarm->control->setup.session->serial);
+    thread_read_meter(swarm->control->setup.session->serial);
+    pthread_mutex_lock(&swarm->lock);
+    swarm->serial_counts = swarm->control->setup.session->serial->tally.count;
+    swarm->elapsed_us = elapsed_us;
+    swarm->early_end = early_end;
+    if (swarm->server)
+        swarm->server_record = *managed_server_record(swarm->server);
+    pthread_mutex_unlock(&swarm->lock);
+}
+
+static enum server_state watch_server(struct swarm *swarm, bool may_restart)
+{
+    if (!swarm->server)
+        return SERVER_UP;
+    enum server_state state =
+        managed_server_poll(swarm->server, now_us(swarm), swarm->control->playing, may_restart);
+    swarm->control->server_is_down = state != SERVER_UP;
+    swarm->control->server_deaths = managed_server_record(swarm->server)->deaths;
+    return state;
+}
+
+/* A worker may be seconds late with its samples, and meanwhile the run must still be seen to. */
+static void await_samples(struct swarm *swarm)
+{
+    const struct swarm_setup *setup = &swarm->control->setup;
+    struct executor *executor = swarm->executor;
+    int64_t attended_us = now_us(swarm);
+    swarm->control->sample_wanted++;
+    for (executor->calls->poll(executor); !executor->calls->has_sampled(executor);
+         executor->calls->poll(executor)) {
+        clock_sleep_us(SAMPLE_POLL_US);
+        if (!setup->executor || now_us(swarm) - attended_us < POLL_US)
+            continue;
+        watch_server(swarm, false);
+        publish(swarm, attended_us = now_us(swarm), END_ON_TIME);
+        setup->should_stop(setup->user);
+    }
+}
+
+static void check_across_agents(struct swarm *swarm)
+{
+    struct session *session = swarm->control->setup.session;
+    await_samples(swarm);
+    if (!swarm->executor->batch_count)
+        return;
+    session->serial->now_us =
+        swarm->executor->sampled_us ? swarm->executor->sampled_us : now_us(swarm);
+    event_record(session->serial, (struct event){.kind = EVENT_CHECK});
+    event_flush(session->serial);
+    session_check(session, session->serial->now_us, swarm->executor->samples,
+                  swarm->executor->batch_count);
+}
+
+static bool start_server(struct swarm *swarm)
+{
+    const struct swarm_setup *setup = &swarm->control->setup;
+    if (!swarm->server)
+        return true;
+    enum server_state state = managed_server_start(swarm->server) ? SERVER_STARTING : SERVER_GONE;
+    while (state == SERVER_STARTING && !setup->should_stop(setup->user)) {
+        clock_sleep_us(SAMPLE_POLL_US);
+        state = managed_server_poll(swarm->server, -1, 0, false);
+    }
+    return state == SERVER_UP;
+}
+
+static enum early_end reason_to_end_early(struct swarm *swarm)
+{
+    const struct swarm_setup *setup = &swarm->control->setup;
+    swarm->executor->calls->poll(swarm->executor);
+    if (setup->should_stop(setup->user) || session_failure(setup->session))
+        return END_STOPPED;
+    if (watch_server(swarm, !setup->replayer) == SERVER_GONE ||
+        (!setup->replayer && swarm->control->ended == setup->session->setup.agent_count))
+        return END_NOBODY_LEFT;
+    if (!swarm->control->peak && !swarm->control->server_deaths &&
+        swarm->control->awake_us > setup->connect_timeout_us + TIMEOUT_MARGIN_US)
+        return END_NOBODY_LEFT;
+    return END_ON_TIME;
+}
+
+static enum early_end watch(struct swarm *swarm)
+{
+    const struct swarm_setup *setup = &swarm->control->setup;
+    int64_t interval_us = setup->session->setup.check_interval_us, check_us = interval_us;
+    for (;;) {
+        enum early_end early_end = reason_to_end_early(swarm);
+        int64_t now = now_us(swarm);
+        session_take_signals(setup->session, now);
+        publish(swarm, now, early_end);
+        if (early_end != END_ON_TIME || now >= setup->duration_us)
+            return early_end;
+        /* The last check, at the end, stands in for one that would come just before it. */
+        if (now >= check_us && now + interval_us / 3 < setup->duration_us) {
+            check_across_agents(swarm);
+            check_us = (now - check_us > interval_us / 2 ? now : check_us) + interval_us;
+        } else {
+            int64_t left_us = (check_us > now ? check_us : setup->duration_us) - now;
+            left_us = left_us < setup->duration_us - now ? left_us : setup->duration_us - now;
+            int64_t poll_us = setup->replayer ? SAMPLE_POLL_US : POLL_US;
+            clock_sleep_us(left_us < poll_us ? left_us : poll_us);
+        }
+    }
+}
+
+bool swarm_run(struct swarm *swarm, struct error *error)
+{
+    const struct swarm_setup *setup = &swarm->control->setup;
+    struct executor *executor = swarm->executor;
+    /* Workers look the server up for themselves, and may be the only ones who can. */
+    bool is_ready = (setup->endpoint->address_count || (setup->executor && !swarm->server) ||
+                     endpoint_resolve(setup->endpoint, &swarm->lookup_failure)) &&
+                    start_server(swarm);
+    session_start(setup->session, clock_epoch_ms() + executor->notice_us / US_PER_MS);
+    event_record(setup->session->serial,
+                 (struct event){.kind = EVENT_START, .number = setup->session->epoch_ms});
+    event_flush(setup->session->serial);
+    swarm->control->began_us = clock_steady_us() + (is_ready ? executor->notice_us : 0);
+    meter_start(setup->session->serial->guard);
+    bool ok = !is_ready || executor->calls->start(executor, error);
+    enum early_end early_end = END_NOBODY_LEFT;
+    int64_t elapsed_us = 0;
+    if (is_ready && ok) {
+        early_end = watch(swarm);
+        check_across_agents(swarm);
+        watch_server(swarm, false);
+        elapsed_us = now_us(swarm);
+    }
+    executor->calls->finish(executor);
+    watch_server(swarm, false);
+    session_end(setup->session, now_us(swarm));
+    publish(swarm, elapsed_us, early_end);
+    meter_stop();
+    return ok;
+}
+
+void swarm_observe(struct swarm *swarm, struct observed *observed)
+{
+    memset(observed, 0, sizeof *observed);
+    pthread_mutex_lock(&swarm->lock);
+    observed->tally.count = swarm->serial_counts;
+    observed->elapsed_us = swarm->elapsed_us;
+    observed->early_end = swarm->early_end;
+    observed->notes.first_failure = swarm->lookup_failure;
+    observed->server = swarm->server_record;
+    pthread_mutex_unlock(&swarm->lock);
+    observed->peak = swarm->control->peak;
+    observed->heard_until_us = INT64_MAX;
+    swarm->executor->calls->observe(swarm->executor, observed);
+}
+
+void swarm_add_coverage(const struct swarm *swarm, struct coverage *coverage)
+{
+    swarm->executor->calls->add_coverage(swarm->executor, coverage);
+}

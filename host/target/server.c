@@ -1,0 +1,301 @@
+#include "target/server.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "config/credentials.h"
+#include "engine/event.h"
+#include "net/net.h"
+#include "target/process.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+enum {
+    PROBE_PAUSE_US = 25 * US_PER_MS,
+    PROBE_PATIENCE_US = US_PER_SECOND,
+    IN_FLIGHT_US = 3 * US_PER_SECOND,
+    STEPS_IN_FLIGHT = 20,
+    LOG_BYTES = 64 << 20,
+    LINES_QUOTED = 3,
+    UNAUTHORIZED = 401,
+    FORBIDDEN = 403,
+};
+
+struct managed_server {
+    struct managed_setup setup;
+    struct process process;
+    enum server_state state;
+    struct server_record record;
+    int64_t started_us, next_usage_us; /* on the steady clock */
+    int64_t now_us;
+    double earlier_cpu_seconds;
+    FILE *log;
+    size_t logged;
+    char last_lines[LINES_QUOTED][200];
+    char last_error[200]; /* a stack trace may have pushed it out of those */
+    struct arena arena;
+    struct net_loop *loop;
+    struct endpoint probed;
+    struct connection probe;
+    bool probing, answered;
+    int64_t probe_due_us;
+    struct error probe_failure;
+};
+
+static void on_opened(struct connection *probe)
+{
+    CONTAINER_OF(probe, struct managed_server, probe)->answered = true;
+    net_close(probe, 1000);
+}
+
+/* A server that asks who we are is up, too. */
+static void on_ended(struct connection *probe, const struct ending *ending)
+{
+    struct managed_server *server = CONTAINER_OF(probe, struct managed_server, probe);
+    server->answered |= ending->kind == ENDED_REJECTED &&
+                        (ending->code == UNAUTHORIZED || ending->code == FORBIDDEN);
+    server->probing = false;
+    server->probe_due_us = clock_steady_us() + PROBE_PAUSE_US;
+    error_set(&server->probe_failure, "%s", ending->text);
+}
+
+static void probe(struct managed_server *server)
+{
+    static const struct net_handlers handlers = {
+        on_opened, net_ignore_message, net_ignore_message, net_ignore_pong, on_ended, NULL};
+    if (clock_steady_us() >= server->probe_due_us) {
+        if (server->probing)
+            error_set(&server->probe_failure,
+                      "the port is open, but the handshake was not answered");
+        net_abort(&server->probe);
+        server->probing = true;
+        server->probe_due_us = clock_steady_us() + PROBE_PATIENCE_US;
+        net_connect(server->loop, &server->probe, &server->probed, NULL, &handlers);
+    }
+    net_loop_poll(server->loop);
+}
+
+struct managed_server *managed_server_new(const struct managed_setup *setup, struct error *error)
+{
+    struct managed_server *server = must_zalloc(1, sizeof *server);
+    server->setup = *setup;
+    server->probed = *setup->endpoint;
+    server->loop = net_loop_new(&(struct net_setup){.endpoint = &server->probed,
+                                                    .connections = 1,
+                                                    .max_message_bytes = 1 << 20,
+                                                    .max_unsent_bytes = 1 << 10},
+                                error);
+    if (server->loop && setup->log_path && !(server->log = fopen(setup->log_path, "w+e")))
+        error_set(error, "%s: cannot be written: %s", setup->log_path, strerror(errno));
+    else if (server->loop)
+        return server;
+    managed_server_free(server);
+    return NULL;
+}
+
+static void on_line(void *user, char *line)
+{
+    struct managed_server *server = user;
+    struct buffer safe = {0};
+    secrets_mask(server->setup.session->setup.secrets, line, strlen(line));
+    for (char *tab = line; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    text_add_printable(&safe, line, strlen(line));
+    if (server->log && server->logged < LOG_BYTES)
+        server->logged += (size_t)fprintf(server->log, "%s\n", buffer_text(&safe));
+    buffer_free(&safe);
+    if (*line) {
+        char shown[sizeof *server->last_lines - 1];
+        snprintf(shown, sizeof shown, "%s", line);
+        memmove(server->last_lines[0], server->last_lines[1],
+                sizeof server->last_lines - sizeof *server->last_lines);
+        snprintf(server->last_lines[LINES_QUOTED - 1], sizeof *server->last_lines, "%s ",
+                 text_trim(shown));
+        if (*line != ' ' && (strstr(line, "Error") || strstr(line, "Exception")))
+            snprintf(server->last_error, sizeof server->last_error, "%s", shown);
+    }
+    if (server->now_us >= 0)
+        event_tell_server(server->setup.session, server->now_us,
+                          &(st_server_news){.struct_size = sizeof(st_server_news),
+                                            .kind = ST_SERVER_OUTPUT,
+                                            .line = line});
+}
+
+static bool launch(struct managed_server *server)
+{
+    server->answered = false;
+    server->started_us = clock_steady_us();
+    server->earlier_cpu_seconds = server->record.cpu_seconds;
+    server->state = process_start(&server->process, server->setup.command, &server->record.failure)
+                        ? SERVER_STARTING
+                        : SERVER_GONE;
+    return server->state != SERVER_GONE;
+}
+
+bool managed_server_start(struct managed_server *server)
+{
+    const struct managed_setup *setup = &server->setup;
+    const st_value *row = value_at(setup->session->setup.credentials, 0);
+    struct error *error = &server->record.failure;
+    const char *path = credentials_fill(
+        &server->arena, setup->probe_path ? setup->probe_path : setup->endpoint->url.path, row, 0,
+        true, error);
+    const char *headers = credentials_fill(&server->arena, buffer_text(&setup->endpoint->headers),
+                                           row, 0, false, error);
+    server->state = SERVER_GONE;
+    server->probed = *setup->endpoint;
+    if (!path || !headers ||
+        !url_resolve(&server->arena, &setup->endpoint->url, path, &server->probed.url, error))
+        return false;
+    server->probed.headers = (struct buffer){(char *)headers, strlen(headers), 0};
+    int64_t until_us = clock_steady_us() + PROBE_PATIENCE_US / 2;
+    for (probe(server); server->probing && !server->answered && clock_steady_us() < until_us;
+         net_loop_poll(server->loop))
+        clock_sleep_us(US_PER_MS);
+    if (server->answered)
+        return fail(error,
+                    "a server answers at %s already, so --server would not be the one played",
+                    setup->endpoint->url.authority);
+    return launch(server);
+}
+
+static const st_value *steps_in_flight(struct managed_server *server, struct arena *arena)
+{
+    struct session *session = server->setup.session;
+    struct step_list list =
+        step_log_between(&session->steps, server->now_us - IN_FLIGHT_US, server->now_us);
+    const st_value *steps[STEPS_IN_FLIGHT];
+    size_t count = 0;
+    for (size_t i = list.count;
+         i-- > 0 && count < STEPS_IN_FLIGHT && list.all[i].kind != STEP_RESTART;) {
+        const struct past_step *step = &list.all[i];
+        if (step->kind != STEP_ACTS)
+            continue;
+        const char *text = arena_printf(
+            arena, "agent-%u, %lld ms before: %s %.200s%s%s", step->agent,
+            (long long)(server->now_us - step->time_us) / US_PER_MS,
+            step->action < 0 ? "" : session->setup.adapter->is.actions[step->action].name,
+            step->action < 0 ? "" : step->text, step->misbehaviour.kind ? " with chaos: " : "",
+            step->misbehaviour.kind ? misbehaviour_describe(arena, &step->misbehaviour) : "");
+        steps[count++] = value_of_string(arena, text);
+    }
+    step_list_free(&list);
+    return value_of_items(arena, steps, count);
+}
+
+static void give_up(struct managed_server *server, const char *how)
+{
+    const char *quoted = arena_printf(&server->arena, "%s%s%s", server->last_lines[0],
+                                      server->last_lines[1], server->last_lines[2]);
+    if (strstr(quoted, server->last_error))
+        error_set(&server->record.failure, "the server %s%s%s", how,
+                  *quoted ? "; it last printed: " : "", text_trim((char *)quoted));
+    else
+        error_set(&server->record.failure, "the server %s; it printed: %s", how,
+                  server->last_error);
+    server->state = SERVER_GONE;
+}
+
+static void handle_exit(struct managed_server *server, st_server_news *news, bool may_restart)
+{
+    struct arena arena = {0};
+    process_read(&server->process, true, on_line, server);
+    process_stop(&server->process, 0);
+    if (server->state == SERVER_STARTING) {
+        give_up(server,
+                arena_printf(&arena, "ended with %s %d before a WebSocket handshake succeeded",
+                             news->signal ? "signal" : "status", news->signal + news->status));
+    } else {
+        server->record.deaths++;
+        news->in_flight = steps_in_flight(server, &arena);
+        event_tell_server(server->setup.session, server->now_us, news);
+        server->state = SERVER_GONE;
+        if (may_restart)
+            launch(server);
+    }
+    arena_free(&arena);
+}
+
+static void sample_usage(struct managed_server *server, uint32_t playing)
+{
+    struct process_usage usage = process_usage(&server->process);
+    struct server_record *record = &server->record;
+    server->next_usage_us = clock_steady_us() + US_PER_SECOND;
+    record->peak_memory_bytes = usage.memory_bytes > record->peak_memory_bytes
+                                    ? usage.memory_bytes
+                                    : record->peak_memory_bytes;
+    if (!usage.memory_bytes)
+        return;
+    record->cpu_seconds = server->earlier_cpu_seconds + usage.cpu_seconds;
+    event_tell_server(server->setup.session, server->now_us,
+                      &(st_server_news){.struct_size = sizeof(st_server_news),
+                                        .kind = ST_SERVER_USAGE,
+                                        .memory_bytes = usage.memory_bytes,
+                                        .cpu_seconds = record->cpu_seconds,
+                                        .playing = playing});
+}
+
+enum server_state managed_server_poll(struct managed_server *server, int64_t now_us,
+                                      uint32_t playing, bool may_restart)
+{
+    st_server_news news = {.struct_size = sizeof news, .kind = ST_SERVER_EXIT};
+    server->now_us = now_us;
+    if (server->state == SERVER_GONE)
+        return SERVER_GONE;
+    process_read(&server->process, false, on_line, server);
+    if (process_has_ended(&server->process, &news.status, &news.signal)) {
+        handle_exit(server, &news, may_restart);
+    } else if (server->state == SERVER_UP) {
+        if (server->probing)
+            net_loop_poll(server->loop);
+        if (now_us >= 0 && clock_steady_us() >= server->next_usage_us)
+            sample_usage(server, playing);
+    } else if (server->answered) {
+        server->state = SERVER_UP;
+    } else if (clock_steady_us() - server->started_us > server->setup.timeout_us) {
+        give_up(server,
+                arena_printf(&server->arena,
+                             "took no WebSocket within %s (%.200s; see --server-probe)",
+                             time_text(server->setup.timeout_us).text, server->probe_failure.text));
+    } else {
+        probe(server);
+    }
+    if (server->log)
+        fflush(server->log);
+    return server->state;
+}
+
+const struct server_record *managed_server_record(const struct managed_server *server)
+{
+    return &server->record;
+}
+
+/* The server may have logged a token before any agent had it, so the whole log is masked again. */
+static void close_log(FILE *log, struct secrets *secrets)
+{
+    struct stat status = {0};
+    size_t size = fflush(log) == 0 && fstat(fileno(log), &status) == 0 ? (size_t)status.st_size : 0;
+    char *text =
+        size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(log), 0) : MAP_FAILED;
+    if (text != MAP_FAILED) {
+        secrets_mask(secrets, text, size);
+        munmap(text, size);
+    }
+    fclose(log);
+}
+
+void managed_server_free(struct managed_server *server)
+{
+    if (!server)
+        return;
+    process_stop(&server->process, server->setup.stop_patience_us);
+    net_abort(&server->probe);
+    net_loop_free(server->loop);
+    if (server->log)
+        close_log(server->log, server->setup.session->setup.secrets);
+    arena_free(&server->arena);
+    free(server);
+}
