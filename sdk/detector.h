@@ -214,7 +214,8 @@ typedef struct st_request {
     const char *headers;
     const char *body; /* taken for JSON unless a header says otherwise */
     uint64_t body_size;
-    const char *wanted_headers; /* a packed list: the response's that are not standard, by name */
+    const char *wanted_headers; /* unused: a response has all its headers */
+    uint64_t follow;            /* since 1.1. Nonzero: follow redirects within the same host */
 } st_request;
 #define ST_REQUEST(...) ST_SIZED(st_request, __VA_ARGS__)
 

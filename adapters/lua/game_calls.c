@@ -110,7 +110,7 @@ static int http(lua_State *lua)
     st_http(context_of(lua),
             ST_REQUEST(.id = luaL_checkinteger(lua, 1), .method = luaL_checkstring(lua, 2),
                        .url = luaL_checkstring(lua, 3), .headers = lua_tostring(lua, 4),
-                       .body = body, .body_size = size, .wanted_headers = lua_tostring(lua, 6)));
+                       .body = body, .body_size = size, .follow = (uint64_t)lua_toboolean(lua, 6)));
     return 0;
 }
 

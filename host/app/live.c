@@ -11,13 +11,6 @@ struct swarm_setup live_setup(struct workspace *workspace, struct endpoint *endp
     return (struct swarm_setup){
         .session = workspace->session,
         .endpoint = endpoint,
-        .server = {.command = workspace->session->run.watches_server ? options->server : NULL,
-                   .probe_path = options->server_probe ? options->server_probe
-                                                       : workspace->adapter->is.probe_path,
-                   .timeout_us = options->server_timeout_us,
-                   .stop_patience_us = SERVER_STOP_US,
-                   .endpoint = endpoint,
-                   .session = workspace->session},
         .threads = (uint32_t)options->threads,
         .traced_agent = traces ? options->trace_agent : -1,
         .duration_us = options->duration_us,
@@ -28,5 +21,20 @@ struct swarm_setup live_setup(struct workspace *workspace, struct endpoint *endp
         .death_wait_us = DEATH_WAIT_US,
         .max_message_bytes = (size_t)options->max_message_bytes,
         .max_unsent_bytes = (size_t)options->max_unsent_bytes,
+    };
+}
+
+struct server_setup live_server_setup(struct workspace *workspace, const struct endpoint *endpoint)
+{
+    const struct run_options *options = &workspace->run;
+    return (struct server_setup){
+        .command = options->server,
+        .probe_path =
+            options->server_probe ? options->server_probe : workspace->adapter->is.probe_path,
+        .timeout_us = options->server_timeout_us,
+        .stop_patience_us = SERVER_STOP_US,
+        .endpoint = endpoint,
+        .secrets = workspace->secrets,
+        .credentials = value_at(workspace->credentials, 0),
     };
 }

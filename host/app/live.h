@@ -9,5 +9,8 @@
     "url\0bind\0game\0server\0server_timeout\0server_probe\0header\0subprotocol\0origin\0"         \
     "ca_file\0insecure\0credentials\0secret_columns\0plugin_path\0connect_timeout\0"
 
-/* All but the pool, chaos, the replayer, the server's log and when to stop. */
+/* Leaves out the policy, the server and when to stop. */
 struct swarm_setup live_setup(struct workspace *workspace, struct endpoint *endpoint);
+
+/* For --server. Leaves out the log. */
+struct server_setup live_server_setup(struct workspace *workspace, const struct endpoint *endpoint);

@@ -80,15 +80,38 @@ bool load_sources(struct workspace *workspace, struct endpoint *endpoint, struct
     return true;
 }
 
+/* Under {port} in --server, the URL gets a free port. It may say {port} too, or be left out. */
+static bool read_url(struct workspace *workspace, struct endpoint *endpoint, struct error *error)
+{
+    struct run_options *run = &workspace->run;
+    struct arena *arena = &workspace->settings.arena;
+    bool picks_port = strstr(or_empty(run->server), PORT_PLACEHOLDER);
+    if (!run->url && !picks_port)
+        return fail(error, "which server? Give --url ws://HOST:PORT, or set url under [run] in %s",
+                    workspace->ini_path ? workspace->ini_path : DEFAULT_INI);
+    const char *url = run->url ? run->url : "ws://127.0.0.1",
+               *at = strstr(url, ":" PORT_PLACEHOLDER);
+    if (at && picks_port)
+        url =
+            arena_printf(arena, "%.*s%s", (int)(at - url), url, at + strlen(":" PORT_PLACEHOLDER));
+    if (!url_parse(arena, url, &endpoint->url, error))
+        return fail_in(error, "%s", settings_find(&workspace->settings, "run", "url")->origin);
+    if (!picks_port)
+        return true;
+    endpoint->replaced_port = endpoint->url.port;
+    url_set_port(arena, &endpoint->url, free_port());
+    const char *authority = strstr(url, "//") + 2;
+    run->url = arena_printf(arena, "%.*s%s%s", (int)(authority - url), url, endpoint->url.authority,
+                            authority + strcspn(authority, "/?#"));
+    return true;
+}
+
 bool load_endpoint(struct workspace *workspace, struct endpoint *endpoint, struct error *error)
 {
     const struct run_options *run = &workspace->run;
     struct settings *settings = &workspace->settings;
-    if (!run->url)
-        return fail(error, "which server? Give --url ws://HOST:PORT, or set url under [run] in %s",
-                    workspace->ini_path ? workspace->ini_path : DEFAULT_INI);
-    if (!url_parse(&settings->arena, run->url, &endpoint->url, error))
-        return fail_in(error, "%s", settings_find(settings, "run", "url")->origin);
+    if (!read_url(workspace, endpoint, error))
+        return false;
     workspace->url_path = endpoint->url.path;
     hide_environment(workspace, &endpoint->url);
     for (const struct setting *header = settings->all; header < settings->all + settings->count;

@@ -40,7 +40,7 @@ const st_option run_option_table[] = {
     {"chaos_share", ST_OPTION_NUMBER, AT(chaos_share), "25%", 0, 1,
      "SHARE\tOf the agents, that misbehave"},
     {"server", ST_OPTION_TEXT, AT(server), NULL, 0, 0,
-     "COMMAND\tStart, watch, restart and stop the server"},
+     "COMMAND\tStart, watch, restart and stop the server; {port} is a free port"},
     {"server_timeout", ST_OPTION_TIME, AT(server_timeout_us), "30s", 1e4, HOURS(1),
      "T\tFor it to take a WebSocket"},
     {"server_probe", ST_OPTION_TEXT, AT(server_probe), NULL, 0, 0,

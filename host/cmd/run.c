@@ -28,6 +28,7 @@ struct run {
     struct intent intent;
     struct shape shape;
     struct executor *workers; /* until the swarm has them */
+    struct server *server;
     struct swarm *swarm;
     struct progress *progress;
     struct timeline *timeline;
@@ -59,13 +60,17 @@ static bool create_swarm(struct run *run, struct error *error)
 {
     struct workspace *workspace = run->workspace;
     struct swarm_setup setup = live_setup(workspace, &run->endpoint);
-    setup.pool = &run->pool;
+    struct server_setup server = live_server_setup(workspace, &run->endpoint);
+    server.log_path = path_join(&workspace->settings.arena, workspace->run.out, "server.log");
+    if (workspace->session->run.watches_server &&
+        !(setup.server = run->server = server_new(&server, error)))
+        return false;
+    setup.policy = (struct policy_setup){
+        .pool = &run->pool, .chaos = run->intent.chaos, .chaos_share = workspace->run.chaos_share};
     setup.executor = run->workers;
     run->workers = NULL;
     setup.shape = run->shape;
-    setup.chaos = run->intent.chaos;
-    setup.chaos_share = workspace->run.chaos_share;
-    setup.server.log_path = path_join(&workspace->settings.arena, workspace->run.out, "server.log");
+
     setup.should_stop = should_stop;
     setup.user = run;
     return (run->swarm = swarm_new(&setup, error)) != NULL;
@@ -228,6 +233,7 @@ static int run_in(struct workspace *workspace, struct error *error)
     struct run run = {.workspace = workspace};
     run.evidence = (struct evidence){.workspace = workspace, .pool = &run.pool};
     int code = prepare(&run, error) ? play(&run) : EXIT_USAGE;
+    server_free(run.server);
     swarm_free(run.swarm);
     if (run.workers)
         run.workers->calls->free(run.workers);

@@ -1,65 +1,8 @@
-/* Questions for the adapter, and the actions that follow from its answers. */
-#include "base/text.h"
+#include "engine/actions.h"
+
 #include "engine/call.h"
+#include "engine/timing.h"
 #include "engine/trace.h"
-
-/* Questions are not events, so what they draw at random must not disturb the agent's own stream. */
-static void begin_question(struct call *call, struct agent *agent, const char *hook)
-{
-    call_begin(call, agent->thread, agent, ADAPTER_INDEX, hook);
-    agent->asked = true;
-}
-
-static void end_question(struct call *call)
-{
-    call->agent->asked = false;
-    call_end(call);
-}
-
-bool agent_is_offered(struct agent *agent, const st_action *action)
-{
-    if (!action->offered)
-        return true;
-    struct call call;
-    begin_question(&call, agent, "an action's offered");
-    bool offered = action->offered(&call.ctx, action);
-    end_question(&call);
-    return offered;
-}
-
-const st_value *agent_choices(struct agent *agent, const st_param *param)
-{
-    struct call call;
-    begin_question(&call, agent, "a parameter's choices");
-    const st_value *choices =
-        param->choices ? param->choices(&call.ctx, param)
-                       : st_array_of_list(
-                             &call.ctx, text_split_commas(&agent->thread->scratch, param->one_of));
-    end_question(&call);
-    return choices;
-}
-
-const st_value *agent_state(struct agent *agent)
-{
-    if (!game_of(agent)->state)
-        return NULL;
-    struct call call;
-    begin_question(&call, agent, "state");
-    const st_value *state = game_of(agent)->state(&call.ctx);
-    end_question(&call);
-    return state;
-}
-
-const st_value *agent_fact(struct agent *agent, const char *name)
-{
-    if (!game_of(agent)->fact)
-        return NULL;
-    struct call call;
-    begin_question(&call, agent, "fact");
-    const st_value *fact = game_of(agent)->fact(&call.ctx, name);
-    end_question(&call);
-    return fact;
-}
 
 static void perform(struct agent *agent, const st_action *action, const st_value *params)
 {

@@ -21,8 +21,6 @@ struct call {
     st_violation_fn on_violation;
 };
 
-extern const st_host host_table;
-
 static inline struct call *call_of(st_ctx *ctx)
 {
     return (struct call *)ctx;
@@ -40,7 +38,7 @@ static inline void call_begin(struct call *call, struct thread_context *thread, 
     /* Field by field, since the compiler would clear the whole struct first, and slowly. */
     call->ctx.struct_size = sizeof(st_ctx);
     call->ctx.catching_up = agent ? agent_is_behind(agent) : thread_catching_up(thread);
-    call->ctx.host = &host_table;
+    call->ctx.host = thread->session->host;
     call->ctx.run = &thread->session->run;
     call->ctx.options = instance->plugin->options;
     call->ctx.agent = agent ? agent->slots + instance->slot_offset : NULL;
@@ -72,8 +70,13 @@ static inline void call_end(struct call *call)
 
 /* Ends the run as an error of this plugin. */
 PRINTF_LIKE(2) void call_fail(struct call *call, const char *format, ...);
+/* These three fail the plugin if it called the function named `what` from the wrong kind of hook.
+ */
+struct agent *agent_of_call(st_ctx *ctx, const char *what);
+struct agent *played_agent(st_ctx *ctx, const char *what);
+bool call_is_serial(st_ctx *ctx, const char *what);
 
-/* Calls one instance's hook, if it has it. `arguments` are in brackets, and start with &call.ctx.
+/* Calls one plugin's hook, if it has it. `arguments` are in brackets, and start with &call.ctx.
  */
 #define TELL_PLUGIN(thread, agent, plugin_index, hook, arguments)                                  \
     do {                                                                                           \
@@ -86,7 +89,7 @@ PRINTF_LIKE(2) void call_fail(struct call *call, const char *format, ...);
         }                                                                                          \
     } while (0)
 
-/* The same, for every instance from `first` on. */
+/* The same, for every plugin from `first` on. */
 #define TELL(thread, agent, first, hook, arguments)                                                \
     for (size_t told_instance = (first); told_instance < (thread)->session->instance_count;        \
          told_instance++)                                                                          \

@@ -1,4 +1,9 @@
 #include "engine/event.h"
+#include "engine/actions.h"
+#include "engine/lifecycle.h"
+#include "engine/messages.h"
+#include "engine/session.h"
+#include "engine/timing.h"
 
 enum { VARIANT_SHIFT = 8, KEEPS_VARIANT_SHIFT = 16 };
 

@@ -1,63 +1,9 @@
-/*
- * Everything that happens to an agent, or to the swarm, as data. A live run tells its events here,
- * where they are recorded if that is on; a replay reads them back and tells them again.
+/* The engine's entry: a live run records each event and applies it, and a replay only applies it.
  */
 #pragma once
 
 #include "engine/agent.h"
-
-/* These numbers are in recordings, so the list grows only at its end. */
-enum event_kind {
-    EVENT_PREPARE = 1,
-    EVENT_OPEN,
-    EVENT_GREET,
-    EVENT_FRAME,     /* data; `flags` is 1 for binary */
-    EVENT_OVERSIZED, /* the same, and the limit in `number` */
-    EVENT_PONG,      /* number */
-    EVENT_ERROR,     /* `flags` is its kind, `text` its code, and `data` its text */
-    EVENT_HANG_UP,   /* number */
-    EVENT_LEAVE,
-    EVENT_ABANDON,
-    EVENT_CLOSED, /* number, text */
-    EVENT_TICK,
-    EVENT_PING,
-    EVENT_ACT,        /* `text` is the action, and `data` its parameters */
-    EVENT_MISBEHAVE,  /* the same, with the misbehaviour in `flags` and `number`, and its path after
-                         the  action */
-    EVENT_RESPONSE,   /* `number` is its id, `flags` its status, and `text` its headers */
-    EVENT_TIMER,      /* number */
-    EVENT_GROUP,      /* `text` is the key, and `data` the value */
-    EVENT_SLOW_DOWN,  /* number */
-    EVENT_BRING_BACK, /* `number` is the delay; flags */
-    EVENT_COME_BACK,  /* number */
-    EVENT_SAMPLE,
-    EVENT_STALLED, /* of a thread: number */
-    EVENT_BEHIND,  /* of a thread: number, flags */
-    EVENT_CHECK,   /* of the swarm */
-    EVENT_SERVER,  /* of the swarm: `flags` is its kind, `text` a line, and `data` the rest as JSON
-                    */
-    EVENT_START,   /* of the swarm: `number` is the wall clock, in milliseconds */
-    EVENT_KINDS,
-};
-
-enum { BACK_RESUMING = 1, BACK_PROVOKING = 2 };
-
-/* `text` and `data` are each followed by a NUL. */
-struct event {
-    enum event_kind kind;
-    uint32_t agent;
-    int64_t time_us, number;
-    uint64_t flags;
-    const char *text, *data;
-    size_t text_size, size; /* `text_size` may be left 0 for text with no NUL in it */
-};
-
-/* Takes a thread's events away, in batches. Thread-safe. */
-struct recorder {
-    void (*take)(struct recorder *recorder, uint32_t thread, const struct buffer *events);
-    /* Writes the end, and frees it. False if the recording is not whole. */
-    bool (*close)(struct recorder *recorder, const char *end_json, struct error *error);
-};
+#include "engine/event_log.h"
 
 void event_tell(struct agent *agent, struct event event);
 #define TELL_AGENT(agent, ...) event_tell(agent, (struct event){.kind = __VA_ARGS__})
@@ -65,11 +11,5 @@ void event_tell_act(struct agent *agent, const st_action *action, const st_value
                     const struct misbehaviour *misbehaviour);
 void event_tell_thread(struct thread_context *thread, struct event event);
 void event_tell_server(struct session *session, int64_t now_us, const st_server_news *news);
-/* For an event that its caller applies. */
-void event_record(struct thread_context *thread, struct event event);
-void event_flush(struct thread_context *thread);
-
-/* Reads the event at `*at` of a batch, given the one before it. False if it is damaged. */
-bool event_read(const char *batch, size_t size, size_t *at, struct event *event);
 /* Applies one that was read, but not a sample or a check. False if it names an unknown action. */
 bool event_apply(struct thread_context *thread, struct agent *agent, const struct event *event);

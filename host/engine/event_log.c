@@ -4,7 +4,8 @@
  * frame's bytes are in the batch already, its kind has REPEATED set, and their offset stands for
  * them.
  */
-#include "engine/event.h"
+#include "engine/event_log.h"
+#include "base/hash.h"
 
 enum { REPEATED = 0x80, BATCH_BYTES = 128 * 1024, LONGEST_HEAD = 80 };
 

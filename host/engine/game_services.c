@@ -1,22 +1,16 @@
 /* What an adapter calls: to send, and to publish what its agent knows. */
 #include "base/text.h"
+#include "engine/lifecycle.h"
+#include "engine/messages.h"
 #include "engine/services.h"
+#include "engine/timing.h"
 
 enum { NAME_LIMIT = 1024, PLAYER_LIST_BYTES = 1 << 20 };
-
-/* Detectors only watch, which is what lets any of them judge any run. */
-struct agent *played_agent(st_ctx *ctx, const char *what)
-{
-    if (call_plugin_index(call_of(ctx)) == ADAPTER_INDEX)
-        return agent_of_call(ctx, what);
-    call_fail(call_of(ctx), "%s() is for adapters only", what);
-    return NULL;
-}
 
 uint64_t service_random(st_ctx *ctx, uint64_t below)
 {
     struct agent *agent = played_agent(ctx, "st_random");
-    return agent ? random_below(agent->asked ? &agent->query_random : &agent->random, below) : 0;
+    return agent ? random_below(agent->in_query ? &agent->query_random : &agent->random, below) : 0;
 }
 
 void service_send(st_ctx *ctx, const void *data, uint64_t size, uint32_t flags)

@@ -1,4 +1,5 @@
 /* What an adapter calls to get into a game, and back in. */
+#include "engine/lifecycle.h"
 #include "engine/services.h"
 #include "engine/trace.h"
 

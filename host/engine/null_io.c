@@ -1,4 +1,3 @@
-/* Output that goes nowhere, for an agent whose world is scripted or replayed. */
 #include "engine/agent.h"
 
 static void no_send(struct agent *agent, const void *data, size_t size, bool binary)
@@ -49,12 +48,5 @@ static void no_rejection(struct agent *agent, const char *why)
     no_telling(agent, why, NULL);
 }
 
-static bool no_misbehaviour(struct agent *agent, struct misbehaviour misbehaviour,
-                            bool variant_is_chosen, const st_action *action, const st_value *params)
-{
-    (void)agent, (void)misbehaviour, (void)variant_is_chosen, (void)action, (void)params;
-    return false;
-}
-
-const struct agent_io null_io = {no_send, no_ping,  no_close,   no_playing,      no_connect,
-                                 no_http, no_timer, no_telling, no_misbehaviour, no_rejection};
+const struct agent_io null_io = {no_send, no_ping,  no_close,   no_playing,  no_connect,
+                                 no_http, no_timer, no_telling, no_rejection};

@@ -3,11 +3,7 @@
 
 #include "engine/call.h"
 
-/* The call's agent; or NULL, having failed the plugin, if `what` was called from the wrong place.
- */
-struct agent *agent_of_call(st_ctx *ctx, const char *what);
-struct agent *played_agent(st_ctx *ctx, const char *what);
-bool call_is_serial(st_ctx *ctx, const char *what);
+extern const st_host host_table;
 
 void service_report(st_ctx *ctx, const st_finding *finding);
 bool service_is_cooling_down(st_ctx *ctx, const st_finding *finding);

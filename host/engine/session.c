@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "engine/call.h"
 #include "engine/sample.h"
+#include "engine/services.h"
+#include "engine/signals.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
@@ -26,6 +28,7 @@ struct session *session_new(const struct session_setup *setup)
     struct session *session = must_zalloc(1, sizeof *session);
     const st_plugin *game = &setup->adapter->is;
     session->setup = *setup;
+    session->host = &host_table;
     session->run = (st_run){
         .struct_size = sizeof(st_run),
         .agent_count = setup->agent_count,
@@ -130,25 +133,4 @@ bool session_check_params(struct session *session, const st_action *action, cons
     bool ok = !problem || fail(error, "%s", problem);
     call_end(&call);
     return ok;
-}
-
-const char *session_failure(const struct session *session)
-{
-    return session->failed ? session->failure.text : NULL;
-}
-
-void session_fail(struct session *session, const char *why)
-{
-    if (atomic_exchange(&session->failure_claimed, true))
-        return;
-    error_set(&session->failure, "%s", why);
-    secrets_mask(session->setup.secrets, session->failure.text, strlen(session->failure.text));
-    session->failed = true;
-}
-
-void session_note_misbehaviour(struct session *session, const struct past_misbehaviour *past)
-{
-    pthread_mutex_lock(&session->steps.lock);
-    session->misbehaviours[session->misbehaviour_count++ % MISBEHAVIOURS_KEPT] = *past;
-    pthread_mutex_unlock(&session->steps.lock);
 }

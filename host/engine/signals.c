@@ -1,4 +1,5 @@
-/* Signals on their way from an adapter, or a log, to the analyses and the detectors. */
+#include "engine/signals.h"
+
 #include "base/memory.h"
 #include "engine/services.h"
 

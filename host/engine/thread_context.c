@@ -1,7 +1,7 @@
 #include "engine/thread_context.h"
 
 #include "base/memory.h"
-#include "engine/session.h"
+
 #include "plugin/meter.h"
 
 #include <stdlib.h>

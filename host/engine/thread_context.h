@@ -3,7 +3,7 @@
 
 #include "engine/coverage.h"
 #include "engine/payloads.h"
-#include "engine/tally.h"
+#include "engine/session_state.h"
 
 /* A stall this long can make a server drop us, and its closes are then not held against it. */
 enum { LONG_STALL_US = 1000000 };

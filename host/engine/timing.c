@@ -1,4 +1,5 @@
-/* How long the server takes: over pings, and over the actions that it owes a reply. */
+#include "engine/timing.h"
+
 #include "base/clock.h"
 #include "engine/call.h"
 

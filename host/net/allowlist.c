@@ -32,9 +32,7 @@ bool allowlist_check(const struct allowlist *allowlist, const struct url *url, s
         return true;
     for (size_t i = 0; i < allowlist->count; i++) {
         const struct url *place = &allowlist->places[i];
-        if ((!place->port || place->port == url->port) &&
-            (strcasecmp(place->host, url->host) == 0 ||
-             (host_is_localhost(place->host) && host_is_localhost(url->host))))
+        if ((!place->port || place->port == url->port) && host_is_same(place->host, url->host))
             return true;
     }
     return fail(error, "the worker was not started with --allow %s", url->authority);

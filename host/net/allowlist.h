@@ -1,5 +1,5 @@
-/* The servers that a worker's agents may reach. It goes by name, so no other name is even looked
- * up. */
+/* The servers that a worker's agents may reach. Names are compared, so others are never looked up.
+ */
 #pragma once
 
 #include "net/url.h"

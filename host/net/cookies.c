@@ -1,108 +1,56 @@
 #include "net/cookies.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 
+#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { COOKIE_BYTES = 4096, MOST_COOKIES = 50 };
+enum { DOMAIN, SUBDOMAINS, PATH, SECURE, EXPIRES, NAME, VALUE, FIELDS };
 
-struct cookie {
-    struct cookie *next;
-    const char *name, *value, *domain, *path;
-    bool secure, subdomains, expired;
-    char text[]; /* the header, cut up; then the host and the folder that it came from */
-};
-
-static bool is_within(const char *host, const char *domain)
+static bool belongs(char *const field[FIELDS], const char *host, const struct url *to)
 {
-    size_t size = strlen(host), domain_size = strlen(domain);
-    return size >= domain_size && strcasecmp(host + size - domain_size, domain) == 0 &&
-           (size == domain_size || host[size - domain_size - 1] == '.');
+    const char *domain = field[DOMAIN], *path = field[PATH];
+    domain += text_starts_with(domain, "#HttpOnly_") ? strlen("#HttpOnly_") : 0;
+    long long expires = strtoll(field[EXPIRES], NULL, 10);
+    size_t size = strlen(path),
+           extra = strlen(host) > strlen(domain) ? strlen(host) - strlen(domain) : 0;
+    return (strcasecmp(host, domain + (*domain == '.')) == 0 ||
+            (*domain == '.' && strcasecmp(host + extra, domain) == 0)) &&
+           (*field[SECURE] == 'F' || to->tls || host_is_localhost(host)) &&
+           (!expires || expires > time(NULL)) && strncmp(to->path, path, size) == 0 &&
+           (text_ends_with(path, "/") || strchr("/?", to->path[size]));
 }
 
-static void read_attribute(struct cookie *cookie, char *text)
+/* libcurl cannot be asked for this header. As in a browser, longer paths come first. */
+void cookies_write(const struct cookie_jar *jar, const struct endpoint *to, struct buffer *out)
 {
-    const char *name = text_trim(strsep(&text, "=")), *value = text ? text_trim(text) : "";
-    if (strcasecmp(name, "Secure") == 0)
-        cookie->secure = true;
-    else if (strcasecmp(name, "Path") == 0 && *value == '/')
-        cookie->path = value;
-    else if (strcasecmp(name, "Max-Age") == 0)
-        cookie->expired = strtoll(value, NULL, 10) <= 0;
-    else if (strcasecmp(name, "Expires") == 0)
-        cookie->expired |= strstr(value, "1970") != NULL;
-    else if (strcasecmp(name, "Domain") == 0 && *value) {
-        cookie->domain = value + (*value == '.');
-        cookie->subdomains = true;
-    }
-}
-
-static struct cookie *parse(const struct url *from, const char *header)
-{
-    struct cookie *cookie = must_zalloc(1, sizeof *cookie + strlen(header) + strlen(from->host) +
-                                               strlen(from->path) + 3);
-    char *host = stpcpy(cookie->text, header) + 1, *folder = stpcpy(host, from->host) + 1;
-    char *last_slash = strrchr(memcpy(folder, from->path, strcspn(from->path, "?")), '/');
-    last_slash[last_slash == folder] = '\0';
-    char *rest = cookie->text, *pair = strsep(&rest, ";");
-    cookie->name = text_trim(strsep(&pair, "="));
-    cookie->value = pair ? text_trim(pair) : NULL;
-    cookie->domain = host;
-    cookie->path = folder;
-    while (rest)
-        read_attribute(cookie, strsep(&rest, ";"));
-    return cookie;
-}
-
-const char *cookies_take(struct cookie_jar *jar, const struct url *from, const char *header)
-{
-    for (const char *at = header; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == 0x7F || at - header == COOKIE_BYTES)
-            return NULL;
-    struct cookie *cookie = parse(from, header), **place = &jar->first;
-    bool allowed = cookie->value && is_within(from->host, cookie->domain);
-    size_t count = 0;
-    while (allowed && *place) {
-        struct cookie *old = *place;
-        if (strcmp(old->name, cookie->name) == 0 && strcasecmp(old->domain, cookie->domain) == 0 &&
-            strcmp(old->path, cookie->path) == 0) {
-            *place = old->next;
-            free(old);
-        } else {
-            place = &old->next;
-            count++;
+    struct arena arena = {0};
+    const char *host = to->host_header
+                           ? arena_copy(&arena, to->host_header, strcspn(to->host_header, ":"))
+                           : to->url.host;
+    for (size_t size = strcspn(to->url.path, "?"); jar->list && size > 0; size--) {
+        for (const struct curl_slist *line = jar->list; line; line = line->next) {
+            char *field[FIELDS], *rest = arena_strdup(&arena, line->data);
+            for (int i = 0; i < FIELDS; i++)
+                field[i] = rest ? strsep(&rest, "\t") : "";
+            if (strlen(field[PATH]) == size && belongs(field, host, &to->url))
+                buffer_printf(out, "%s%s=%s", out->size ? "; " : "", field[NAME], field[VALUE]);
         }
     }
-    if (allowed && !cookie->expired && count < MOST_COOKIES)
-        return (*place = cookie)->value;
-    free(cookie);
-    return NULL;
+    arena_free(&arena);
 }
 
-static bool belongs(const struct cookie *cookie, const struct url *to)
+void cookies_each_value(const struct cookie_jar *jar, void (*each)(void *user, const char *value),
+                        void *user)
 {
-    size_t size = strlen(cookie->path);
-    return (cookie->subdomains ? is_within(to->host, cookie->domain)
-                               : strcasecmp(to->host, cookie->domain) == 0) &&
-           (!cookie->secure || to->tls || host_is_localhost(to->host)) &&
-           strncmp(to->path, cookie->path, size) == 0 &&
-           (cookie->path[size - 1] == '/' || strchr("/?", to->path[size]));
-}
-
-void cookies_write(const struct cookie_jar *jar, const struct url *to, struct buffer *out)
-{
-    for (const struct cookie *cookie = jar->first; cookie; cookie = cookie->next)
-        if (belongs(cookie, to))
-            buffer_printf(out, "%s%s=%s", out->size ? "; " : "", cookie->name, cookie->value);
+    for (const struct curl_slist *line = jar->list; line; line = line->next)
+        each(user, strrchr(line->data, '\t') + 1);
 }
 
 void cookies_free(struct cookie_jar *jar)
 {
-    while (jar->first) {
-        struct cookie *next = jar->first->next;
-        free(jar->first);
-        jar->first = next;
-    }
+    curl_slist_free_all(jar->list);
+    if (jar->curl_share)
+        curl_share_cleanup(jar->curl_share);
 }

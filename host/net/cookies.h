@@ -1,16 +1,17 @@
-/* One agent's cookies, kept and sent as a browser would, but never expiring by the clock. */
+/* One agent's cookies. libcurl keeps them, and sends them with HTTP calls. */
 #pragma once
 
-#include "base/buffer.h"
-#include "net/url.h"
+#include "net/endpoint.h"
 
 /* A zeroed jar is empty. */
 struct cookie_jar {
-    struct cookie *first;
+    void *curl_share;
+    struct curl_slist *list; /* as of the last response, in libcurl's file format */
 };
 
-/* Takes one Set-Cookie header. Returns the value that it kept, or NULL. */
-const char *cookies_take(struct cookie_jar *jar, const struct url *from, const char *header);
-/* Appends "a=1; b=2" for those that belong to `to`. */
-void cookies_write(const struct cookie_jar *jar, const struct url *to, struct buffer *out);
+/* For a WebSocket handshake: appends "a=1; b=2" for the cookies that belong to `to`. */
+void cookies_write(const struct cookie_jar *jar, const struct endpoint *to, struct buffer *out);
+void cookies_each_value(const struct cookie_jar *jar, void (*each)(void *user, const char *value),
+                        void *user);
+/* Abort the calls that use the jar first. */
 void cookies_free(struct cookie_jar *jar);

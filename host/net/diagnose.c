@@ -8,6 +8,21 @@
 
 enum { NO_CODE = 1005, ABNORMAL = 1006, CLOSE_OPCODE = 0x88, LONGEST_CLOSE_FRAME = 2 + 125 };
 
+enum { LOGGED_ERROR_SIZE = 200 };
+
+char *library_last_error(void)
+{
+    static _Thread_local char text[LOGGED_ERROR_SIZE];
+    return text;
+}
+
+void library_log(int level, const char *line)
+{
+    (void)level;
+    if (!strstr(library_last_error(), "SSL error"))
+        snprintf(library_last_error(), LOGGED_ERROR_SIZE, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
 bool failure_is_unreachable(const char *library_text)
 {
     return !library_text || strstr(library_text, "Unable to connect") ||
@@ -33,14 +48,12 @@ static int errno_of_connecting(const char *address, int port)
     return cause == EINPROGRESS ? 0 : cause;
 }
 
-static struct ending diagnose_immediate_failure(const struct endpoint *endpoint,
-                                                const char *address, struct error *why)
+struct ending diagnose_errno(int cause, const struct url *url, struct error *why)
 {
-    int cause = errno_of_connecting(address, endpoint->url.port);
     bool ours = !cause || cause == EMFILE || cause == ENFILE || cause == EADDRNOTAVAIL ||
                 cause == EADDRINUSE || cause == ENOBUFS || cause == ENOMEM || cause == EAGAIN;
     if (!ours)
-        error_set(why, "cannot connect to %s: %s", endpoint->url.authority, strerror(cause));
+        error_set(why, "cannot connect to %s: %s", url->authority, strerror(cause));
     else if (cause == EADDRNOTAVAIL || cause == EADDRINUSE)
         error_set(why, "this machine ran out of local ports (see --bind)");
     else
@@ -78,9 +91,11 @@ struct ending diagnose_failure(const struct connection *connection, const char *
 {
     const struct endpoint *endpoint = connection->endpoint;
     if (at_once)
-        return diagnose_immediate_failure(endpoint, endpoint->addresses[connection->address], why);
+        return diagnose_errno(
+            errno_of_connecting(endpoint->addresses[connection->address], endpoint->url.port),
+            &endpoint->url, why);
     unsigned status = lws_http_client_http_response(connection->wsi);
-    if (status >= 200 && status <= 599 && !connection->request) {
+    if (status >= 200 && status <= 599) {
         error_set(why, "the server answered the upgrade with HTTP %u%s", status,
                   status / 100 == 3 ? ", and redirects are not followed" : "");
         return (struct ending){ENDED_REJECTED, (uint16_t)status, why->text};

@@ -22,6 +22,15 @@ static bool is_one_line(const char *text)
     return true;
 }
 
+bool endpoint_has_header(const struct endpoint *endpoint, const char *name)
+{
+    size_t size = strcspn(name, ":");
+    for (const char *line = buffer_text(&endpoint->headers); *line; line = strchr(line, '\n') + 1)
+        if (strncasecmp(line, name, size) == 0 && line[size] == ':')
+            return true;
+    return false;
+}
+
 bool endpoint_add_header(struct endpoint *endpoint, struct arena *arena, const char *header,
                          struct error *error)
 {

@@ -2,26 +2,28 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "net/allowlist.h"
+#include "net/url.h"
 
 enum { ADDRESS_LIMIT = 16, ADDRESS_SIZE = 64 };
 
 struct endpoint {
     struct url url;
+    int replaced_port; /* under {port}, the one that the URL had; otherwise 0 */
     const char *subprotocols, *origin, *ca_file; /* each may be NULL */
     bool insecure;
     const char *host_header; /* NULL: the URL's */
     struct buffer headers;   /* lines that end in CRLF */
     char addresses[ADDRESS_LIMIT][ADDRESS_SIZE];
     int address_count;
-    const char *
-        *sources; /* addresses of ours to connect from; only the run's own endpoint has them */
+    /* Only the run's own endpoint has the rest. */
+    const char **sources; /* local addresses to connect from */
     size_t source_count;
-    const struct allowlist
-        *allowlist; /* NULL allows any server; only the run's own endpoint has one */
+    const struct allowlist *allowlist; /* NULL allows any server */
 };
 
-/* "Name: value". */
+/* `name` may be followed by a colon and a value. */
+bool endpoint_has_header(const struct endpoint *endpoint, const char *name);
+/* Takes "Name: value". */
 bool endpoint_add_header(struct endpoint *endpoint, struct arena *arena, const char *header,
                          struct error *error);
 /* Fails unless this machine has that address, which must outlive the endpoint. */

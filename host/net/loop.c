@@ -16,23 +16,10 @@ enum {
     CROWD = 2000,
     /* Our own deadline excuses our stalls, so the library's must lie far beyond it. */
     LIBRARY_TIMEOUT_MARGIN_S = 3600,
-    LOGGED_ERROR_SIZE = 200,
+
     HOSTS_REMEMBERED = 256,
     ROUNDS_PER_POLL = 8,
 };
-
-char *library_last_error(void)
-{
-    static _Thread_local char text[LOGGED_ERROR_SIZE];
-    return text;
-}
-
-static void keep_log_line(int level, const char *line)
-{
-    (void)level;
-    if (!strstr(library_last_error(), "SSL error"))
-        snprintf(library_last_error(), LOGGED_ERROR_SIZE, "%.*s", (int)strcspn(line, "\n"), line);
-}
 
 bool net_reserve_descriptors(size_t connections, size_t loops, struct error *error)
 {
@@ -59,7 +46,7 @@ static struct lws_context *create_context(struct net_loop *loop)
         (unsigned)(setup->connect_timeout_us / US_PER_SECOND) + LIBRARY_TIMEOUT_MARGIN_S;
     loop->protocols[0] = (struct lws_protocols){
         .name = LOCAL_PROTOCOL,
-        .callback = connection_callback,
+        .callback = websocket_callback,
         .rx_buffer_size = setup->connections > CROWD ? TIGHT_READ_BUFFER : ROOMY_READ_BUFFER,
         .tx_packet_size = SEND_CHUNK,
     };
@@ -95,9 +82,10 @@ struct net_loop *net_loop_new(const struct net_setup *setup, struct error *error
         return NULL;
     }
     uv_loop_configure(&loop->uv, UV_METRICS_IDLE_TIME);
-    uv_timer_init(&loop->uv, &loop->beat);
-    loop->beat.data = loop;
-    lws_set_log_level(LLL_ERR, keep_log_line);
+    uv_timer_init(&loop->uv, &loop->beat_timer);
+    uv_timer_init(&loop->uv, &loop->http_timer);
+    loop->beat_timer.data = loop->http_timer.data = loop;
+    lws_set_log_level(LLL_ERR, library_log);
     *library_last_error() = '\0';
     loop->context = create_context(loop);
     if (!loop->context)
@@ -140,13 +128,15 @@ bool net_resolve(struct net_loop *loop, struct endpoint *endpoint, struct error 
 static void on_beat(uv_timer_t *timer)
 {
     const struct net_loop *loop = timer->data;
-    loop->setup.beat(loop->setup.user);
+    loop->beat(loop->user);
 }
 
-void net_loop_run(struct net_loop *loop)
+void net_loop_run(struct net_loop *loop, int64_t beat_us, void (*beat)(void *user), void *user)
 {
+    loop->beat = beat;
+    loop->user = user;
     uv_update_time(&loop->uv);
-    uv_timer_start(&loop->beat, on_beat, 0, (uint64_t)(loop->setup.beat_us / US_PER_MS));
+    uv_timer_start(&loop->beat_timer, on_beat, 0, (uint64_t)(beat_us / US_PER_MS));
     uv_run(&loop->uv, UV_RUN_DEFAULT);
 }
 
@@ -163,8 +153,7 @@ uint64_t net_loop_idle_ns(struct net_loop *loop)
 
 void net_loop_stop(struct net_loop *loop)
 {
-    loop->stopping = true;
-    uv_timer_stop(&loop->beat);
+    uv_timer_stop(&loop->beat_timer);
     uv_stop(&loop->uv);
 }
 
@@ -173,7 +162,9 @@ void net_loop_free(struct net_loop *loop)
     if (!loop)
         return;
     loop->stopping = true;
-    uv_close((uv_handle_t *)&loop->beat, NULL);
+    http_client_close(loop);
+    uv_close((uv_handle_t *)&loop->beat_timer, NULL);
+    uv_close((uv_handle_t *)&loop->http_timer, NULL);
     /* On a loop of ours, the first call only starts closing handles, and the second frees. */
     if (loop->context)
         lws_context_destroy(loop->context);

@@ -1,70 +1,76 @@
 #include "net/url.h"
 
-#include "base/buffer.h"
+#include "base/memory.h"
+#include "net/transport.h"
 
+#include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* libwebsockets sends a malformed request for a longer path. */
-enum { PATH_LIMIT = 2032, HOST_LIMIT = 253 };
+enum { PATH_LIMIT = 2032 };
 
-static bool parse_authority(struct arena *arena, struct url *url, struct error *error)
+static char *part_of(struct arena *arena, CURLU *parsed, CURLUPart which)
 {
-    const char *text = url->authority, *rest = NULL;
-    if (strchr(text, '@'))
-        return fail(error, "a URL cannot hold a user name or password; "
-                           "use --header 'Authorization: ...'");
-    if (*text == '[') {
-        rest = strchr(text, ']');
-        if (!rest)
-            return fail(error, "the IPv6 address has no closing ]");
-        url->host = arena_copy(arena, text + 1, (size_t)(rest++ - text - 1));
-    } else {
-        if (strchr(text, ':') != strrchr(text, ':'))
-            return fail(error, "an IPv6 address needs brackets, as in ws://[::1]:5001");
-        rest = text + strcspn(text, ":");
-        url->host = arena_copy(arena, text, (size_t)(rest - text));
-    }
-    if (!*url->host || strlen(url->host) > HOST_LIMIT || strpbrk(url->host, " \t\r\n"))
-        return fail(error, "the URL has no valid host");
-    url->port = url->tls ? 443 : 80;
-    if (!*rest)
-        return true;
-    char *end = NULL;
-    long port = strtol(rest + 1, &end, 10);
-    if (*rest != ':' || *end || port < 1 || port > 65535)
-        return fail(error, "the URL's port must be a number from 1 to 65535");
-    url->port = (int)port;
-    return true;
+    char *part = NULL;
+    curl_url_get(parsed, which, &part, 0);
+    char *kept = part ? arena_strdup(arena, part) : NULL;
+    curl_free(part);
+    return kept;
 }
 
-static const char *escape_path(struct arena *arena, const char *text)
+static bool take_parts(struct arena *arena, CURLU *parsed, struct url *url, struct error *error)
 {
-    struct buffer path = {0};
-    buffer_add_text(&path, *text == '/' ? "" : "/");
-    for (; *text && *text != '#'; text++) {
-        unsigned char byte = (unsigned char)*text;
-        buffer_printf(&path, byte <= ' ' || byte >= 0x7F ? "%%%02X" : "%c", byte);
-    }
-    const char *kept = arena_strdup(arena, path.data);
-    buffer_free(&path);
-    return kept;
+    char *host = part_of(arena, parsed, CURLUPART_HOST),
+         *port = part_of(arena, parsed, CURLUPART_PORT),
+         *query = part_of(arena, parsed, CURLUPART_QUERY);
+    if (part_of(arena, parsed, CURLUPART_USER))
+        return fail(error, "a URL cannot hold a user name or password; "
+                           "use --header 'Authorization: ...'");
+    url->authority = arena_printf(arena, port ? "%s:%s" : "%s", host, port);
+    url->host = *host == '[' ? arena_copy(arena, host + 1, strlen(host) - 2) : host;
+    url->port = port ? (int)strtol(port, NULL, 10) : url->tls ? 443 : 80;
+    url->path =
+        arena_printf(arena, query ? "%s?%s" : "%s", part_of(arena, parsed, CURLUPART_PATH), query);
+    if (!url->port)
+        return fail(error, "the URL's port must be a number from 1 to 65535");
+    return strlen(url->path) <= PATH_LIMIT ||
+           fail(error, "the URL's path and query are longer than the limit of %d bytes",
+                PATH_LIMIT);
+}
+
+/* libcurl refuses spaces and control characters, or writes "+" for a space in a query. */
+static const char *escaped(struct arena *arena, const char *text)
+{
+    char *out = arena_alloc(arena, 3 * strlen(text) + 1), *at = out;
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
+        at += snprintf(at, sizeof "%FF", *byte <= ' ' || *byte >= 0x7F ? "%%%02X" : "%c", *byte);
+    return out;
 }
 
 bool url_parse(struct arena *arena, const char *text, struct url *url, struct error *error)
 {
-    *url = (struct url){.tls = strncasecmp(text, "wss://", strlen("wss://")) == 0};
-    if (!url->tls && strncasecmp(text, "ws://", strlen("ws://")) != 0)
-        return fail(error, "the URL must start with ws:// or wss://");
-    const char *authority = strstr(text, "//") + 2;
-    size_t authority_size = strcspn(authority, "/?#");
-    url->authority = arena_copy(arena, authority, authority_size);
-    url->path = escape_path(arena, authority + authority_size);
-    if (strlen(url->path) > PATH_LIMIT)
-        return fail(error, "the URL's path and query are longer than the limit of %d bytes",
-                    PATH_LIMIT);
-    return parse_authority(arena, url, error);
+    *url = (struct url){0};
+    if (!(url->transport = transport_for(text, &url->tls, error)))
+        return false;
+    CURLU *parsed = or_out_of_memory(curl_url());
+    CURLUcode status = curl_url_set(parsed, CURLUPART_URL, escaped(arena, text),
+                                    CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS);
+    bool ok =
+        status == CURLUE_OK
+            ? take_parts(arena, parsed, url, error)
+            : fail(error,
+                   "the URL is not valid, as ws://localhost:5001 or ws://[::1]:5001 would be: %s",
+                   curl_url_strerror(status));
+    curl_url_cleanup(parsed);
+    return ok;
+}
+
+void url_set_port(struct arena *arena, struct url *url, int port)
+{
+    url->port = port;
+    url->authority =
+        arena_printf(arena, strchr(url->host, ':') ? "[%s]:%d" : "%s:%d", url->host, port);
 }
 
 bool url_resolve(struct arena *arena, const struct url *base, const char *text, struct url *url,
@@ -85,4 +91,9 @@ bool host_is_localhost(const char *host)
 {
     return strcasecmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0 ||
            strcmp(host, "::1") == 0;
+}
+
+bool host_is_same(const char *a, const char *b)
+{
+    return strcasecmp(a, b) == 0 || (host_is_localhost(a) && host_is_localhost(b));
 }

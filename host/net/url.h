@@ -3,6 +3,7 @@
 #include "base/arena.h"
 
 struct url {
+    const struct transport *transport;
     bool tls;
     const char *host;      /* an IPv6 address has no brackets here */
     const char *authority; /* host and port, as in a Host header */
@@ -10,9 +11,12 @@ struct url {
     int port;
 };
 
-/* A ws:// or wss:// URL. An error never repeats the URL, which may hold a secret. */
+/* Takes a URL whose scheme is a transport's. An error never repeats the URL: it may be secret. */
 bool url_parse(struct arena *arena, const char *text, struct url *url, struct error *error);
-/* The same for a ws(s):// or http(s):// URL, a path on the server of `base`, or "//HOST/PATH". */
+/* Also takes an http(s):// URL, a path on the server of `base`, or "//HOST/PATH". */
 bool url_resolve(struct arena *arena, const struct url *base, const char *text, struct url *url,
                  struct error *error);
+void url_set_port(struct arena *arena, struct url *url, int port);
+/* True for equal names, and for two names of loopback. */
+bool host_is_same(const char *a, const char *b);
 bool host_is_localhost(const char *host);

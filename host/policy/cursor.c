@@ -1,6 +1,9 @@
 #include "policy/cursor.h"
 
 #include "base/memory.h"
+#include "engine/queries.h"
+#include "policy/chaos.h"
+#include "policy/params.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,21 +16,16 @@ struct frame {
     uint64_t memo; /* a random selector's seed; the tick in which a repeat began its child */
 };
 
-void cursor_init(struct cursor *cursor, const struct tree *tree, struct random random)
+void cursor_set_tree(struct cursor *cursor, const struct tree *tree)
 {
-    *cursor = (struct cursor){.tree = tree, .random = random};
-    if (tree)
-        cursor->frames = must_zalloc(tree->depth, sizeof *cursor->frames);
+    free(cursor->frames);
+    *cursor = (struct cursor){.tree = tree, .random = cursor->random, .chaos = cursor->chaos};
+    cursor->frames = tree ? must_zalloc(tree->depth, sizeof *cursor->frames) : NULL;
 }
 
 void cursor_free(struct cursor *cursor)
 {
     free(cursor->frames);
-}
-
-void cursor_rewind(struct cursor *cursor)
-{
-    cursor->depth = 0;
 }
 
 static void enter(struct cursor *cursor, const struct node *node)
@@ -94,27 +92,6 @@ static bool step_repeat(struct cursor *cursor, struct frame *frame)
     return false;
 }
 
-const st_value *draw_params(struct agent *agent, const st_action *action, const st_value *given,
-                            struct random *random, bool at_any_cost)
-{
-    const st_param *params = action->params;
-    size_t count = 0;
-    while (params && params[count].name)
-        count++;
-    st_member *members = arena_alloc(&agent->thread->scratch, count * sizeof *members);
-    for (size_t i = 0; i < count; i++) {
-        const st_value *value = value_get(given, params[i].name);
-        if ((!value || tree_value_is_random(value)) && (params[i].choices || params[i].one_of)) {
-            const st_value *choices = agent_choices(agent, &params[i]);
-            value = value_at(choices, random_below(random, value_size(choices)));
-            if (!value && !at_any_cost)
-                return NULL;
-        }
-        members[i] = (st_member){params[i].name, value};
-    }
-    return value_of_members(&agent->thread->scratch, members, count);
-}
-
 static bool perform(struct cursor *cursor, const struct node *node, struct agent *agent)
 {
     const st_value *params =
@@ -162,8 +139,11 @@ static bool step(struct cursor *cursor, struct agent *agent)
         end(cursor, perform(cursor, node, agent));
         return cursor->outcome == OUTCOME_SUCCESS;
     case NODE_CHAOS:
-        end(cursor, agent->io->misbehave(agent, *node->misbehaviour, node->variant_is_chosen,
-                                         node->action, node->params));
+        end(cursor, chaos_misbehave(cursor->chaos, agent, *node->misbehaviour,
+                                    node->variant_is_chosen, node->action, node->params));
+        cursor->keeps_its_place |=
+            cursor->outcome == OUTCOME_SUCCESS &&
+            (node->misbehaviour->kind == DROP || node->misbehaviour->kind == RECONNECT);
         return cursor->outcome == OUTCOME_SUCCESS;
     case NODE_WAIT:
         if (++frame->step >= node->count)

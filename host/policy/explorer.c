@@ -1,4 +1,5 @@
 #include "policy/explorer.h"
+#include "engine/queries.h"
 
 #include <stdlib.h>
 
@@ -202,18 +203,18 @@ void explorer_tick(struct explorer *explorer, struct corpus *corpus, const struc
         return;
     if (explorer->tree && agent->discoveries)
         keep(corpus, explorer->recipe, agent->discoveries);
-    struct random random = cursor->random;
+
     struct buffer json = {0};
     agent->discoveries = 0;
-    explorer->recipe = next_recipe(corpus, pool, &random);
-    explorer->ticks_left = SHORTEST_TURN + (uint32_t)random_below(&random, TURN_SPREAD);
+    explorer->recipe = next_recipe(corpus, pool, &cursor->random);
+    explorer->ticks_left = SHORTEST_TURN + (uint32_t)random_below(&cursor->random, TURN_SPREAD);
     write_tree(&json, &explorer->recipe, pool);
     remember(agent, &explorer->recipe);
-    cursor_free(cursor);
+
     tree_free(explorer->tree);
     explorer->tree = tree_parse("generated", json.data, thread->session->setup.adapter, NULL,
                                 &(struct error){0});
-    cursor_init(cursor, explorer->tree, random);
+    cursor_set_tree(cursor, explorer->tree);
     thread->tally.count.trees_generated++;
     buffer_free(&json);
 }

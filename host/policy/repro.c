@@ -254,3 +254,11 @@ void repro_free(struct repro *repro)
     free(repro->steps);
     arena_free(&repro->arena);
 }
+
+uint32_t repro_agent_count(const struct repro *repro, int64_t group_size)
+{
+    int64_t last = 0;
+    for (size_t i = 0; i < repro->count; i++)
+        last = repro->steps[i].agent > last ? repro->steps[i].agent : last;
+    return (uint32_t)((last / group_size + 1) * group_size);
+}

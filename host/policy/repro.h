@@ -50,6 +50,8 @@ bool repro_write(const struct repro *repro, const char *path, struct secrets *se
 /* One agent's steps as a tree, in JSON, with the values that the server chose left to be drawn. */
 void repro_write_as_tree(const struct repro *repro, uint32_t agent, bool with_chaos,
                          struct buffer *out);
+/* How many agents it takes, in whole groups. */
+uint32_t repro_agent_count(const struct repro *repro, int64_t group_size);
 void repro_free(struct repro *repro);
 /* From 3 or "agent-3"; -1 for anything else. */
 int64_t agent_number_of(const st_value *value);

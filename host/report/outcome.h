@@ -4,6 +4,7 @@
 #include "engine/session.h"
 #include "report/criteria.h"
 #include "report/timeline.h"
+#include "target/server.h"
 
 enum early_end { END_ON_TIME, END_STOPPED, END_NOBODY_LEFT };
 
@@ -24,14 +25,6 @@ struct worker_record {
     int64_t clock_offset_us, round_trip_us;
     uint64_t bytes; /* both ways, through the broker */
     bool is_lost;
-};
-
-/* Of the process under --server. */
-struct server_record {
-    uint32_t deaths;
-    uint64_t peak_memory_bytes;
-    double cpu_seconds;
-    struct error failure; /* why it could not be started */
 };
 
 struct observed {

@@ -1,7 +1,8 @@
 /* Whatever plays a swarm's agents: threads of this process, or workers on other machines. */
 #pragma once
 
-#include "run/swarm.h"
+#include "report/outcome.h"
+#include "run/setup.h"
 
 #include <stdatomic.h>
 
@@ -21,11 +22,11 @@ struct control {
 struct executor {
     const struct executor_calls *calls;
     struct control control;
-    /* Once has_sampled() is true. With no batch, they are unfit to be compared. */
+    /* Valid once has_sampled() is true. A `batch_count` of 0 means that they cannot be compared. */
     struct buffer *samples;
     size_t batch_count;
     int64_t sampled_us; /* 0 for just now */
-    int64_t notice_us;  /* that it needs before a start */
+    int64_t notice_us;  /* how long before the start it must be told */
 };
 
 struct executor_calls {
@@ -43,5 +44,10 @@ struct executor_calls {
 };
 
 struct executor *threads_new(const struct swarm_setup *setup, struct error *error);
-/* How many of the run's agents fall to one of its threads. */
-uint32_t agents_of_thread(const st_run *run, uint32_t index, uint32_t threads);
+
+/* How many of the run's agents one of its threads plays. */
+static inline uint32_t agents_of_thread(const st_run *run, uint32_t index, uint32_t threads)
+{
+    uint32_t size = (uint32_t)run->group_size;
+    return (run->agent_count / size - index + threads - 1) / threads * size;
+}

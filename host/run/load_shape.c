@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "config/options.h"
+#include "run/player.h"
 #include "run/reconnect.h"
 
 #include <math.h>

@@ -1,10 +1,13 @@
 #include "run/player.h"
 
 #include "base/clock.h"
+#include "engine/lifecycle.h"
+#include "engine/queries.h"
 #include "engine/trace.h"
-#include "run/chaos.h"
+#include "policy/policies.h"
+#include "run/http_calls.h"
+#include "run/network_faults.h"
 #include "run/reconnect.h"
-#include "run/replayer.h"
 #include "run/requests.h"
 #include "run/route.h"
 
@@ -20,12 +23,6 @@ static struct player *player_woken_by(struct connection *connection)
     struct player *player = CONTAINER_OF(connection, struct player, connection);
     shard_read_clock(player->shard);
     return player;
-}
-
-struct random player_stream(const struct player *player, uint64_t stream)
-{
-    return random_stream(setup_of(player)->session->setup.seed,
-                         stream << 32 | player->agent.view.agent);
 }
 
 static void fail_with(struct player *player, const char *code, const char *text)
@@ -91,12 +88,7 @@ static uint64_t run_periods(struct player *player, struct timer *timer, int64_t 
 static void tick(struct player *player)
 {
     TELL_AGENT(&player->agent, EVENT_TICK);
-    if (player->chaos && chaos_tick(player))
-        return;
-    if (player->explores)
-        explorer_tick(&player->explorer, &player->shard->corpus, setup_of(player)->pool,
-                      &player->cursor, &player->agent);
-    cursor_tick(&player->cursor, &player->agent);
+    policies_tick(&player->shard->policies, &player->agent);
 }
 
 static void ping(struct player *player)
@@ -132,37 +124,24 @@ static void on_ping_due(struct timer *timer)
 
 /* ---- What the agent does ---- */
 
-/* The adapter is in the middle of a hook, so the connection is dropped from the timer. */
-static void note_congestion(struct player *player)
-{
-    player->congested = true;
-    wheel_set(&player->shard->wheel, &player->deadline, 0);
-}
-
-void player_transmit(struct player *player, const void *data, size_t size, bool binary)
-{
-    if (!net_send(&player->connection, data, size, binary))
-        note_congestion(player);
-}
-
 static void io_send(struct agent *agent, const void *data, size_t size, bool binary)
 {
     struct player *player = player_of(agent);
-    if (!player->chaos || !chaos_delays(player, true, data, size, binary))
+    if (!player->faults || !faults_delay(player, true, data, size, binary))
         player_transmit(player, data, size, binary);
 }
 
 static void io_websocket_ping(struct agent *agent, int64_t id)
 {
     if (!net_ping(&player_of(agent)->connection, id))
-        note_congestion(player_of(agent));
+        player_note_congestion(player_of(agent));
 }
 
 static void io_close(struct agent *agent, uint16_t code)
 {
     struct player *player = player_of(agent);
     wheel_cancel(&player->join);
-    chaos_flush(player);
+    faults_flush(player);
     net_close(&player->connection, code);
     wheel_set(&player->shard->wheel, &player->deadline,
               agent->view.phase == ST_CONNECTING ? 0 : agent->thread->now_us + CLOSE_WAIT_US);
@@ -180,7 +159,7 @@ static bool io_connect(struct agent *agent, const st_handshake *handshake, struc
 {
     struct player *player = player_of(agent);
     if (route_is_needed(player, handshake) &&
-        !(player->route = route_new(player, handshake->url, handshake->headers, error)))
+        !(player->route = route_new(player, handshake->url, handshake->headers, true, error)))
         return false;
     if (handshake->subprotocols)
         player->route->endpoint.subprotocols =
@@ -197,7 +176,7 @@ static bool io_connect(struct agent *agent, const st_handshake *handshake, struc
 static void start_timers(struct player *player)
 {
     const struct swarm_setup *setup = setup_of(player);
-    struct random random = player_stream(player, PHASE_STREAM);
+    struct random random = agent_stream(&player->agent, PHASE_STREAM);
     int64_t quarter_us = setup->duration_us / 4, now_us = player->shard->thread->now_us,
             tick_us = (int64_t)random_below(
                 &random, (uint64_t)(setup->tick_us < quarter_us ? setup->tick_us : quarter_us)),
@@ -219,10 +198,7 @@ static void io_playing(struct agent *agent)
         continue;
     if (!player->congested)
         wheel_cancel(&player->deadline);
-    /* A tree's first steps, such as taking a seat, are needed again after a fresh login. */
-    if (!agent->view.resuming && !player->explores && !player->keeps_its_place)
-        cursor_rewind(&player->cursor);
-    player->keeps_its_place = false;
+    policies_playing(&player->shard->policies, agent);
     start_timers(player);
 }
 
@@ -231,10 +207,10 @@ static const struct agent_io live_io = {io_send,
                                         io_close,
                                         io_playing,
                                         io_connect,
-                                        requests_start_http,
+                                        http_calls_start,
                                         requests_start_timer,
                                         requests_tell_group,
-                                        chaos_from_tree,
+
                                         io_rejected};
 
 /* ---- What the network does ---- */
@@ -246,10 +222,7 @@ static void on_opened(struct connection *connection)
     if (player->agent.closing)
         return;
     TELL_AGENT(&player->agent, EVENT_OPEN);
-    if (player->early_step)
-        replayer_before_login(setup_of(player)->replayer, player);
-    else if (player->chaos)
-        chaos_before_login(player);
+    policies_opened(&player->shard->policies, &player->agent);
     TELL_AGENT(&player->agent, EVENT_GREET);
 }
 
@@ -258,8 +231,8 @@ static void on_message(struct connection *connection, const char *data, size_t s
     struct player *player = CONTAINER_OF(connection, struct player, connection);
     agent_prefetch(&player->agent);
     shard_read_clock(player->shard);
-    player->heard_us = player->shard->thread->now_us;
-    if (!player->chaos || !chaos_delays(player, false, data, size, binary))
+
+    if (!player->faults || !faults_delay(player, false, data, size, binary))
         TELL_AGENT(&player->agent, EVENT_FRAME, .data = data, .size = size, .flags = binary);
 }
 
@@ -288,8 +261,8 @@ static void on_ended(struct connection *connection, const struct ending *ending)
 
 static void dial(struct player *player)
 {
-    static const struct net_handlers handlers = {on_opened, on_message, on_oversized,
-                                                 on_pong,   on_ended,   NULL};
+    static const struct net_handlers handlers = {on_opened, on_message, on_oversized, on_pong,
+                                                 on_ended};
     struct shard *shard = player->shard;
     struct error why;
     wheel_cancel(&player->join);
@@ -297,7 +270,7 @@ static void dial(struct player *player)
         fail_with(player, "", why.text);
     else
         net_connect(shard->loop, &player->connection,
-                    player->route ? &player->route->endpoint : setup_of(player)->endpoint, NULL,
+                    player->route ? &player->route->endpoint : setup_of(player)->endpoint,
                     &handlers);
 }
 
@@ -325,11 +298,6 @@ void player_init(struct player *player, struct shard *shard, uint32_t id)
     agent_init(&player->agent, shard->thread, &live_io, id);
     if (id == setup->traced_agent)
         trace_start(&player->agent, stderr);
-    enum tree_source source = HANDWRITTEN;
-    cursor_init(&player->cursor, tree_pool_assign(setup->pool, id, &source),
-                player_stream(player, TREE_STREAM));
-    player->explores = source == GENERATED;
-    chaos_select(player);
 }
 
 void player_free(struct player *player)
@@ -338,19 +306,9 @@ void player_free(struct player *player)
     requests_cancel(player);
     reconnect_end_dialling(player);
     cookies_free(&player->cookies);
-    cursor_free(&player->cursor);
-    explorer_free(&player->explorer);
-    chaos_free(player);
+    faults_free(player);
     free(player->lost);
     agent_free(&player->agent);
-}
-
-void player_note_step(struct player *player, enum step_kind kind)
-{
-    struct thread_context *thread = player->shard->thread;
-    player->has_left = kind == STEP_LEAVES;
-    step_log_add(&thread->session->steps, thread->now_us, player->agent.view.agent, kind, -1, NULL,
-                 "");
 }
 
 void player_connect(struct player *player)
@@ -378,3 +336,43 @@ void player_leave(struct player *player)
     else
         TELL_AGENT(&player->agent, EVENT_LEAVE);
 }
+
+/* ---- What a policy asks for ---- */
+
+static void control_join(struct agent *agent)
+{
+    if (player_of(agent)->rests)
+        reconnect_recall(player_of(agent));
+    else
+        player_connect(player_of(agent));
+}
+
+static void control_leave(struct agent *agent)
+{
+    reconnect_dismiss(player_of(agent));
+}
+
+static void control_misbehave(struct agent *agent, struct misbehaviour misbehaviour,
+                              const st_action *action, const st_value *params)
+{
+    struct player *player = player_of(agent);
+    player->upset_its_group = true;
+    event_tell_act(agent, action, params, &misbehaviour);
+    if (agent->closing)
+        return;
+    if (misbehaviour.kind == DROP || misbehaviour.kind == RECONNECT)
+        reconnect_on_purpose(player, misbehaviour);
+    else if (misbehaviour.kind == SLOW_READER || misbehaviour.kind == LAG)
+        faults_slow_down(player, misbehaviour.kind == LAG);
+}
+
+static enum presence control_presence(const struct agent *agent)
+{
+    const struct player *player = player_of((struct agent *)agent);
+    return player->rests                     ? PRESENCE_RESTING
+           : player->retired || player->lost ? PRESENCE_GONE
+                                             : PRESENCE_ACTIVE;
+}
+
+const struct agent_control player_control = {control_join, control_leave, control_misbehave,
+                                             control_presence};

@@ -1,13 +1,18 @@
 #include "run/reconnect.h"
 
 #include "base/clock.h"
-#include "run/chaos.h"
+#include "run/network_faults.h"
 #include "run/requests.h"
 #include "run/route.h"
 
 #include <stdlib.h>
 
-enum { RETURN_US = 500 * US_PER_MS };
+enum {
+    RETURN_US = 500 * US_PER_MS,
+    RETURN_AFTER_DROP_US = 300 * US_PER_MS,
+    AWAY_US = 7 * US_PER_SECOND, /* long enough for a ghost to be confirmed */
+    OVERLAP_US = US_PER_SECOND,
+};
 
 struct lost {
     struct ending ending;
@@ -44,7 +49,7 @@ static void stop_activity(struct player *player)
     wheel_cancel(&player->join);
     net_abort(&player->connection);
     requests_cancel(player);
-    chaos_reset(player);
+    faults_reset(player);
     reconnect_end_dialling(player);
     player->congested = false;
 }
@@ -113,7 +118,7 @@ static void settle(struct player *player, const struct ending *ending, const cha
 void reconnect_lose(struct player *player, const struct ending *ending, const char *code)
 {
     struct shard *shard = player->shard;
-    chaos_flush(player);
+    faults_flush(player);
     if (!shard->thread->session->run.watches_server || player->agent.closing ||
         shard->leave_by_us || (ending->kind == ENDED_CLOSED && ending->code == CLOSE_NORMAL)) {
         settle(player, ending, code);
@@ -199,4 +204,25 @@ void reconnect_after_restart(struct shard *shard)
         if (i % shard->thread->session->run.group_size == 0)
             requests_tell_group(&shard->players[i].agent, "", "null");
     }
+}
+
+/* Where the game cannot resume, the agent starts afresh, and so must its group. */
+void reconnect_on_purpose(struct player *player, struct misbehaviour misbehaviour)
+{
+    const st_run *run = &player->shard->thread->session->run;
+    bool stays_away = misbehaviour.kind == DROP && misbehaviour.variant == DROP_AND_STAY_AWAY;
+    bool resumes = run->game_flags & ST_GAME_RESUMES && !stays_away;
+    bool overlaps = misbehaviour.kind == RECONNECT && misbehaviour.variant == RECONNECT_OVERLAPPING;
+    player->regroups = !resumes && run->group_size > 1;
+    TELL_AGENT(&player->agent, EVENT_BRING_BACK,
+               .number = stays_away ? AWAY_US + run->reconnect_window_us
+                         : overlaps ? 0
+                                    : RETURN_AFTER_DROP_US,
+               .flags =
+                   (resumes ? BACK_RESUMING : 0U) | (resumes || overlaps ? BACK_PROVOKING : 0U));
+    faults_flush(player);
+    if (misbehaviour.kind == RECONNECT)
+        faults_keep_old_connection(player,
+                                   overlaps ? player->shard->thread->now_us + OVERLAP_US : 0);
+    reconnect_drop(player);
 }

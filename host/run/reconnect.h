@@ -1,7 +1,7 @@
 /* How a player's connection ends, and whether and when it comes back. */
 #pragma once
 
-#include "run/player.h"
+#include "run/shard_state.h"
 
 void reconnect_end_dialling(struct player *player);
 /* Ends the connection, or the attempt at one, with no word to the server. */
@@ -13,6 +13,8 @@ void reconnect_report_failure(struct player *player, const struct ending *ending
 /* Settles an ending that was held back. False if there was none. */
 bool reconnect_settle_loss(struct player *player);
 void reconnect_retire(struct player *player);
+/* Carries out a DROP or a RECONNECT. */
+void reconnect_on_purpose(struct player *player, struct misbehaviour misbehaviour);
 
 /* Has the player's whole group start a new match, if chaos has upset it or `regardless`. */
 bool reconnect_regroup(struct player *player, bool regardless);

@@ -1,38 +1,13 @@
 #include "run/requests.h"
 
-#include "base/clock.h"
-#include "base/memory.h"
-#include "base/text.h"
-#include "run/reconnect.h"
 #include "run/route.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
-enum {
-    MOST_REQUESTS = 4096,
-    MOST_CALLS = 64,
-};
+enum { MOST_REQUESTS = 4096 };
 
-struct async_request {
-    struct async_request *next, **link;
-    struct player *player;
-    int64_t id;
-    struct timer timer;
-    struct http_call *call; /* NULL for a plain timer */
-};
-
-struct http_call {
-    struct connection connection;
-    struct async_request *pending;
-    struct route *route;
-    struct http_request request;
-    int64_t due_awake_us;
-    bool started;
-};
-
-static struct async_request *request_new(struct player *player, int64_t id, int64_t delay_us,
-                                         void (*fire)(struct timer *), struct error *error)
+struct async_request *request_new(struct player *player, int64_t id, int64_t delay_us,
+                                  void (*fire)(struct timer *), struct error *error)
 {
     if (player->request_count == MOST_REQUESTS) {
         error_set(error, "more than the limit of %d timers are waiting", MOST_REQUESTS);
@@ -52,7 +27,7 @@ static struct async_request *request_new(struct player *player, int64_t id, int6
     return pending;
 }
 
-static void request_free(struct async_request *pending)
+void request_free(struct async_request *pending)
 {
     struct player *player = pending->player;
     *pending->link = pending->next;
@@ -60,12 +35,13 @@ static void request_free(struct async_request *pending)
         pending->next->link = pending->link;
     player->request_count--;
     wheel_cancel(&pending->timer);
-    if (pending->call) {
+    if (pending->call)
+        http_abort(pending->call);
+    if (pending->route) {
         player->call_count--;
         player->shard->connecting--;
-        net_abort(&pending->call->connection);
-        route_free(pending->call->route);
-        free(pending->call);
+        route_free(pending->route);
+        arena_free(&pending->arena);
     }
     free(pending);
 }
@@ -92,129 +68,7 @@ bool requests_start_timer(struct agent *agent, int64_t delay_us, int64_t id, str
     return request_new(player_of(agent), id, delay_us, on_timer_due, error) != NULL;
 }
 
-static void on_call_failed(struct connection *connection, const struct ending *ending)
-{
-    struct http_call *call = CONTAINER_OF(connection, struct http_call, connection);
-    struct player *player = call->pending->player;
-    const char *path = call->route->endpoint.url.path;
-    int64_t id = call->pending->id;
-    struct error why;
-    shard_read_clock(player->shard);
-    error_set(&why, "%s %.*s: %s", call->request.method, (int)strcspn(path, "?"), path,
-              ending->text);
-    struct ending named = {ending->kind, 0,
-                           ending->kind == ENDED_OUR_SHORTAGE ? ending->text : why.text};
-    if (!agent_is_playing(&player->agent) || player->shard->thread->session->run.watches_server) {
-        reconnect_lose(player, &named, "http");
-        return;
-    }
-    reconnect_report_failure(player, &named, "http");
-    request_free(call->pending);
-    TELL_AGENT(&player->agent, EVENT_RESPONSE, .number = id, .data = "");
-}
-
-static void on_answered(struct connection *connection, unsigned status, const char *headers,
-                        const char *body, size_t size)
-{
-    struct http_call *call = CONTAINER_OF(connection, struct http_call, connection);
-    struct player *player = call->pending->player;
-    int64_t id = call->pending->id;
-    shard_read_clock(player->shard);
-    size_t headers_size = 0;
-    ST_EACH (name, headers) {
-        const char *value = strchr(name, '\0') + 1;
-        const char *kept = strcmp(name, "set-cookie") == 0
-                               ? cookies_take(&player->cookies, &call->route->endpoint.url, value)
-                               : NULL;
-        if (kept && strlen(kept) >= SHORTEST_SECRET)
-            secrets_add(player->shard->thread->session->setup.secrets, kept, strlen(kept));
-        name = value;
-        headers_size = (size_t)(strchr(value, '\0') + 1 - headers);
-    }
-    request_free(call->pending);
-    TELL_AGENT(&player->agent, EVENT_RESPONSE, .number = id, .flags = status, .text = headers,
-               .text_size = headers_size, .data = body, .size = size);
-}
-
-static bool login_ran_out(const struct player *player)
-{
-    return !agent_is_playing(&player->agent) && wheel_is_set(&player->deadline) &&
-           player->play_by_awake_us <= thread_awake_us(player->shard->thread);
-}
-
-/* A call starts from its timer, since it may fail at once, and the adapter is inside a hook. */
-static void on_call_timer(struct timer *timer)
-{
-    static const struct net_handlers handlers = {.ended = on_call_failed, .answered = on_answered};
-    struct async_request *pending = CONTAINER_OF(timer, struct async_request, timer);
-    struct http_call *call = pending->call;
-    struct shard *shard = pending->player->shard;
-    int64_t left_us = call->due_awake_us - thread_awake_us(shard->thread);
-    /* The login's own deadline names the cause, whichever timer a stall put first. */
-    if (left_us <= 0 && login_ran_out(pending->player)) {
-        wheel_set(&shard->wheel, timer, pending->player->deadline.due_us);
-        return;
-    }
-    struct error why;
-    error_set(&why, "no answer came in %s",
-              time_text(shard->control->setup.connect_timeout_us).text);
-    if (left_us <= 0 ||
-        (!call->started && !net_resolve(shard->loop, &call->route->endpoint, &why))) {
-        on_call_failed(&call->connection, &(struct ending){ENDED_FAILED, 0, why.text});
-        return;
-    }
-    wheel_set(&shard->wheel, timer, shard->thread->now_us + left_us);
-    if (call->started)
-        return;
-    call->started = true;
-    net_connect(shard->loop, &call->connection, &call->route->endpoint, &call->request, &handlers);
-}
-
-static struct http_request kept_request(struct route *route, const st_request *request)
-{
-    struct buffer wanted = {0};
-    ST_EACH (name, request->wanted_headers ? request->wanted_headers : "")
-        for (size_t i = 0; i <= strlen(name); i++)
-            buffer_add_char(&wanted, (char)tolower((unsigned char)name[i]));
-    size_t size = request->body ? request->body_size : 0;
-    struct http_request kept = {arena_strdup(&route->arena, request->method),
-                                arena_copy(&route->arena, request->body, size), size,
-                                arena_copy(&route->arena, wanted.data, wanted.size)};
-    buffer_free(&wanted);
-    if (size && !route_has_header(route, "Content-Type"))
-        buffer_add_text(&route->endpoint.headers, "Content-Type: application/json\r\n");
-    if ((size || strcmp(kept.method, "GET") != 0) && !route_has_header(route, "Content-Length"))
-        buffer_printf(&route->endpoint.headers, "Content-Length: %zu\r\n", size);
-    return kept;
-}
-
-bool requests_start_http(struct agent *agent, const st_request *request, struct error *error)
-{
-    struct player *player = player_of(agent);
-    if (!st_list_has("GET\0POST\0PUT\0PATCH\0DELETE\0HEAD\0OPTIONS\0", request->method))
-        return fail(error, "\"%.20s\" is no HTTP method", request->method);
-    if (player->call_count == MOST_CALLS)
-        return fail(error, "more than the limit of %d are unanswered", MOST_CALLS);
-    struct route *route = route_new(player, request->url, request->headers, error);
-    struct async_request *pending =
-        route ? request_new(player, request->id, 0, on_call_timer, error) : NULL;
-    if (!pending) {
-        route_free(route);
-        return false;
-    }
-    pending->call = must_alloc(sizeof *pending->call);
-    *pending->call =
-        (struct http_call){.pending = pending,
-                           .route = route,
-                           .request = kept_request(route, request),
-                           .due_awake_us = thread_awake_us(agent->thread) +
-                                           player->shard->control->setup.connect_timeout_us};
-    player->call_count++;
-    player->shard->connecting++;
-    return true;
-}
-
-/* A letter is the index of its group's first player, then its key and its value. */
+/* An entry is the index of its group's first player, then its key and its value. */
 void requests_tell_group(struct agent *agent, const char *key, const char *json)
 {
     struct shard *shard = player_of(agent)->shard;

@@ -9,18 +9,8 @@ bool route_is_needed(const struct player *player, const st_handshake *handshake)
 {
     const struct endpoint *usual = player->shard->control->setup.endpoint;
     return handshake->url || handshake->headers || handshake->subprotocols ||
-           player->cookies.first || strstr(usual->url.path, "{{") ||
+           player->cookies.list || strstr(usual->url.path, "{{") ||
            strstr(buffer_text(&usual->headers), "{{");
-}
-
-bool route_has_header(const struct route *route, const char *name)
-{
-    size_t size = strcspn(name, ":");
-    for (const char *line = buffer_text(&route->endpoint.headers); *line;
-         line = strchr(line, '\n') + 1)
-        if (strncasecmp(line, name, size) == 0 && line[size] == ':')
-            return true;
-    return false;
 }
 
 static const char *filled(const struct player *player, struct route *route, const char *text,
@@ -44,7 +34,7 @@ static bool add_header(struct route *route, const char *header, struct buffer *c
 }
 
 static bool add_headers(const struct player *player, struct route *route, const char *headers,
-                        struct buffer *cookies, struct error *error)
+                        bool is_handshake, struct buffer *cookies, struct error *error)
 {
     const struct endpoint *usual = player->shard->control->setup.endpoint;
     ST_EACH (header, headers ? headers : "")
@@ -59,18 +49,19 @@ static bool add_headers(const struct player *player, struct route *route, const 
          line = strchr(line, '\n') + 1) {
         const char *header = filled(
             player, route, arena_copy(&route->arena, line, strcspn(line, "\r")), false, error);
-        if (!header ||
-            (!route_has_header(route, header) && !add_header(route, header, cookies, error)))
+        if (!header || (!endpoint_has_header(&route->endpoint, header) &&
+                        !add_header(route, header, cookies, error)))
             return false;
     }
-    cookies_write(&player->cookies, &route->endpoint.url, cookies);
+    if (is_handshake)
+        cookies_write(&player->cookies, &route->endpoint, cookies);
     return !cookies->size ||
            endpoint_add_header(&route->endpoint, &route->arena,
                                arena_printf(&route->arena, "Cookie: %s", cookies->data), error);
 }
 
 struct route *route_new(const struct player *player, const char *url, const char *headers,
-                        struct error *error)
+                        bool is_handshake, struct error *error)
 {
     const struct endpoint *usual = player->shard->control->setup.endpoint;
     struct route *route = must_zalloc(1, sizeof *route);
@@ -80,8 +71,15 @@ struct route *route_new(const struct player *player, const char *url, const char
                                         .ca_file = usual->ca_file,
                                         .insecure = usual->insecure};
     url = filled(player, route, url ? url : usual->url.path, true, error);
-    bool ok = url && url_resolve(&route->arena, &usual->url, url, &route->endpoint.url, error) &&
-              add_headers(player, route, headers, &cookies, error);
+    bool ok = url && url_resolve(&route->arena, &usual->url, url, &route->endpoint.url, error);
+    /* Under {port}, the server is no longer at the port that the adapter names. */
+    if (ok && route->endpoint.url.port == usual->replaced_port &&
+        host_is_same(route->endpoint.url.host, usual->url.host))
+        ok = url_resolve(
+            &route->arena, &usual->url,
+            arena_printf(&route->arena, "//%s%s", usual->url.authority, route->endpoint.url.path),
+            &route->endpoint.url, error);
+    ok = ok && add_headers(player, route, headers, is_handshake, &cookies, error);
     buffer_free(&cookies);
     if (ok)
         return route;

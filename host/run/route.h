@@ -1,7 +1,7 @@
 /* Where one connection or HTTP call of one agent goes, and with which headers. */
 #pragma once
 
-#include "run/player.h"
+#include "run/shard_state.h"
 
 struct route {
     struct arena arena;
@@ -12,6 +12,6 @@ struct route {
 bool route_is_needed(const struct player *player, const st_handshake *handshake);
 /* `url` and `headers` are as in st_handshake. NULL if they are wrong. It is not yet resolved. */
 struct route *route_new(const struct player *player, const char *url, const char *headers,
-                        struct error *error);
-bool route_has_header(const struct route *route, const char *name);
+                        bool is_handshake, struct error *error);
+
 void route_free(struct route *route);

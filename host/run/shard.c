@@ -4,43 +4,22 @@
 #include "base/memory.h"
 #include "engine/sample.h"
 #include "engine/trace.h"
-#include "plugin/meter.h"
-#include "run/chaos.h"
+#include "policy/policies.h"
+#include "run/load_shape.h"
+
 #include "run/player.h"
 #include "run/reconnect.h"
-#include "run/replayer.h"
 #include "run/requests.h"
 
 #include <stdlib.h>
 
 enum {
-    CONNECTS_IN_FLIGHT = 100, /* for one machine; thousands at once all time out */
     LONGEST_BEAT_MS = 10,
     SHORTEST_CROWDED_BEAT_MS = 2,
     TICKS_PER_BEAT = 8,
-    STALL_US = 100 * US_PER_MS,
     SAMPLING_SLICE_US = 3 * US_PER_MS,
     LEAVE_WAIT_US = US_PER_SECOND,
 };
-
-void shard_read_clock(struct shard *shard)
-{
-    struct thread_context *thread = shard->thread;
-    thread->now_us = clock_steady_us() - shard->control->began_us;
-    int64_t late_us = thread->now_us - shard->last_beat_us - shard->wheel.slot_us;
-    if (late_us >= STALL_US && !shard->leave_by_us) {
-        event_tell_thread(thread, (struct event){.kind = EVENT_STALLED, .number = late_us});
-        shard->last_beat_us = thread->now_us;
-    }
-}
-
-void shard_note(struct shard *shard, struct error *note, const char *text)
-{
-    pthread_mutex_lock(&shard->lock);
-    if (!*note->text)
-        error_set(note, "%s", text);
-    pthread_mutex_unlock(&shard->lock);
-}
 
 static void publish(struct shard *shard)
 {
@@ -50,17 +29,6 @@ static void publish(struct shard *shard)
     pthread_mutex_unlock(&shard->lock);
     shard->published_us = shard->thread->now_us;
     event_flush(shard->thread);
-}
-
-uint32_t shard_most_connects(const struct shard *shard)
-{
-    uint32_t threads = shard->control->setup.own_thread_count;
-    return (CONNECTS_IN_FLIGHT + threads - 1) / threads;
-}
-
-bool shard_may_connect(const struct shard *shard)
-{
-    return shard->connecting < shard_most_connects(shard) && !shard->control->server_is_down;
 }
 
 /* A large shard is sampled a slice at a time, so that its agents play on meanwhile. */
@@ -88,8 +56,7 @@ static void sample_if_wanted(struct shard *shard)
     shard->sample_taken = wanted;
 }
 
-/* The library keeps closing connections in a sorted list, so thousands at once would take seconds.
- */
+/* Agents leave in batches: the library sorts closing connections, which is slow for thousands. */
 static void leave(struct shard *shard)
 {
     for (uint32_t i = LEAVING_AT_ONCE; !shard->leave_by_us && i < shard->dialled; i++)
@@ -135,9 +102,8 @@ static void on_beat(void *user)
     }
     wheel_advance(&shard->wheel, shard->thread->now_us);
     requests_deliver_group_values(shard);
-    if (shard->control->setup.replayer)
-        replayer_beat(shard->control->setup.replayer, shard);
-    else
+    policies_beat(&shard->policies);
+    if (!shard->control->setup.policy.steps)
         shape_apply(shard);
     if (shard->traced)
         trace_flush(shard->traced);
@@ -145,6 +111,8 @@ static void on_beat(void *user)
     shard->awake_us = thread_awake_us(shard->thread);
     if (shard->thread->now_us / PUBLISH_US != shard->published_us / PUBLISH_US)
         publish(shard);
+    if (shard->after_beat)
+        shard->after_beat(shard);
 }
 
 /*
@@ -162,66 +130,64 @@ static int64_t beat_us_for(const struct swarm_setup *setup, uint32_t agents)
     return (beat_ms < 1 ? 1 : beat_ms > LONGEST_BEAT_MS ? LONGEST_BEAT_MS : beat_ms) * US_PER_MS;
 }
 
-bool shard_init(struct shard *shard, struct control *control, struct buffer *samples,
-                struct error *error)
+struct net_loop *shard_loop_new(const struct swarm_setup *setup, size_t agents, struct error *error)
 {
-    const struct swarm_setup *setup = &control->setup;
-    shard->control = control;
-    shard->samples = samples;
+    const st_plugin *game = &setup->session->setup.adapter->is;
+    return net_loop_new(&(struct net_setup){.endpoint = setup->endpoint,
+                                            .may_need_tls = game->on_prepare || game->on_response,
+                                            .connections = agents,
+                                            .max_message_bytes = setup->max_message_bytes,
+                                            .max_unsent_bytes = setup->max_unsent_bytes,
+                                            .connect_timeout_us = setup->connect_timeout_us},
+                        error);
+}
+
+void shard_init(struct shard *shard)
+{
+    const struct swarm_setup *setup = &shard->control->setup;
     shard->thread = thread_context_new(setup->session);
     shard->thread->number = shard->index + 1;
     shard->player_count = agents_of_thread(&setup->session->run, shard->index, setup->threads);
     shard->players = must_zalloc(shard->player_count, sizeof *shard->players);
+    shard->policies =
+        (struct policies){.setup = setup->policy,
+                          .duration_us = setup->duration_us,
+                          .tick_us = setup->tick_us,
+                          .connect_timeout_us = setup->connect_timeout_us,
+                          .thread = shard->thread,
+                          .agents = must_zalloc(shard->player_count, sizeof(struct agent *)),
+                          .agent_count = shard->player_count,
+                          .control = &player_control};
     pthread_mutex_init(&shard->lock, NULL);
     wheel_init(&shard->wheel, beat_us_for(setup, shard->player_count));
-    shard->loop = net_loop_new(
-        &(struct net_setup){.endpoint = setup->endpoint,
-                            .may_need_tls = setup->session->setup.adapter->is.on_prepare ||
-                                            setup->session->setup.adapter->is.on_response,
-                            .beat = on_beat,
-                            .user = shard,
-                            .connections = (size_t)shard->player_count * setup->own_thread_count,
-                            .max_message_bytes = setup->max_message_bytes,
-                            .max_unsent_bytes = setup->max_unsent_bytes,
-                            .connect_timeout_us = setup->connect_timeout_us,
-                            .beat_us = shard->wheel.slot_us},
-        error);
-    return shard->loop != NULL;
 }
 
-void *shard_main(void *shard_pointer)
+void shard_run(struct shard *shard)
 {
-    struct shard *shard = shard_pointer;
     thread_context_claim(shard->thread);
-    meter_start(shard->thread->guard);
-    /* Groups are dealt to the shards in turn, each whole. */
+    /* Groups go to the shards in turn, each whole. */
     uint32_t size = (uint32_t)shard->thread->session->run.group_size;
     for (uint32_t i = 0; i < shard->player_count; i++) {
         struct player *player = &shard->players[i];
         player_init(player, shard,
                     (shard->index + i / size * shard->control->setup.threads) * size + i % size);
+        shard->policies.agents[player->agent.index = i] = &player->agent;
         shard->traced = player->agent.trace ? &player->agent : shard->traced;
     }
-    shard->last_beat_us = clock_steady_us() - shard->control->began_us;
-    shard->busy_since_us = shard->last_beat_us;
-    net_loop_run(shard->loop);
+    policies_create(&shard->policies);
+    shard->busy_since_us = shard->last_beat_us = clock_steady_us() - shard->control->began_us;
+    net_loop_run(shard->loop, shard->wheel.slot_us, on_beat, shard);
+    policies_free(&shard->policies);
     for (uint32_t i = 0; i < shard->player_count; i++)
         player_free(&shard->players[i]);
     publish(shard);
-    meter_stop();
-    guard_release_thread();
-    return NULL;
 }
 
 void shard_free(struct shard *shard)
 {
-    if (!shard->control)
-        return;
-    net_loop_free(shard->loop);
-    chaos_free_action_history(shard);
     thread_context_free(shard->thread);
+    free(shard->policies.agents);
     free(shard->players);
     buffer_free(&shard->group_values);
-
     pthread_mutex_destroy(&shard->lock);
 }

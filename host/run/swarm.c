@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "engine/event.h"
+#include "engine/signals.h"
 #include "plugin/meter.h"
 #include "run/executor.h"
 
@@ -17,7 +18,7 @@ enum {
 struct swarm {
     struct executor *executor;
     struct control *control;
-    struct managed_server *server;
+    struct server *server;
     pthread_mutex_t lock; /* guards the rest */
     struct tally_counts serial_counts;
     int64_t elapsed_us;
@@ -42,17 +43,15 @@ struct swarm *swarm_new(const struct swarm_setup *setup, struct error *error)
     if (setup->executor)
         executor->control.setup = *setup;
     pthread_mutex_init(&swarm->lock, NULL);
-    if (!setup->server.command || (swarm->server = managed_server_new(&setup->server, error)))
-        return swarm;
-    swarm_free(swarm);
-    return NULL;
+    swarm->server = setup->server;
+    return swarm;
 }
 
 void swarm_free(struct swarm *swarm)
 {
     if (!swarm)
         return;
-    managed_server_free(swarm->server);
+
     swarm->executor->calls->free(swarm->executor);
     pthread_mutex_destroy(&swarm->lock);
     free(swarm);
@@ -67,7 +66,7 @@ static void publish(struct swarm *swarm, int64_t elapsed_us, enum early_end earl
     swarm->elapsed_us = elapsed_us;
     swarm->early_end = early_end;
     if (swarm->server)
-        swarm->server_record = *managed_server_record(swarm->server);
+        swarm->server_record = *server_record(swarm->server);
     pthread_mutex_unlock(&swarm->lock);
 }
 
@@ -75,10 +74,10 @@ static enum server_state watch_server(struct swarm *swarm, bool may_restart)
 {
     if (!swarm->server)
         return SERVER_UP;
-    enum server_state state =
-        managed_server_poll(swarm->server, now_us(swarm), swarm->control->playing, may_restart);
+    enum server_state state = server_poll(swarm->server, swarm->control->setup.session,
+                                          now_us(swarm), swarm->control->playing, may_restart);
     swarm->control->server_is_down = state != SERVER_UP;
-    swarm->control->server_deaths = managed_server_record(swarm->server)->deaths;
+    swarm->control->server_deaths = server_record(swarm->server)->deaths;
     return state;
 }
 
@@ -114,27 +113,14 @@ static void check_across_agents(struct swarm *swarm)
                   swarm->executor->batch_count);
 }
 
-static bool start_server(struct swarm *swarm)
-{
-    const struct swarm_setup *setup = &swarm->control->setup;
-    if (!swarm->server)
-        return true;
-    enum server_state state = managed_server_start(swarm->server) ? SERVER_STARTING : SERVER_GONE;
-    while (state == SERVER_STARTING && !setup->should_stop(setup->user)) {
-        clock_sleep_us(SAMPLE_POLL_US);
-        state = managed_server_poll(swarm->server, -1, 0, false);
-    }
-    return state == SERVER_UP;
-}
-
 static enum early_end reason_to_end_early(struct swarm *swarm)
 {
     const struct swarm_setup *setup = &swarm->control->setup;
     swarm->executor->calls->poll(swarm->executor);
     if (setup->should_stop(setup->user) || session_failure(setup->session))
         return END_STOPPED;
-    if (watch_server(swarm, !setup->replayer) == SERVER_GONE ||
-        (!setup->replayer && swarm->control->ended == setup->session->setup.agent_count))
+    if (watch_server(swarm, true) == SERVER_GONE ||
+        swarm->control->ended == setup->session->setup.agent_count)
         return END_NOBODY_LEFT;
     if (!swarm->control->peak && !swarm->control->server_deaths &&
         swarm->control->awake_us > setup->connect_timeout_us + TIMEOUT_MARGIN_US)
@@ -160,8 +146,7 @@ static enum early_end watch(struct swarm *swarm)
         } else {
             int64_t left_us = (check_us > now ? check_us : setup->duration_us) - now;
             left_us = left_us < setup->duration_us - now ? left_us : setup->duration_us - now;
-            int64_t poll_us = setup->replayer ? SAMPLE_POLL_US : POLL_US;
-            clock_sleep_us(left_us < poll_us ? left_us : poll_us);
+            clock_sleep_us(left_us < POLL_US ? left_us : POLL_US);
         }
     }
 }
@@ -171,9 +156,10 @@ bool swarm_run(struct swarm *swarm, struct error *error)
     const struct swarm_setup *setup = &swarm->control->setup;
     struct executor *executor = swarm->executor;
     /* Workers look the server up for themselves, and may be the only ones who can. */
-    bool is_ready = (setup->endpoint->address_count || (setup->executor && !swarm->server) ||
-                     endpoint_resolve(setup->endpoint, &swarm->lookup_failure)) &&
-                    start_server(swarm);
+    bool is_ready =
+        (setup->endpoint->address_count || (setup->executor && !swarm->server) ||
+         endpoint_resolve(setup->endpoint, &swarm->lookup_failure)) &&
+        (!swarm->server || server_start(swarm->server, setup->should_stop, setup->user));
     session_start(setup->session, clock_epoch_ms() + executor->notice_us / US_PER_MS);
     event_record(setup->session->serial,
                  (struct event){.kind = EVENT_START, .number = setup->session->epoch_ms});

@@ -1,5 +1,6 @@
 /* The executor of one process: a shard on each thread. */
 #include "base/memory.h"
+#include "plugin/meter.h"
 #include "run/shard.h"
 
 #include <stdlib.h>
@@ -10,10 +11,13 @@ struct threads {
     uint32_t count, started;
 };
 
-uint32_t agents_of_thread(const st_run *run, uint32_t index, uint32_t threads)
+static void *shard_main(void *shard)
 {
-    uint32_t size = (uint32_t)run->group_size;
-    return (run->agent_count / size - index + threads - 1) / threads * size;
+    meter_start(guard_of_thread());
+    shard_run(shard);
+    meter_stop();
+    guard_release_thread();
+    return NULL;
 }
 
 static bool start(struct executor *executor, struct error *error)
@@ -72,6 +76,7 @@ static void free_threads(struct executor *executor)
 {
     struct threads *threads = (struct threads *)executor;
     for (uint32_t i = 0; i < threads->count; i++) {
+        net_loop_free(threads->shards[i].loop);
         shard_free(&threads->shards[i]);
         buffer_free(&executor->samples[i]);
     }
@@ -95,12 +100,15 @@ struct executor *threads_new(const struct swarm_setup *setup, struct error *erro
     threads->shards = must_zalloc(threads->count, sizeof *threads->shards);
     size_t agents = 0;
     for (uint32_t i = 0; i < threads->count; i++) {
-        threads->shards[i].index = setup->own_threads ? setup->own_threads[i] : i;
-        agents += agents_of_thread(&setup->session->run, threads->shards[i].index, setup->threads);
+        threads->shards[i] = (struct shard){.index = setup->own_threads ? setup->own_threads[i] : i,
+                                            .control = &executor->control,
+                                            .samples = &executor->samples[i]};
+        shard_init(&threads->shards[i]);
+        agents += threads->shards[i].player_count;
     }
     bool ok = net_reserve_descriptors(agents, threads->count, error);
     for (uint32_t i = 0; ok && i < threads->count; i++)
-        ok = shard_init(&threads->shards[i], &executor->control, &executor->samples[i], error);
+        ok = (threads->shards[i].loop = shard_loop_new(setup, agents, error)) != NULL;
     if (!ok)
         free_threads(executor);
     return ok ? executor : NULL;

@@ -9,12 +9,14 @@
 #include "target/process.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
-    PROBE_PAUSE_US = 25 * US_PER_MS,
+    PROBE_PAUSE_US = 4 * US_PER_MS,
     PROBE_PATIENCE_US = US_PER_SECOND,
     IN_FLIGHT_US = 3 * US_PER_SECOND,
     STEPS_IN_FLIGHT = 20,
@@ -24,12 +26,13 @@ enum {
     FORBIDDEN = 403,
 };
 
-struct managed_server {
-    struct managed_setup setup;
+struct server {
+    struct server_setup setup;
     struct process process;
     enum server_state state;
     struct server_record record;
     int64_t started_us, next_usage_us; /* on the steady clock */
+    struct session *session; /* during a poll; NULL while no session is there to be told */
     int64_t now_us;
     double earlier_cpu_seconds;
     FILE *log;
@@ -38,23 +41,35 @@ struct managed_server {
     char last_error[200]; /* a stack trace may have pushed it out of those */
     struct arena arena;
     struct net_loop *loop;
-    struct endpoint probed;
+    struct endpoint endpoint, probed;
     struct connection probe;
     bool probing, answered;
     int64_t probe_due_us;
     struct error probe_failure;
 };
 
+int free_port(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return 0;
+    if (bind(fd, (struct sockaddr *)&address, sizeof address) == 0)
+        getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    close(fd);
+    return ntohs(address.sin_port);
+}
+
 static void on_opened(struct connection *probe)
 {
-    CONTAINER_OF(probe, struct managed_server, probe)->answered = true;
+    CONTAINER_OF(probe, struct server, probe)->answered = true;
     net_close(probe, 1000);
 }
 
 /* A server that asks who we are is up, too. */
 static void on_ended(struct connection *probe, const struct ending *ending)
 {
-    struct managed_server *server = CONTAINER_OF(probe, struct managed_server, probe);
+    struct server *server = CONTAINER_OF(probe, struct server, probe);
     server->answered |= ending->kind == ENDED_REJECTED &&
                         (ending->code == UNAUTHORIZED || ending->code == FORBIDDEN);
     server->probing = false;
@@ -62,10 +77,9 @@ static void on_ended(struct connection *probe, const struct ending *ending)
     error_set(&server->probe_failure, "%s", ending->text);
 }
 
-static void probe(struct managed_server *server)
+static void probe(struct server *server)
 {
-    static const struct net_handlers handlers = {
-        on_opened, net_ignore_message, net_ignore_message, net_ignore_pong, on_ended, NULL};
+    static const struct net_handlers handlers = {.opened = on_opened, .ended = on_ended};
     if (clock_steady_us() >= server->probe_due_us) {
         if (server->probing)
             error_set(&server->probe_failure,
@@ -73,14 +87,14 @@ static void probe(struct managed_server *server)
         net_abort(&server->probe);
         server->probing = true;
         server->probe_due_us = clock_steady_us() + PROBE_PATIENCE_US;
-        net_connect(server->loop, &server->probe, &server->probed, NULL, &handlers);
+        net_connect(server->loop, &server->probe, &server->probed, &handlers);
     }
     net_loop_poll(server->loop);
 }
 
-struct managed_server *managed_server_new(const struct managed_setup *setup, struct error *error)
+struct server *server_new(const struct server_setup *setup, struct error *error)
 {
-    struct managed_server *server = must_zalloc(1, sizeof *server);
+    struct server *server = must_zalloc(1, sizeof *server);
     server->setup = *setup;
     server->probed = *setup->endpoint;
     server->loop = net_loop_new(&(struct net_setup){.endpoint = &server->probed,
@@ -92,15 +106,15 @@ struct managed_server *managed_server_new(const struct managed_setup *setup, str
         error_set(error, "%s: cannot be written: %s", setup->log_path, strerror(errno));
     else if (server->loop)
         return server;
-    managed_server_free(server);
+    server_free(server);
     return NULL;
 }
 
 static void on_line(void *user, char *line)
 {
-    struct managed_server *server = user;
+    struct server *server = user;
     struct buffer safe = {0};
-    secrets_mask(server->setup.session->setup.secrets, line, strlen(line));
+    secrets_mask(server->setup.secrets, line, strlen(line));
     for (char *tab = line; (tab = strchr(tab, '\t'));)
         *tab = ' ';
     text_add_printable(&safe, line, strlen(line));
@@ -117,54 +131,33 @@ static void on_line(void *user, char *line)
         if (*line != ' ' && (strstr(line, "Error") || strstr(line, "Exception")))
             snprintf(server->last_error, sizeof server->last_error, "%s", shown);
     }
-    if (server->now_us >= 0)
-        event_tell_server(server->setup.session, server->now_us,
+    if (server->session)
+        event_tell_server(server->session, server->now_us,
                           &(st_server_news){.struct_size = sizeof(st_server_news),
                                             .kind = ST_SERVER_OUTPUT,
                                             .line = line});
 }
 
-static bool launch(struct managed_server *server)
+static void launch(struct server *server)
 {
     server->answered = false;
     server->started_us = clock_steady_us();
     server->earlier_cpu_seconds = server->record.cpu_seconds;
-    server->state = process_start(&server->process, server->setup.command, &server->record.failure)
+    struct buffer command = {0};
+    const char *rest = server->setup.command;
+    for (const char *at = NULL; (at = strstr(rest, PORT_PLACEHOLDER));
+         rest = at + strlen(PORT_PLACEHOLDER))
+        buffer_printf(&command, "%.*s%d", (int)(at - rest), rest, server->endpoint.url.port);
+    buffer_add_text(&command, rest);
+    server->state = process_start(&server->process, command.data, &server->record.failure)
                         ? SERVER_STARTING
                         : SERVER_GONE;
-    return server->state != SERVER_GONE;
+    buffer_free(&command);
 }
 
-bool managed_server_start(struct managed_server *server)
+static const st_value *steps_in_flight(struct server *server, struct arena *arena)
 {
-    const struct managed_setup *setup = &server->setup;
-    const st_value *row = value_at(setup->session->setup.credentials, 0);
-    struct error *error = &server->record.failure;
-    const char *path = credentials_fill(
-        &server->arena, setup->probe_path ? setup->probe_path : setup->endpoint->url.path, row, 0,
-        true, error);
-    const char *headers = credentials_fill(&server->arena, buffer_text(&setup->endpoint->headers),
-                                           row, 0, false, error);
-    server->state = SERVER_GONE;
-    server->probed = *setup->endpoint;
-    if (!path || !headers ||
-        !url_resolve(&server->arena, &setup->endpoint->url, path, &server->probed.url, error))
-        return false;
-    server->probed.headers = (struct buffer){(char *)headers, strlen(headers), 0};
-    int64_t until_us = clock_steady_us() + PROBE_PATIENCE_US / 2;
-    for (probe(server); server->probing && !server->answered && clock_steady_us() < until_us;
-         net_loop_poll(server->loop))
-        clock_sleep_us(US_PER_MS);
-    if (server->answered)
-        return fail(error,
-                    "a server answers at %s already, so --server would not be the one played",
-                    setup->endpoint->url.authority);
-    return launch(server);
-}
-
-static const st_value *steps_in_flight(struct managed_server *server, struct arena *arena)
-{
-    struct session *session = server->setup.session;
+    struct session *session = server->session;
     struct step_list list =
         step_log_between(&session->steps, server->now_us - IN_FLIGHT_US, server->now_us);
     const st_value *steps[STEPS_IN_FLIGHT];
@@ -186,7 +179,7 @@ static const st_value *steps_in_flight(struct managed_server *server, struct are
     return value_of_items(arena, steps, count);
 }
 
-static void give_up(struct managed_server *server, const char *how)
+static void give_up(struct server *server, const char *how)
 {
     const char *quoted = arena_printf(&server->arena, "%s%s%s", server->last_lines[0],
                                       server->last_lines[1], server->last_lines[2]);
@@ -199,7 +192,7 @@ static void give_up(struct managed_server *server, const char *how)
     server->state = SERVER_GONE;
 }
 
-static void handle_exit(struct managed_server *server, st_server_news *news, bool may_restart)
+static void handle_exit(struct server *server, st_server_news *news, bool may_restart)
 {
     struct arena arena = {0};
     process_read(&server->process, true, on_line, server);
@@ -210,8 +203,10 @@ static void handle_exit(struct managed_server *server, st_server_news *news, boo
                              news->signal ? "signal" : "status", news->signal + news->status));
     } else {
         server->record.deaths++;
-        news->in_flight = steps_in_flight(server, &arena);
-        event_tell_server(server->setup.session, server->now_us, news);
+        if (server->session) {
+            news->in_flight = steps_in_flight(server, &arena);
+            event_tell_server(server->session, server->now_us, news);
+        }
         server->state = SERVER_GONE;
         if (may_restart)
             launch(server);
@@ -219,7 +214,7 @@ static void handle_exit(struct managed_server *server, st_server_news *news, boo
     arena_free(&arena);
 }
 
-static void sample_usage(struct managed_server *server, uint32_t playing)
+static void sample_usage(struct server *server, uint32_t playing)
 {
     struct process_usage usage = process_usage(&server->process);
     struct server_record *record = &server->record;
@@ -230,7 +225,7 @@ static void sample_usage(struct managed_server *server, uint32_t playing)
     if (!usage.memory_bytes)
         return;
     record->cpu_seconds = server->earlier_cpu_seconds + usage.cpu_seconds;
-    event_tell_server(server->setup.session, server->now_us,
+    event_tell_server(server->session, server->now_us,
                       &(st_server_news){.struct_size = sizeof(st_server_news),
                                         .kind = ST_SERVER_USAGE,
                                         .memory_bytes = usage.memory_bytes,
@@ -238,10 +233,11 @@ static void sample_usage(struct managed_server *server, uint32_t playing)
                                         .playing = playing});
 }
 
-enum server_state managed_server_poll(struct managed_server *server, int64_t now_us,
-                                      uint32_t playing, bool may_restart)
+enum server_state server_poll(struct server *server, struct session *session, int64_t now_us,
+                              uint32_t playing, bool may_restart)
 {
     st_server_news news = {.struct_size = sizeof news, .kind = ST_SERVER_EXIT};
+    server->session = session;
     server->now_us = now_us;
     if (server->state == SERVER_GONE)
         return SERVER_GONE;
@@ -251,7 +247,7 @@ enum server_state managed_server_poll(struct managed_server *server, int64_t now
     } else if (server->state == SERVER_UP) {
         if (server->probing)
             net_loop_poll(server->loop);
-        if (now_us >= 0 && clock_steady_us() >= server->next_usage_us)
+        if (session && clock_steady_us() >= server->next_usage_us)
             sample_usage(server, playing);
     } else if (server->answered) {
         server->state = SERVER_UP;
@@ -268,7 +264,56 @@ enum server_state managed_server_poll(struct managed_server *server, int64_t now
     return server->state;
 }
 
-const struct server_record *managed_server_record(const struct managed_server *server)
+static bool prepare_probe(struct server *server, struct error *error)
+{
+    const struct server_setup *setup = &server->setup;
+    struct arena *arena = &server->arena;
+    server->endpoint = *setup->endpoint;
+    if (setup->picks_port && strstr(setup->command, PORT_PLACEHOLDER))
+        url_set_port(arena, &server->endpoint.url, free_port());
+    const char *path =
+        credentials_fill(arena, setup->probe_path ? setup->probe_path : setup->endpoint->url.path,
+                         setup->credentials, 0, true, error);
+    const char *headers = credentials_fill(arena, buffer_text(&setup->endpoint->headers),
+                                           setup->credentials, 0, false, error);
+    server->probed = server->endpoint;
+    server->probed.headers = (struct buffer){(char *)headers, headers ? strlen(headers) : 0, 0};
+    return path && headers &&
+           url_resolve(arena, &server->endpoint.url, path, &server->probed.url, error);
+}
+
+bool server_start(struct server *server, bool (*should_stop)(void *user), void *user)
+{
+    struct error *error = &server->record.failure;
+    process_stop(&server->process, server->setup.stop_patience_us);
+    net_abort(&server->probe);
+    arena_reset(&server->arena);
+    server->state = SERVER_GONE;
+    server->answered = false;
+    server->probe_due_us = 0;
+    *error->text = '\0';
+    if (!prepare_probe(server, error))
+        return false;
+    int64_t until_us = clock_steady_us() + PROBE_PATIENCE_US / 2;
+    for (probe(server); server->probing && !server->answered && clock_steady_us() < until_us;
+         net_loop_poll(server->loop))
+        clock_sleep_us(US_PER_MS);
+    if (server->answered)
+        return fail(error,
+                    "a server answers at %s already, so --server would not be the one played",
+                    server->endpoint.url.authority);
+    for (launch(server);
+         server_poll(server, NULL, 0, 0, false) == SERVER_STARTING && !should_stop(user);)
+        clock_sleep_us(US_PER_MS);
+    return server->state == SERVER_UP;
+}
+
+const struct endpoint *server_endpoint(const struct server *server)
+{
+    return &server->endpoint;
+}
+
+const struct server_record *server_record(const struct server *server)
 {
     return &server->record;
 }
@@ -287,7 +332,7 @@ static void close_log(FILE *log, struct secrets *secrets)
     fclose(log);
 }
 
-void managed_server_free(struct managed_server *server)
+void server_free(struct server *server)
 {
     if (!server)
         return;
@@ -295,7 +340,7 @@ void managed_server_free(struct managed_server *server)
     net_abort(&server->probe);
     net_loop_free(server->loop);
     if (server->log)
-        close_log(server->log, server->setup.session->setup.secrets);
+        close_log(server->log, server->setup.secrets);
     arena_free(&server->arena);
     free(server);
 }

@@ -1,5 +1,11 @@
 /* The scripted events. */
+#include "engine/actions.h"
+#include "engine/lifecycle.h"
+#include "engine/messages.h"
+#include "engine/queries.h"
 #include "engine/sample.h"
+#include "engine/signals.h"
+#include "engine/timing.h"
 #include "testkit/kit.h"
 
 #include <stdlib.h>
@@ -76,7 +82,8 @@ void st_kit_stall(st_kit *kit, int64_t us)
 
 void st_kit_connect(st_kit *kit, uint32_t agent)
 {
-    agent_opened(kit_agent(kit, agent));
+    agent_open(kit_agent(kit, agent));
+    agent_greet(kit_agent(kit, agent));
 }
 
 void st_kit_connect_fails(st_kit *kit, uint32_t agent, const char *text)

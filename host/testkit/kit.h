@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/call.h"
+#include "engine/session.h"
 
 #include <testkit.h>
 

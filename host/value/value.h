@@ -46,6 +46,9 @@ const char *value_key_at(const st_value *object, uint64_t index);
 const st_value *value_at_path(const st_value *root, const char *path);
 bool value_equal(const st_value *a, const st_value *b);
 
+/* Returns a copy that shares nothing with `value`, or NULL for NULL. */
+const st_value *value_copy(struct arena *arena, const st_value *value);
+
 const st_value *value_null(void);
 const st_value *value_of_bool(bool truth);
 const st_value *value_of_int(struct arena *arena, int64_t number);

@@ -5,7 +5,10 @@
  */
 #include "app/workspace.h"
 #include "base/clock.h"
+#include "engine/lifecycle.h"
+#include "engine/messages.h"
 #include "engine/sample.h"
+#include "engine/session.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -25,7 +28,8 @@ static void add_sample(struct thread_context *thread, uint32_t id, uint32_t room
     struct buffer frame = {0};
     agent_init(&agent, thread, &null_io, id);
     agent_prepare(&agent);
-    agent_opened(&agent);
+    agent_open(&agent);
+    agent_greet(&agent);
     buffer_printf(&frame,
                   "{\"type\":\"ConnectAccepted\",\"player_id\":\"p%u\",\"level\":1,\"max_team_"
                   "size\":6,\"team\":[],\"inventory\":[\"i%u\"],\"stations\":[]}",

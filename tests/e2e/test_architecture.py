@@ -56,7 +56,7 @@ def test_plugins_include_and_link_nothing_from_the_host():
 def test_the_program_links_only_its_libraries():
     assert needed(BUILD / "swarmtest") - {"dl"} == set()
     core = needed(BUILD / "libswarmtest_core.so") - {"dl"}
-    assert core == {"websockets", "uv", "cjson", "inih", "crypto"}
+    assert core == {"websockets", "uv", "cjson", "inih", "crypto", "curl"}
 
 
 def test_no_module_has_a_copy_of_the_core():

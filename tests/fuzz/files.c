@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cmd/replay/file.h"
 #include "config/credentials.h"
+#include "engine/lifecycle.h"
 #include "fuzz.h"
 #include "policy/cursor.h"
 #include "policy/repro.h"

@@ -24,7 +24,8 @@ static const char *run(const char *json, int ticks, uint64_t seed)
     struct tree *tree = load(json);
     cr_assert(tree, "%s", error.text);
     struct cursor cursor;
-    cursor_init(&cursor, tree, random_stream(seed, 0));
+    cursor = (struct cursor){.random = random_stream(seed, 0)};
+    cursor_set_tree(&cursor, tree);
     for (char *end = trace; ticks--;) {
         kit->agents[0].last_sent = ".";
         cursor_tick(&cursor, kit_agent(kit, 0));

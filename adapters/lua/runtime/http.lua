@@ -9,7 +9,7 @@ local http = {}
 
 local OPTIONS = {
   allow = "table", form = "boolean", multipart = "boolean", headers = "table", query = "table", read = "table",
-  name = "string",
+  name = "string", follow = "boolean",
 }
 local LONGEST_URL, LONGEST_HEADERS, LONGEST_SUBPROTOCOLS = 2000, 16000, 1000
 local BOUNDARY = "swarmtest-7MA4YWxkTrZu0gW"
@@ -96,10 +96,9 @@ function http.call(self, method, url, body, options)
     body = host.to_json(body)
   end
   local id, call = tasks.new_id(self), method .. " " .. url:match("^[^?]*")
-  local wanted = options.read and table.concat(options.read, "\0") .. "\0"
   url = http.with_query(url, options.query)
   http.check_fits(self, url, headers)
-  host.http(id, method, url, headers, body, wanted)
+  host.http(id, method, url, headers, body, options.follow)
   local response = tasks.wait(self, { what = "the answer to " .. call, call = id })
   if response.status == 0 then
     tasks.stop()

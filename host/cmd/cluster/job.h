@@ -3,6 +3,7 @@
 
 #include "app/live.h"
 #include "cmd/cluster/messages.h"
+#include "net/allowlist.h"
 
 /* The keys of [run] that a worker takes from a run, as they were given. */
 #define JOB_KEYS                                                                                   \

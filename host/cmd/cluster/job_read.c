@@ -168,14 +168,14 @@ static bool set_up(struct job *job, struct error *error)
     struct workspace *workspace = &job->workspace;
     struct swarm_setup *setup = &job->setup;
     *setup = live_setup(workspace, &job->endpoint);
-    setup->server.command = NULL;
-    setup->pool = &job->pool;
-    setup->chaos_share = workspace->run.chaos_share;
+
+    setup->policy.pool = &job->pool;
+    setup->policy.chaos_share = workspace->run.chaos_share;
     setup->shape.churn = workspace->run.churn;
     setup->threads = job->share.all_threads;
     setup->own_threads = job->share.threads;
     setup->own_thread_count = job->share.count;
-    return load_chaos(workspace, &setup->chaos, error) &&
+    return load_chaos(workspace, &setup->policy.chaos, error) &&
            (!workspace->run.stages || shape_read_stages(&setup->shape, &workspace->settings.arena,
                                                         workspace->run.stages, error));
 }

@@ -19,6 +19,7 @@ static void add_settled(struct buffer *out, struct workspace *workspace,
 {
     const struct run_options *run = &workspace->run;
     struct arena *arena = &workspace->settings.arena;
+    add_setting(out, "run", "url", run->url);
     add_setting(out, "run", "agents", arena_printf(arena, "%" PRId64, run->agents));
     add_setting(out, "run", "duration", arena_printf(arena, "%" PRId64 "us", run->duration_us));
     add_setting(out, "run", "stagger", arena_printf(arena, "%" PRId64 "us", run->stagger_us));

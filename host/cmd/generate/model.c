@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "net/net.h"
+#include "net/http.h"
 #include "value/json_read.h"
 #include "value/json_write.h"
 
@@ -29,7 +29,7 @@ static const struct provider {
 };
 
 struct call {
-    struct connection connection;
+
     struct arena *arena;
     bool done;
     unsigned status;
@@ -94,7 +94,7 @@ bool model_open(struct model *model, const struct model_options *options, const 
                 arena_printf(
                     arena, model->is_anthropic ? "x-api-key: %s" : "Authorization: Bearer %s", key),
                 error)) &&
-           endpoint_add_header(&model->endpoint, arena, "Content-Type: application/json", error) &&
+
            (!model->is_anthropic ||
             endpoint_add_header(&model->endpoint, arena, "anthropic-version: 2023-06-01", error));
 }
@@ -126,36 +126,32 @@ static void write_request(const struct model *model, struct buffer *out, const c
     json_end_object(&writer);
 }
 
-static void on_answered(struct connection *connection, unsigned status, const char *headers,
-                        const char *body, size_t size)
+static void on_response(void *user, const struct http_response *response)
 {
-    struct call *call = CONTAINER_OF(connection, struct call, connection);
+    struct call *call = user;
     call->done = true;
-    call->status = status;
-    call->body = arena_copy(call->arena, body, call->size = size);
-    ST_EACH (name, headers) {
+    call->status = response->status;
+    call->body = call->status ? arena_copy(call->arena, response->body, call->size = response->size)
+                              : arena_strdup(call->arena, response->failure.text);
+    ST_EACH (name, or_empty(response->headers)) {
         bool is_wanted = strcmp(name, "retry-after") == 0;
         name = strchr(name, '\0') + 1;
         call->retry_after_s = is_wanted ? strtod(name, NULL) : call->retry_after_s;
     }
 }
 
-static void on_ended(struct connection *connection, const struct ending *ending)
-{
-    on_answered(connection, 0, "", ending->text, strlen(ending->text));
-}
-
 static void post(struct model *model, struct net_loop *loop, const struct buffer *body,
                  struct call *call)
 {
-    static const struct net_handlers handlers = {.ended = on_ended, .answered = on_answered};
-    struct http_request request = {"POST", body->data, body->size, ""};
     *call = (struct call){.arena = &model->arena, .body = "no answer came in time; see --timeout"};
-    net_connect(loop, &call->connection, &model->endpoint, &request, &handlers);
+    struct http_call *http =
+        http_start(loop, &(struct http_request){&model->endpoint, "POST", body->data, body->size,
+                                                NULL, on_response, call});
     for (int64_t until_us = clock_steady_us() + model->options.timeout_us;
          !call->done && clock_steady_us() < until_us; net_loop_poll(loop))
         clock_sleep_us(POLL_US);
-    net_abort(&call->connection);
+    if (!call->done)
+        http_abort(http);
 }
 
 static const char *text_of(struct model *model, const struct call *call, struct error *error)
@@ -186,19 +182,14 @@ const char *model_ask(struct model *model, const char *system, const char *const
 {
     struct buffer body = {0};
     struct call call;
-    struct net_loop *loop =
-        model->endpoint.address_count || endpoint_resolve(&model->endpoint, error)
-            ? net_loop_new(&(struct net_setup){.endpoint = &model->endpoint,
-                                               .connections = 1,
-                                               .max_message_bytes = RESPONSE_BYTES,
-                                               .connect_timeout_us = model->options.timeout_us},
-                           error)
-            : NULL;
+    struct net_loop *loop = net_loop_new(
+        &(struct net_setup){.endpoint = &model->endpoint, .max_message_bytes = RESPONSE_BYTES},
+        error);
     if (!loop)
         return NULL;
-    size_t usual_headers = model->endpoint.headers.size;
+
     write_request(model, &body, system, turns, count);
-    buffer_printf(&model->endpoint.headers, "Content-Length: %zu\r\n", body.size);
+
     for (int tries = 1;; tries++) {
         post(model, loop, &body, &call);
         if (tries == TRIES || (call.status != TOO_MANY_REQUESTS && call.status / 100 != 5) ||
@@ -209,7 +200,7 @@ const char *model_ask(struct model *model, const char *system, const char *const
         clock_sleep_us((int64_t)(wait_s * US_PER_SECOND));
     }
     net_loop_free(loop);
-    buffer_truncate(&model->endpoint.headers, usual_headers);
+
     buffer_free(&body);
     return text_of(model, &call, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/session.h"
+#include "engine/signals.h"
 
 /* What a reader works with. */
 struct intake {

@@ -1,7 +1,10 @@
 #include "cmd/replay/replayed_agents.h"
 
 #include "base/memory.h"
+#include "engine/lifecycle.h"
 #include "engine/sample.h"
+#include "engine/session.h"
+#include "engine/signals.h"
 #include "engine/trace.h"
 
 #include <inttypes.h>

@@ -146,7 +146,7 @@ static int shrink(struct trial_setup *setup, const char *output)
     struct console console = console_for(workspace->run.json ? stderr : stdout);
     int64_t began_us = clock_steady_us();
     setup->stop_at_us = began_us + workspace->run.budget_us;
-    setup->is_in_a_hurry = true;
+
     console_line(&search.progress, STYLE_PLAIN, "Shrinking %s, of %s steps",
                  workspace->line.operand, count_text(setup->repro.count).text);
     bool came_back = search_run(&search);
@@ -170,7 +170,7 @@ static int shrink(struct trial_setup *setup, const char *output)
 static int job_shrink(struct workspace *workspace, struct error *error)
 {
     struct options options = {0};
-    struct trial_setup setup = {.workspace = workspace};
+    struct trial_setup setup = {.workspace = workspace, .is_in_a_hurry = true};
     bool ready = read_options(workspace, &options, error) &&
                  trial_setup_load(&setup, workspace->line.operand, error) &&
                  (options.output || keep_original(workspace, error));

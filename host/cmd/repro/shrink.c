@@ -260,6 +260,23 @@ static void loosen(struct search *search)
                           steps_last_time(&candidate) > steps_last_time(&search->best));
 }
 
+/* Tries share a server only if the fault comes back after a part of its steps has been played
+ * there. */
+static void measure_server_reuse(struct search *search)
+{
+    struct trial_setup *setup = search->setup;
+    struct repro first_half = search->best;
+    unsigned hits = setup->used_server_hits;
+    first_half.count /= 2;
+    first_half.wait_us = 0;
+    if (!setup->server || !first_half.count || search->best.wait_us > US_PER_SECOND)
+        return;
+    setup->reuses_server = true;
+    trial_play(setup, &first_half, NULL);
+    trial_play(setup, &search->best, NULL);
+    setup->reuses_server = setup->used_server_hits > hits;
+}
+
 static bool descend(struct search *search)
 {
     search->best = steps_without(&search->setup->repro, NULL, NULL);
@@ -270,6 +287,7 @@ static bool descend(struct search *search)
     drop_agents(search);
     measure_again(search);
     drop_waits(search);
+    measure_server_reuse(search);
     for (size_t before = SIZE_MAX; search->best.count < before && !search_is_over(search);) {
         if (search->best.count > FEW_STEPS / 2)
             drop_kinds(search);
@@ -280,6 +298,12 @@ static bool descend(struct search *search)
             merge_agents(search);
         if (search->best.count == before)
             drop_pairs(search);
+        /* What earlier tries left in the server may have hidden the fault, so the last round has
+         * fresh ones. */
+        if (search->best.count == before && search->setup->reuses_server) {
+            search->setup->reuses_server = false;
+            before++;
+        }
     }
     behave(search);
     drop_waits(search);

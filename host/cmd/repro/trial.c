@@ -4,21 +4,14 @@
 #include "app/stored_settings.h"
 #include "base/clock.h"
 #include "base/file.h"
-#include "run/replayer.h"
+#include "net/net.h"
+#include "run/episode.h"
 
 enum {
     QUICK_STOP_US = 300 * US_PER_MS,
     HURRIED_DEATH_WAIT_US = 250 * US_PER_MS,
     STEPS_PRINTED = 40
 };
-
-static uint32_t agents_in(const struct repro *repro, int64_t group_size)
-{
-    int64_t last = 0;
-    for (size_t i = 0; i < repro->count; i++)
-        last = repro->steps[i].agent > last ? repro->steps[i].agent : last;
-    return (uint32_t)((last / group_size + 1) * group_size);
-}
 
 static bool check_detector(struct trial_setup *setup, const char *path, struct error *error)
 {
@@ -37,6 +30,22 @@ static bool check_detector(struct trial_setup *setup, const char *path, struct e
     return !category ||
            fail(error, "%s: its finding comes from the %.60s detector, which is not on", path,
                 category);
+}
+
+static bool create_runner(struct trial_setup *setup, struct error *error)
+{
+    struct workspace *workspace = setup->workspace;
+    bool starts_server =
+        workspace_session(workspace, (uint32_t)workspace->run.agents)->run.watches_server;
+    struct swarm_setup model = live_setup(workspace, &setup->endpoint);
+    struct server_setup server = live_server_setup(workspace, &setup->endpoint);
+    model.death_wait_us = setup->is_in_a_hurry ? HURRIED_DEATH_WAIT_US : model.death_wait_us;
+    server.stop_patience_us = QUICK_STOP_US;
+    server.picks_port = true;
+    endpoint_resolve(&setup->endpoint, &setup->lookup_failure);
+    return net_reserve_descriptors((size_t)workspace->run.agents, 2, error) &&
+           (setup->runner = episode_runner_new(&model, error)) &&
+           (!starts_server || (setup->server = server_new(&server, error)));
 }
 
 bool trial_setup_load(struct trial_setup *setup, const char *path, struct error *error)
@@ -66,128 +75,116 @@ bool trial_setup_load(struct trial_setup *setup, const char *path, struct error 
                           : workspace->adapter->is.group_size
                               ? (int64_t)workspace->adapter->is.group_size
                               : 1;
-    options->agents = agents_in(&setup->repro, options->group_size);
+    options->agents = repro_agent_count(&setup->repro, options->group_size);
     options->seed = setup->repro.seed;
     options->threads = 1;
     interrupt_install();
-    return load_credentials(workspace, &setup->endpoint, error);
+    return load_credentials(workspace, &setup->endpoint, error) && create_runner(setup, error);
 }
 
 void trial_setup_free(struct trial_setup *setup)
 {
+    server_free(setup->server);
+    episode_runner_free(setup->runner);
     repro_free(&setup->repro);
     endpoint_free(&setup->endpoint);
 }
 
 struct watch {
     struct trial_setup *setup;
-    const struct repro *repro;
-    struct replayer replayer;
     struct trial trial;
     size_t groups_seen;
-    int64_t finished_at_us; /* on the steady clock */
-    bool was_cut_off;
 };
 
-static bool has_come_back(struct watch *watch)
+static bool is_cut_off(void *user)
 {
-    struct session *session = watch->setup->workspace->session;
-    if (watch->trial.end == FAULT_CAME_BACK ||
-        findings_group_count(session->setup.findings) == watch->groups_seen)
-        return watch->trial.end == FAULT_CAME_BACK;
-    struct findings_list list = findings_list(session->setup.findings);
-    for (; watch->groups_seen < list.group_count; watch->groups_seen++) {
-        const struct group *group = &list.groups[watch->groups_seen];
-        if (strcmp(group->fingerprint, watch->repro->fingerprint) != 0) {
-            if (!watch->trial.other_is_a_crash)
-                error_set(&watch->trial.other, "%s (%s)", group->first->title, group->fingerprint);
-            watch->trial.other_is_a_crash |= group->first->severity == ST_CRASH;
-            continue;
-        }
-        watch->trial.end = FAULT_CAME_BACK;
-        watch->trial.steps_done = watch->replayer.done;
-        watch->trial.found_after_us =
-            watch->finished_at_us ? clock_steady_us() - watch->finished_at_us : 0;
-    }
-    findings_list_free(&list);
-    return watch->trial.end == FAULT_CAME_BACK;
+    const struct trial_setup *setup = user;
+    return interrupt_requested() || (setup->stop_at_us && clock_steady_us() > setup->stop_at_us);
 }
 
-static bool should_stop(void *user)
+static bool has_come_back(const struct episode *episode)
 {
-    struct watch *watch = user;
-    int64_t now_us = clock_steady_us();
-    if (watch->replayer.finished_us && !watch->finished_at_us)
-        watch->finished_at_us = now_us;
-    watch->was_cut_off =
-        interrupt_requested() || (watch->setup->stop_at_us && now_us > watch->setup->stop_at_us);
-    return has_come_back(watch) || watch->was_cut_off ||
-           (watch->finished_at_us && now_us - watch->finished_at_us > watch->repro->wait_us);
+    struct watch *watch = episode->user;
+    struct trial *trial = &watch->trial;
+    if (trial->end == FAULT_CAME_BACK ||
+        findings_group_count(episode->findings) == watch->groups_seen)
+        return trial->end == FAULT_CAME_BACK;
+    struct findings_list list = findings_list(episode->findings);
+    for (; watch->groups_seen < list.group_count; watch->groups_seen++) {
+        const struct group *group = &list.groups[watch->groups_seen];
+        if (strcmp(group->fingerprint, episode->repro->fingerprint) != 0) {
+            if (!trial->other_is_a_crash)
+                error_set(&trial->other, "%s (%s)", group->first->title, group->fingerprint);
+            trial->other_is_a_crash |= group->first->severity == ST_CRASH;
+            continue;
+        }
+        trial->end = FAULT_CAME_BACK;
+        trial->steps_done = episode->replay.done;
+        trial->found_after_us =
+            episode->replay.finished_us ? episode->now_us - episode->replay.finished_us : 0;
+    }
+    findings_list_free(&list);
+    return trial->end == FAULT_CAME_BACK;
+}
+
+static bool should_stop(const struct episode *episode)
+{
+    return has_come_back(episode) || is_cut_off(((struct watch *)episode->user)->setup);
 }
 
 /* A fault that stays away proves nothing unless the steps really ran. */
-static bool ran_properly(const struct watch *watch, const struct observed *seen, struct error *why)
+static bool ran_properly(struct trial_setup *setup, const struct episode *episode,
+                         struct error *why)
 {
-    const struct tally_counts *count = &seen->tally.count;
-    const char *failure = session_failure(watch->setup->workspace->session);
-    const struct error *notes[] = {&seen->notes.first_failure, &seen->notes.stuck_at,
-                                   &seen->notes.shortage};
-    if (failure || *seen->server.failure.text)
-        return fail(why, "%s", failure ? failure : seen->server.failure.text);
-    for (size_t i = 0; (!count->played || count->played < count->dialled) &&
-                       i < sizeof notes / sizeof(struct error *);
-         i++)
-        if (*notes[i]->text)
-            return fail(why, "an agent never got to play: %s", notes[i]->text);
-    if (watch->was_cut_off || !watch->replayer.finished_us || !count->played || seen->server.deaths)
-        return fail(why, seen->server.deaths ? "the server died in another way"
-                                             : "it ended before its steps did");
+    const struct step_replay *replay = &episode->replay;
+    if (*episode->trouble.text)
+        return fail(why, "%s", episode->trouble.text);
+    if (episode->server_died || is_cut_off(setup))
+        return fail(why, episode->server_died ? "the server died in another way"
+                                              : "it ended before its steps did");
     size_t actions = 0;
-    for (size_t i = 0; i < watch->repro->count; i++)
-        actions += !step_only_joins(&watch->repro->steps[i]);
-    return !watch->replayer.skipped || 2 * watch->replayer.skipped < actions ||
-           fail(why, "%zu of its %zu steps were not on offer", watch->replayer.skipped,
-                watch->replayer.count);
+    for (size_t i = 0; i < replay->count; i++)
+        actions += !step_only_joins(&replay->steps[i]);
+    return !replay->skipped || 2 * replay->skipped < actions ||
+           fail(why, "%zu of its %zu steps were not on offer", replay->skipped, replay->count);
+}
+
+static bool prepare_server(struct trial_setup *setup, struct error *why)
+{
+    if (*setup->lookup_failure.text)
+        return fail(why, "an agent never got to play: %s", setup->lookup_failure.text);
+    if (!setup->server || (setup->reuses_server && setup->server_is_reusable &&
+                           server_poll(setup->server, NULL, 0, 0, false) == SERVER_UP))
+        return true;
+    const char *failure = server_record(setup->server)->failure.text;
+    return server_start(setup->server, is_cut_off, setup) ||
+           fail(why, "%s", *failure ? failure : "it ended before its steps did");
 }
 
 struct trial trial_play(struct trial_setup *setup, const struct repro *repro, bool *was_skipped)
 {
-    static const struct tree_pool no_trees;
-    struct workspace *workspace = setup->workspace;
-    struct watch watch = {
-        setup,
-        repro,
-        {.steps = repro->steps, .count = repro->count, .was_skipped = was_skipped},
-        {.end = FAULT_STAYED_AWAY},
-        0,
-        0,
-        false};
-    struct observed observed;
-    workspace->run.check_interval_us = repro->check_interval_us;
-    workspace_session(workspace, agents_in(repro, workspace->run.group_size));
-    struct swarm_setup swarm_setup = live_setup(workspace, &setup->endpoint);
-    swarm_setup.pool = &no_trees;
-    swarm_setup.replayer = &watch.replayer;
-    swarm_setup.duration_us = ST_SECONDS(1LL << 30);
-    swarm_setup.tick_us = repro->tick_us;
-    swarm_setup.ping_interval_us = repro->ping_interval_us;
-    swarm_setup.server.stop_patience_us = QUICK_STOP_US;
-    swarm_setup.death_wait_us =
-        setup->is_in_a_hurry ? HURRIED_DEATH_WAIT_US : swarm_setup.death_wait_us;
-    swarm_setup.should_stop = should_stop;
-    swarm_setup.user = &watch;
-    struct swarm *swarm = swarm_new(&swarm_setup, &watch.trial.why);
-    bool ran = swarm && swarm_run(swarm, &watch.trial.why);
-    if (ran)
-        swarm_observe(swarm, &observed);
-    if (!ran || (!has_come_back(&watch) && !ran_properly(&watch, &observed, &watch.trial.why)))
-        watch.trial.end = COULD_NOT_RUN;
-    watch.trial.skipped = watch.replayer.skipped;
-    watch.trial.last_was_done = watch.replayer.last_was_done;
-    secrets_mask(workspace->secrets, watch.trial.why.text, strlen(watch.trial.why.text));
-    swarm_free(swarm);
-    replayer_free(&watch.replayer);
-    return watch.trial;
+    struct watch watch = {setup, {.end = COULD_NOT_RUN}, 0};
+    struct episode episode = {.repro = repro,
+                              .server = setup->server,
+                              .was_skipped = was_skipped,
+                              .should_stop = should_stop,
+                              .user = &watch};
+    bool was_used = setup->reuses_server && setup->server_is_reusable;
+    if (!prepare_server(setup, &watch.trial.why))
+        return watch.trial;
+    episode_play(setup->runner, &episode);
+    if (!has_come_back(&episode) && ran_properly(setup, &episode, &watch.trial.why))
+        watch.trial.end = FAULT_STAYED_AWAY;
+    watch.trial.skipped = episode.replay.skipped;
+    watch.trial.last_was_done = episode.replay.last_was_done;
+    episode_free(&episode);
+    /* A fault may linger in the server, and one that shows on a used server may be an earlier
+     * trial's. */
+    setup->server_is_reusable = setup->server && watch.trial.end == FAULT_STAYED_AWAY;
+    if (!was_used || watch.trial.end != FAULT_CAME_BACK)
+        return watch.trial;
+    setup->used_server_hits++;
+    return trial_play(setup, repro, was_skipped);
 }
 
 static void print_step(struct console *console, const struct repro_step *step, bool is_first,

@@ -1,17 +1,25 @@
-/* Plays a reproduction once, with fresh agents, and under --server with a fresh server. */
+/* A trial is an episode that looks for one reproduction's fault. */
 #pragma once
 
 #include "app/live.h"
 #include "policy/repro.h"
 #include "report/console.h"
 
-/* Start with {.workspace = ...}. */
+/* Start with {.workspace, .is_in_a_hurry}. */
 struct trial_setup {
     struct workspace *workspace;
     struct endpoint endpoint;
     struct repro repro;
     int64_t stop_at_us; /* on the steady clock; 0 for never */
     bool is_in_a_hurry, is_found_at_checks;
+    struct episode_runner *runner;
+    struct server *server; /* NULL without --server */
+    struct error lookup_failure;
+    /* With this, a trial that finds nothing leaves its server to the next. A fault that then shows
+     * is played again on a fresh one. */
+    bool reuses_server;
+    bool server_is_reusable;
+    unsigned used_server_hits;
 };
 
 enum trial_end { FAULT_CAME_BACK, FAULT_STAYED_AWAY, COULD_NOT_RUN };

@@ -47,15 +47,9 @@ static void write_gathered(struct connection *connection)
         buffer_free(frames);
 }
 
-void net_cork(struct connection *connection)
+void websocket_uncork(struct connection *connection)
 {
-    if (connection->open)
-        connection->loop->corked = connection;
-}
-
-void net_uncork(struct connection *connection)
-{
-    if (!connection->loop || connection->loop->corked != connection)
+    if (connection->loop->corked != connection)
         return;
     connection->loop->corked = NULL;
     write_gathered(connection);
@@ -64,10 +58,9 @@ void net_uncork(struct connection *connection)
 static bool submit(struct connection *connection, int opcode, const void *data, size_t size)
 {
     struct net_loop *loop = connection->loop;
-    if (!connection->open || connection->close_code)
-        return true;
+
     if (loop->corked && (loop->corked != connection || loop->frames.size + size > PIECE_BYTES))
-        net_uncork(loop->corked);
+        websocket_uncork(loop->corked);
     /* A write on top of a partly sent one corrupts the stream. */
     if (!connection->outbox.size && !lws_partial_buffered(connection->wsi)) {
         add_frame(loop, &loop->frames, opcode, data, size);
@@ -84,12 +77,12 @@ static bool submit(struct connection *connection, int opcode, const void *data, 
     return true;
 }
 
-bool net_send(struct connection *connection, const void *data, size_t size, bool binary)
+bool websocket_send(struct connection *connection, const void *data, size_t size, bool binary)
 {
     return submit(connection, binary ? BINARY : TEXT, data, size);
 }
 
-bool net_ping(struct connection *connection, int64_t id)
+bool websocket_ping(struct connection *connection, int64_t id)
 {
     return submit(connection, PING, &id, sizeof id);
 }
@@ -106,7 +99,7 @@ static size_t frame_size(const char *frame)
 }
 
 /* Frames go whole, since the library may put a pong between two writes. */
-void outbox_flush(struct connection *connection)
+void websocket_flush(struct connection *connection)
 {
     struct buffer *outbox = &connection->outbox;
     while (connection->unsent_bytes && !lws_partial_buffered(connection->wsi)) {

@@ -1,7 +1,10 @@
-/* What happens to an agent around its connections: HTTP calls, timers, its group, and coming back.
- */
+#include "engine/lifecycle.h"
+
 #include "engine/call.h"
+#include "engine/history.h"
 #include "engine/trace.h"
+
+#include <stdlib.h>
 
 enum { CLOSE_GOING_AWAY = 1001 };
 
@@ -127,14 +130,88 @@ void agent_group_value(struct agent *agent, const char *key, const char *json)
     trace_changes(agent);
 }
 
-const char *agent_waiting_for(struct agent *agent)
+void agent_open(struct agent *agent)
 {
-    const st_plugin *game = game_of(agent);
-    if (!game->waiting_for)
-        return NULL;
-    struct call call;
-    call_begin(&call, agent->thread, agent, ADAPTER_INDEX, "waiting_for");
-    const char *step = game->waiting_for(&call.ctx);
-    call_end(&call);
-    return step;
+    agent_set_phase(agent, ST_LOGGING_IN);
+    agent->thread->tally.count.opened++;
+}
+
+void agent_greet(struct agent *agent)
+{
+    TELL(agent->thread, agent, ADAPTER_INDEX, on_connect, (&call.ctx));
+    trace_changes(agent);
+}
+
+void agent_tick(struct agent *agent)
+{
+    agent->thread->tally.count.ticks++;
+    TELL(agent->thread, agent, ADAPTER_INDEX, on_tick, (&call.ctx));
+}
+
+void agent_hang_up(struct agent *agent, uint16_t code)
+{
+    if (agent->closing || agent->view.phase == ST_OUT)
+        return;
+    agent->closing = true;
+    agent->io->close(agent, code);
+}
+
+void agent_abandon(struct agent *agent)
+{
+    agent->closing = true;
+}
+
+void agent_leave(struct agent *agent)
+{
+    if (agent->leaving)
+        return;
+    agent->leaving = true;
+    if (agent_is_playing(agent))
+        TELL_PLUGIN(agent->thread, agent, ADAPTER_INDEX, leave, (&call.ctx));
+    agent->leaving = false;
+    agent_hang_up(agent, CLOSE_NORMAL);
+}
+
+void agent_closed(struct agent *agent, uint16_t code, const char *reason)
+{
+    struct thread_context *thread = agent->thread;
+    bool was_open = agent->view.phase == ST_LOGGING_IN || agent->view.phase == ST_PLAYING;
+    agent_set_phase(agent, ST_OUT);
+    if (!was_open)
+        return;
+    st_close close = {sizeof close, code, 0, reason};
+    char digits[8];
+    snprintf(digits, sizeof digits, "%u", code);
+    const char *how = code == CLOSE_ABNORMAL ? "dropped:"
+                      : agent->closing       ? "closed by us:"
+                                             : "closed by the server:";
+    trace_data(agent, how, digits, strlen(digits), false);
+    if (agent->expects_close || agent->view.misbehaved ||
+        st_list_has(thread->session->expected_closes, digits))
+        close.flags |= ST_CLOSE_EXPECTED;
+    if (agent->closing) {
+        close.flags |= ST_CLOSE_OURS;
+    } else if (thread->now_us < thread->excusing_closes_until_us) {
+        close.flags |= ST_CLOSE_OURS;
+        thread->tally.count.closed_after_stall++;
+    } else {
+        thread->tally.count.closed_by_server += !agent->view.misbehaved;
+    }
+    if (thread->session->history)
+        history_add(agent, HISTORY_CLOSED, NULL, value_of_int(&thread->scratch, code), close.flags);
+    TELL(thread, agent, ADAPTER_INDEX, on_close, (&call.ctx, &close));
+}
+
+void agent_free(struct agent *agent)
+{
+    trace_end(agent);
+    TELL(agent->thread, agent, ADAPTER_INDEX, on_free, (&call.ctx));
+    recent_messages_clear(&agent->recent, &agent->thread->payloads.snippets);
+    buffer_free(&agent->player_id);
+    buffer_free(&agent->room);
+    buffer_free(&agent->players);
+    buffer_free(&agent->pings);
+    buffer_free(&agent->owed);
+    map_free(&agent->cooldowns);
+    free(agent->slots);
 }

@@ -1,0 +1,156 @@
+#include "engine/messages.h"
+
+#include "engine/call.h"
+#include "engine/history.h"
+#include "engine/lifecycle.h"
+#include "engine/timing.h"
+#include "engine/trace.h"
+
+void agent_deliver(struct agent *agent, st_message *message)
+{
+    struct thread_context *thread = agent->thread;
+    st_message *outer = agent->current_message;
+    agent->current_message = message;
+    if (agent->trace && message->flags & ST_MESSAGE_BINARY && message->value)
+        trace_value(agent, "   reads as", message->value);
+    if (!(message->flags & ST_MESSAGE_MALFORMED))
+        TELL_PLUGIN(thread, agent, ADAPTER_INDEX, on_received, (&call.ctx, message));
+    agent->current_message = outer;
+    if (!message->type)
+        message->type = value_text(value_get(message->value, "type"));
+    if (message->type)
+        agent->discoveries +=
+            name_counts_add(&thread->coverage.message_types, message->type, 1, message->size);
+    if (thread->session->history)
+        history_add(agent, HISTORY_RECEIVED, message->type, message->value, message->flags);
+    if (message->flags & ST_MESSAGE_ANSWER && agent->owed.size)
+        agent_answered(agent, message->answers);
+    TELL(thread, agent, FIRST_DETECTOR_INDEX, on_received, (&call.ctx, message));
+}
+
+static void refuse_frame(struct agent *agent, st_message *frame, enum json_status status)
+{
+    struct json_reader reader = {agent->thread->payloads.reader.max_values, .status = status};
+    struct error why;
+    json_explain(&reader, "", 0, &why);
+    frame->flags |= ST_MESSAGE_MALFORMED;
+    agent_error(agent, ST_ERROR_MALFORMED,
+                status == JSON_NOT_UTF8   ? "not_utf8"
+                : status == JSON_TOO_DEEP ? "too_deep"
+                                          : "too_large",
+                why.text);
+    agent_deliver(agent, frame);
+}
+
+void agent_frame(struct agent *agent, const char *data, size_t size, bool binary)
+{
+    struct thread_context *thread = agent->thread;
+    thread->tally.count.received++;
+    thread->tally.count.bytes_received += size;
+    thread->tally.last_heard_us = agent->last_received_us = thread->now_us;
+    if (agent->closing)
+        return;
+    if (agent->trace)
+        trace_data(agent, "<-", data, size, binary);
+    const struct payload *payload = payloads_get(&thread->payloads, data, size, binary);
+    recent_messages_add(&agent->recent, &thread->payloads.snippets, payload->snippet,
+                        thread->now_us);
+    st_message frame = {.struct_size = sizeof frame,
+                        .flags = binary ? ST_MESSAGE_BINARY : 0,
+                        .data = payload->data,
+                        .size = size,
+                        .hash = payload->hash,
+                        .value = payload->value};
+    scratch_hold(thread);
+    agent->current_message = &frame;
+    if (payload->status != JSON_OK && payload->status != JSON_INVALID)
+        refuse_frame(agent, &frame, payload->status);
+    else if (game_of(agent)->decode)
+        TELL_PLUGIN(thread, agent, ADAPTER_INDEX, decode, (&call.ctx, &frame));
+    else
+        agent_deliver(agent, &frame);
+    agent->current_message = NULL;
+    scratch_release(thread);
+    payloads_done(&thread->payloads);
+    if (agent->trace)
+        trace_changes(agent);
+}
+
+static void remember(struct agent *agent, const char *data, size_t size, bool binary, bool sent)
+{
+    struct snippet_pool *pool = &agent->thread->payloads.snippets;
+    recent_messages_add(&agent->recent, pool, snippet_new(pool, data, size, binary, sent),
+                        agent->thread->now_us);
+}
+
+void agent_oversized(struct agent *agent, const char *start, size_t size, bool binary, size_t limit)
+{
+    struct error why;
+    error_set(&why, "it is larger than the limit of %zu bytes", limit);
+    agent->thread->tally.count.received++;
+    remember(agent, start, size, binary, false);
+    agent_error(agent, ST_ERROR_MALFORMED, "too_large", why.text);
+    agent_hang_up(agent, CLOSE_TOO_BIG);
+}
+
+void agent_send(struct agent *agent, const char *data, size_t size, const st_value *value,
+                uint32_t flags)
+{
+    struct thread_context *thread = agent->thread;
+    bool binary = flags & ST_MESSAGE_BINARY;
+    if (agent->closing || agent->view.phase == ST_CONNECTING || agent->view.phase == ST_OUT)
+        return;
+    if (agent->misbehaviour && agent->misbehaviour->kind == GARBAGE) {
+        data = misbehaviour_garble(agent->misbehaviour, data, &size, binary);
+        agent->misbehaviour = NULL;
+    }
+    thread->tally.count.sent++;
+    thread->tally.count.bytes_sent += size;
+    remember(agent, data, size, binary, true);
+    value = value ? value : agent->encoding;
+    trace_data(agent, "->", data, size, binary);
+    if (binary && value)
+        trace_value(agent, "   reads as", value);
+    thread->guard->serving = true;
+    agent->io->send(agent, data, size, binary);
+    thread->guard->serving = false;
+    if (!thread->session->hears_sent && !thread->session->history)
+        return;
+    if (!value && !binary)
+        value = json_read(&thread->payloads.reader, &thread->scratch, data, size);
+    if (thread->session->history)
+        history_add(agent, HISTORY_SENT, NULL, value, flags);
+    st_message message = {sizeof message,
+                          flags,
+                          arena_copy(&thread->scratch, data, size),
+                          size,
+                          hash_bytes(0, data, size),
+                          value,
+                          NULL,
+                          NULL};
+    TELL(thread, agent, ADAPTER_INDEX, on_sent, (&call.ctx, &message));
+}
+
+void agent_error(struct agent *agent, uint32_t kind, const char *code, const char *text)
+{
+    if (agent->closing)
+        return;
+    st_error error = {sizeof error, kind, code ? code : "", text ? text : ""};
+    if (agent->trace)
+        trace_data(agent, arena_printf(&agent->thread->scratch, "error %s:", error.code),
+                   error.text, strlen(error.text), false);
+    if (kind == ST_ERROR_REPLY)
+        agent->discoveries +=
+            name_counts_add(&agent->thread->coverage.error_codes, error.code, 1, 0);
+    /* Refusing a client that misbehaves is the server doing its job. */
+    bool provoked =
+        agent->view.misbehaved && (kind == ST_ERROR_REPLY || kind == ST_ERROR_REJECTED ||
+                                   strcmp(error.code, "not_reading") == 0);
+    TELL_PLUGIN(agent->thread, agent, ADAPTER_INDEX, on_error, (&call.ctx, &error));
+    provoked |= kind == ST_ERROR_REJECTED && agent->expects_close;
+    agent->thread->tally.count.errors +=
+        !provoked && (kind != ST_ERROR_REPLY ||
+                      !st_list_has(agent->thread->session->run.expected_errors, error.code));
+    if (!provoked)
+        TELL(agent->thread, agent, FIRST_DETECTOR_INDEX, on_error, (&call.ctx, &error));
+}
