@@ -3,17 +3,18 @@
  *
  *     cc -shared -fPIC -Isdk my.c -o my.so
  *
- * A plugin is a deterministic function of its options and its events. It reads no clock, and keeps
- * its state in the slots on its context, so it needs no globals and no locks.
+ * A plugin is a deterministic function of its options and its events. It reads no clock. It keeps
+ * its state in "slots", zeroed memory that the host provides in the context, so it needs no globals
+ * and no locks.
  *
- * Threads: an "agent hook" runs on the thread that owns the agent, which never changes. A "serial
- * hook" never runs beside another serial hook, and is the only kind that sees the swarm's slot.
+ * Threads: an "agent hook" runs on the thread that owns the agent, which never changes. "Serial
+ * hooks" run one at a time, and only they can use the swarm's slot.
  *
- * Lifetimes: every pointer that a hook is given, or gets from a call, is good until the hook
- * returns. The host copies what it is handed. A descriptor lives as long as its plugin.
+ * Lifetimes: every pointer that a hook is given, or gets from a call, is valid until the hook
+ * returns. The host copies what it is given. A descriptor lives as long as its plugin.
  *
- * Growth: a struct with `struct_size` grows only at its end. The others never change.
- * docs/plugins.md has the whole promise.
+ * Compatibility: a struct with `struct_size` grows only at its end. Other structs never change.
+ * docs/plugins.md has the details.
  */
 #ifndef SWARMTEST_DETECTOR_H
 #define SWARMTEST_DETECTOR_H
@@ -45,11 +46,11 @@ extern "C" {
 #define ST_MS(count) ((int64_t)(count)*1000)
 #define ST_SECONDS(count) ((int64_t)(count)*1000000)
 
-/* Walks a packed list: NUL-terminated strings end to end, closed by an empty one. */
+/* Iterates over a packed list: consecutive NUL-terminated strings, ending with an empty one. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define ST_EACH(item, list) for (const char *item = (list); *item; item += strlen(item) + 1)
 
-/* A NULL list has nothing. */
+/* Whether a packed list contains `item`. A NULL list counts as empty. */
 static inline bool st_list_has(const char *list, const char *item)
 {
     ST_EACH (listed, list ? list : "")
@@ -77,40 +78,40 @@ typedef struct st_member {
 enum {
     ST_GAME_LISTS_PLAYERS = 1,      /* the adapter publishes rooms and visible players */
     ST_GAME_PARTIAL_VISIBILITY = 2, /* a player need not see everyone in its room */
-    ST_GAME_MAY_BE_QUIET = 4,       /* a WebSocket pong is proof enough that the server lives */
-    ST_GAME_SIGNAL_FEED = 8,        /* not a game: one agent by default, which must hear a signal */
-    ST_GAME_RESUMES = 16,           /* its login heeds `resuming` */
-    ST_GAME_IDS_PER_ROOM = 32,      /* a player id, such as a seat, is unique only in its room */
+    ST_GAME_MAY_BE_QUIET = 4,  /* a WebSocket pong is enough to show that the server is alive */
+    ST_GAME_SIGNAL_FEED = 8,   /* not a game: one agent by default, which must get a signal */
+    ST_GAME_RESUMES = 16,      /* the login resumes the last session when `resuming` is set */
+    ST_GAME_IDS_PER_ROOM = 32, /* a player id, such as a seat, is unique only in its room */
 };
 
 typedef struct st_run {
     uint32_t struct_size;
-    uint32_t agent_count; /* agent ids run from 0 to this, less one */
+    uint32_t agent_count; /* agent ids run from 0 to agent_count - 1 */
     uint64_t game_flags;  /* ST_GAME_* */
     const char *game;
-    const char *expected_errors; /* the adapter's, as a packed list */
-    uint64_t group_size;         /* agents go into groups in order; a group's first is its host */
-    const char *url_path;        /* of the run's URL, with its query */
-    int64_t reconnect_window_us; /* the adapter's */
+    const char *expected_errors; /* the adapter's expected error codes, as a packed list */
+    uint64_t group_size;         /* groups are consecutive agents; the first in each is its host */
+    const char *url_path;        /* the path and query of the run's URL */
+    int64_t reconnect_window_us; /* copied from the adapter's descriptor */
     uint64_t watches_server;     /* nonzero under --server */
 } st_run;
 
 enum { ST_CONNECTING, ST_LOGGING_IN, ST_PLAYING, ST_OUT };
 
-/* What one agent believes. */
+/* One agent's view of the game. */
 typedef struct st_view {
     uint32_t struct_size;
     uint32_t agent;
     uint32_t phase;
-    uint32_t unreliable; /* nonzero: do not judge this view; it is behind, or its list overflowed */
+    uint32_t unreliable; /* nonzero: do not check this view; it is stale, or its list overflowed */
     uint32_t room_visit; /* changes whenever the agent enters a room, even the same one */
     uint32_t player_count; /* entries in `players` */
     const char *player_id; /* "" until known */
     const char *room;      /* "" while in none */
-    const char *players;   /* the other players that it sees, as a packed list */
+    const char *players;   /* the other players that the agent sees, as a packed list */
     uint32_t resuming;     /* nonzero: this connection should resume the last one's session */
     uint32_t match;        /* how many times the agent has started afresh before this one */
-    uint64_t misbehaved;   /* nonzero: chaos struck this connection, so the server may shun it */
+    uint64_t misbehaved; /* nonzero: chaos affected this connection, so the server may reject it */
 } st_view;
 
 /* ---- Events ---- */
@@ -120,7 +121,7 @@ enum {
     ST_MESSAGE_HEARTBEAT = 2, /* a ping, a pong or a keep-alive */
     ST_MESSAGE_REPLY = 4,     /* answers an action of this agent */
     ST_MESSAGE_MALFORMED = 8,
-    ST_MESSAGE_ANSWER = 16, /* the one reply that an action was owed, or an error in its place */
+    ST_MESSAGE_ANSWER = 16, /* the reply to an ST_ACTION_GETS_REPLY action, or an error instead */
 };
 
 typedef struct st_message {
@@ -128,7 +129,7 @@ typedef struct st_message {
     uint32_t flags;   /* ST_MESSAGE_* */
     const char *data; /* followed by a NUL; valid UTF-8 unless binary or malformed */
     uint64_t size;
-    uint64_t hash;         /* of `data`, and the same on every machine */
+    uint64_t hash;         /* hash of `data`, the same on every machine */
     const st_value *value; /* NULL when the message is neither JSON nor decoded by the adapter */
     const char *type;      /* as the adapter named it, or else the value's "type"; may be NULL */
     const char *answers;   /* with ST_MESSAGE_ANSWER, the action's name if that is known */
@@ -136,7 +137,7 @@ typedef struct st_message {
 
 enum {
     ST_TRIP_WEBSOCKET_PING = 1,
-    ST_TRIP_STALLED = 2, /* it overlaps a stall of the host, so its length says nothing */
+    ST_TRIP_STALLED = 2, /* the round trip overlaps a host stall, so its time is unreliable */
 };
 
 typedef struct st_round_trip {
@@ -155,13 +156,13 @@ enum {
 typedef struct st_error {
     uint32_t struct_size;
     uint32_t kind;    /* ST_ERROR_* */
-    const char *code; /* the same wherever this error happens; may be "" */
+    const char *code; /* identifies the error, the same each time it occurs; may be "" */
     const char *text;
 } st_error;
 
 enum {
-    ST_CLOSE_OURS = 1,     /* we closed it, our own trouble may have, or --server has died */
-    ST_CLOSE_EXPECTED = 2, /* the adapter takes it for ordinary, or chaos provoked it */
+    ST_CLOSE_OURS = 1, /* swarmtest closed it or may have caused it, or the --server process died */
+    ST_CLOSE_EXPECTED = 2, /* the adapter expects this close, or chaos provoked it */
 };
 
 typedef struct st_close {
@@ -172,31 +173,32 @@ typedef struct st_close {
 } st_close;
 
 /*
- * A sample of every agent: read them with st_view_of(). They were not taken at one instant, so a
- * disagreement must last over several checks before it is a fault.
+ * A cross-agent check. Read each agent's sample with st_view_of(). The samples were not taken at
+ * one instant, so a disagreement must last over several checks before it is a fault.
  */
 typedef struct st_check {
     uint32_t struct_size;
-    uint32_t too_soon; /* nonzero: so close behind the last check that it confirms nothing */
+    uint32_t too_soon; /* nonzero: too close to the last check to confirm anything */
 } st_check;
 
 enum { ST_SERVER_OUTPUT, ST_SERVER_USAGE, ST_SERVER_EXIT };
 
-/* News of the process under --server. */
+/* An event from the process started by --server. Each field's comment names its kind. */
 typedef struct st_server_news {
     uint32_t struct_size;
     uint32_t kind;
     const char *line;      /* output: one line of it */
-    uint64_t memory_bytes; /* usage, once a second: of its whole process group */
+    uint64_t memory_bytes; /* usage, once a second: memory of the whole process group */
     double cpu_seconds;
-    uint64_t playing;          /* usage: agents */
-    int32_t status, signal;    /* exit: the second is 0 unless a signal ended it */
+    uint64_t playing;          /* usage: the number of playing agents */
+    int32_t status, signal;    /* exit: `signal` is 0 unless a signal ended the process */
     const st_value *in_flight; /* exit: the agents' last steps, newest first */
 } st_server_news;
 
 /*
- * A URL here is whole, or a path on the run's server ("/login"). Headers are a packed list of
- * "Name: value". The agent's cookies are added, and on the run's server so are the run's headers.
+ * In st_handshake and st_request, a URL is a full URL or a path on the run's server ("/login").
+ * Headers are a packed list of "Name: value". The host adds the agent's cookies, and also the run's
+ * headers if the URL is on the run's server.
  */
 typedef struct st_handshake {
     uint64_t struct_size;
@@ -212,9 +214,9 @@ typedef struct st_request {
     const char *method; /* NULL: GET, or POST with a body */
     const char *url;
     const char *headers;
-    const char *body; /* taken for JSON unless a header says otherwise */
+    const char *body; /* sent as JSON unless a header says otherwise */
     uint64_t body_size;
-    const char *wanted_headers; /* a packed list: the response's that are not standard, by name */
+    const char *wanted_headers; /* non-standard response headers to keep, as a packed list */
 } st_request;
 #define ST_REQUEST(...) ST_SIZED(st_request, __VA_ARGS__)
 
@@ -236,22 +238,22 @@ typedef struct st_usage {
 } st_usage;
 
 enum {
-    ST_SIGNAL_TARGETS_INFERRED = 1, /* the log did not say, and its reader guessed */
+    ST_SIGNAL_TARGETS_INFERRED = 1, /* the log did not give the targets, so its reader guessed */
     ST_SIGNAL_REPLY_INFERRED = 2,
 };
 
-/* What one agent told others. Start one with ST_SIGNAL(...). Only `type` and `source` are needed.
- */
+/* A message from one agent to others. Make one with ST_SIGNAL(...). Only `type` and `source` are
+ * required. */
 typedef struct st_signal {
     uint32_t struct_size;
     uint32_t flags; /* ST_SIGNAL_*_INFERRED */
     const char *id;
-    const char *type; /* "vote", "challenge" and "doubt" have meaning */
+    const char *type; /* the analyses recognise "vote", "challenge" and "doubt" */
     const char *source;
     const char *const *targets;
     uint64_t target_count;
     const char *reply_to;
-    const char *stance; /* of a vote: "disagree" and "abstain" have meaning */
+    const char *stance; /* for a vote; the analyses recognise "disagree" and "abstain" */
     const char *content;
     int64_t timestamp_ms; /* since the epoch, by the sender's clock */
     st_usage usage;
@@ -285,7 +287,7 @@ typedef struct st_finding {
     int64_t cooldown_us;       /* per agent, rule and key; 0 reports every time, ST_ONCE once */
     const st_view *about;      /* in a serial hook, the agent concerned */
     uint64_t context_messages; /* 0: the rule's */
-    const char *subject;       /* or else its name, for an agent that is known only from signals */
+    const char *subject; /* instead of `about`: the name of an agent known only from signals */
 } st_finding;
 
 #define ST_FINDING(...) ST_SIZED(st_finding, __VA_ARGS__)
@@ -324,7 +326,7 @@ typedef struct st_param st_param;
 struct st_param {
     const char *name;
     uint32_t type;      /* ST_TEXT, ST_NUMBER and so on; 0 for any */
-    uint32_t required;  /* nonzero: a tree must give it. If not, it is drawn from `choices` */
+    uint32_t required;  /* nonzero: a tree must give it; otherwise it is drawn from `choices` */
     const char *one_of; /* the only texts allowed, with commas between; NULL for any */
     /* Agent hook: an array of the values on offer now. NULL offers `one_of`. */
     const st_value *(*choices)(st_ctx *ctx, const st_param *param);
@@ -336,21 +338,21 @@ struct st_action {
     const st_param *params; /* closed by a zeroed entry; may be NULL */
     /* Agent hook: whether the agent may do this now. NULL means always. */
     bool (*offered)(st_ctx *ctx, const st_action *action);
-    /* Agent hook: sends the messages. `params` is an object. Chaos may leave some out, and may
-     * call this when the action is not on offer, even before the login. */
+    /* Agent hook: sends the action's messages. `params` is an object. Chaos may leave out
+     * parameters, and may call this when the action is not on offer, even before the login. */
     void (*perform)(st_ctx *ctx, const st_action *action, const st_value *params);
-    /* Serial hook, as a tree loads: what is wrong with the params that it gives, or NULL. */
+    /* Serial hook, as a tree loads: returns what is wrong with the tree's `params`, or NULL. */
     const char *(*check)(st_ctx *ctx, const st_action *action, const st_value *params);
-    float weight;   /* how often to choose it where no tree says; 0 is taken for 1 */
+    float weight;   /* how often to choose the action when no tree decides; 0 means 1 */
     uint32_t flags; /* ST_ACTION_* */
 };
 
 /* ---- Codecs, since ABI 1.1: frames to packets and back, for adapters and for drafting ---- */
 
 enum {
-    ST_PACKET_MESSAGE,    /* one of the game's own; with an `id`, it asks for an answer */
+    ST_PACKET_MESSAGE,    /* a message of the game; with an `id`, it asks for an answer */
     ST_PACKET_ANSWER,     /* answers the message with this `id` */
-    ST_PACKET_TEXT,       /* a line of text beside the format's messages */
+    ST_PACKET_TEXT,       /* a line of text that is not one of the format's messages */
     ST_PACKET_OPEN,       /* the format's own greeting, before any session */
     ST_PACKET_JOIN,       /* a client asks for a session, or the server grants one */
     ST_PACKET_ERROR,      /* the format's own error; before a join is granted, its refusal */
@@ -358,7 +360,7 @@ enum {
     ST_PACKET_PING,       /* wants a pong with the same `data` */
     ST_PACKET_PONG,       /* or any other packet that only keeps the connection alive */
     ST_PACKET_STATE,      /* a room's state or a change to it, which the adapter decodes */
-    ST_PACKET_UNFINISHED, /* decode again, with these frames and the next */
+    ST_PACKET_UNFINISHED, /* incomplete: decode these frames again with the next one */
     ST_PACKET_MALFORMED,  /* `data` says why */
 };
 
@@ -366,7 +368,7 @@ typedef struct st_packet {
     uint32_t struct_size;
     uint32_t kind;         /* ST_PACKET_* */
     const st_value *value; /* to encode binary data, put it in an object under ST_BYTES_KEY */
-    const char *data;      /* its bytes, where they are not the whole frame; or NULL */
+    const char *data;      /* the packet's bytes, if they are not the whole frame; or NULL */
     uint64_t size;
     const st_value *id;
     const char *channel; /* such as a namespace; or NULL */
@@ -399,13 +401,13 @@ typedef struct st_traffic {
     const char *url;
     const st_message *const *frames; /* some of both directions */
     uint64_t frame_count;
-    const char *settings;  /* for the codec to set, as in st_wire */
-    const char *plain_url; /* the same: `url`, less what the format itself adds to it */
+    const char *settings;  /* output: the settings that the codec detected, as in st_wire */
+    const char *plain_url; /* output: `url` without the parts that the format adds */
 } st_traffic;
 
 /*
- * A codec keeps no state, and runs on any thread. Of its context it uses only the calls that read
- * and make values and text. All but `decode` and `encode` is optional.
+ * A codec keeps no state, and runs on any thread. It may use its context only to read and make
+ * values and text. Only `decode` and `encode` are required.
  */
 typedef struct st_codec {
     uint64_t struct_size;
@@ -413,26 +415,26 @@ typedef struct st_codec {
     void (*decode)(st_ctx *ctx, st_wire *wire, const st_message *const *frames, uint64_t count);
     /* Gives the wire the frames of a client's packet. */
     void (*encode)(st_ctx *ctx, st_wire *wire, const st_packet *packet);
-    /* How sure it is that the traffic is in its format: 0 not at all, 10 any text, 100 certain. */
+    /* Scores the traffic: 0 if it is not this format, 10 if any text would fit, 100 if certain. */
     uint32_t (*recognize)(st_ctx *ctx, st_traffic *traffic);
-    /* If the format makes this HTTP call itself: gives the wire the frames or the packets in the
-     * request's body, or in the response's, and returns true. */
+    /* If this HTTP call is part of the format, such as polling: gives the wire the frames or
+     * packets in the request's or response's body, and returns true. */
     bool (*decode_http)(st_ctx *ctx, st_wire *wire, const char *url, const char *body,
                         uint64_t size);
     uint64_t names_first; /* nonzero: a message is an array of its type and then its arguments */
 } st_codec;
 
-/* ---- The descriptor. All after `name` is optional; a hook that is set gets its events ---- */
+/* ---- The descriptor. Fields after `name` are optional; set only the hooks you need ---- */
 
 enum { ST_DETECTOR = 1, ST_ADAPTER, ST_CODEC };
 
-/* A file in another language, which the adapter named after its ending turns into a plugin. */
+/* A script file. The adapter named after its extension, such as "lua", turns it into a plugin. */
 typedef struct st_script {
     uint64_t struct_size;
-    uint64_t kind; /* what it is expected to be; 0 for either */
+    uint64_t kind; /* the expected ST_DETECTOR or ST_ADAPTER; 0 for either */
     const char *name, *path;
     const char *text; /* UTF-8 */
-    char *error;      /* for saying what is wrong with it */
+    char *error;      /* buffer for the loader's error message */
     uint64_t error_size;
 } st_script;
 
@@ -440,15 +442,15 @@ typedef struct st_plugin {
     uint16_t abi_major, abi_minor;
     uint32_t struct_size;
     uint64_t kind;
-    const char *name; /* the file's name, less ".so" */
+    const char *name; /* the file's name without ".so" */
     const char *version;
     const char *help;
     const st_option *options; /* closed by a zeroed entry */
     const st_rule *rules;     /* closed by a zeroed entry; an adapter's are its invariants */
     uint64_t options_size;
-    uint64_t agent_size;  /* of the zeroed slot per agent */
-    uint64_t swarm_size;  /* of the zeroed slot for the swarm */
-    uint64_t thread_size; /* of the zeroed slot per thread; the serial hooks count as one */
+    uint64_t agent_size;  /* size of the zeroed slot for each agent */
+    uint64_t swarm_size;  /* size of the zeroed slot for the swarm */
+    uint64_t thread_size; /* size of the zeroed slot for each thread; serial hooks share one */
     const void *data;     /* the plugin's own, handed back as `ctx->data` */
     void (*free_thread)(void *slot);
     /* Called once, before any hook, for an agent slot whose size depends on the options. */
@@ -458,12 +460,12 @@ typedef struct st_plugin {
     void (*on_start)(st_ctx *ctx);
     void (*on_check)(st_ctx *ctx, const st_check *check);
     void (*on_signal)(st_ctx *ctx, const st_signal *signal);
-    /* Once there are signals: at each check, and `last` after the final one. See introspect.h. */
+    /* Called at each check once there are signals, and at the end with `last`. See introspect.h. */
     void (*on_analysis)(st_ctx *ctx, bool last);
     void (*on_server)(st_ctx *ctx, const st_server_news *news);
     void (*on_end)(st_ctx *ctx); /* free what the swarm's slot points to here */
 
-    /* Agent hooks. The adapter hears each event before the detectors do. */
+    /* Agent hooks. The adapter gets each event before the detectors do. */
     void (*on_connect)(st_ctx *ctx); /* the WebSocket is open: an adapter starts its login */
     void (*on_received)(st_ctx *ctx, const st_message *message);
     void (*on_sent)(st_ctx *ctx, const st_message *message);
@@ -486,20 +488,20 @@ typedef struct st_plugin {
     void (*decode)(st_ctx *ctx, const st_message *frame);
     /* Sends the game's ping; st_pong() hands `id` back. Without it, WebSocket pings are used. */
     void (*ping)(st_ctx *ctx, int64_t id);
-    void (*leave)(st_ctx *ctx); /* says goodbye; the host then closes with 1000 */
+    void (*leave)(st_ctx *ctx); /* sends the game's leave message; the host then closes with 1000 */
     const st_value *(*state)(st_ctx *ctx);
     void (*check_invariants)(st_ctx *ctx); /* calls st_report() for each rule that is broken */
-    /* Calls st_send() with the frames for a value that st_send_value() was given. Or else JSON. */
+    /* Encodes a value given to st_send_value(), and calls st_send(). Without it, JSON is sent. */
     void (*encode)(st_ctx *ctx, const st_value *value, uint32_t flags);
     /* Before each connection. With this hook, the host does not connect until st_connect(). */
     void (*on_prepare)(st_ctx *ctx);
     void (*on_response)(st_ctx *ctx, const st_response *response);
     void (*on_timer)(st_ctx *ctx, int64_t id);
-    /* A member of the group, this agent included, shared a value. It may come before
-     * on_prepare. An empty key means that the group starts over, and no earlier value holds. */
+    /* A member of the group, possibly this agent, shared a value. This may be called before
+     * on_prepare. An empty key means that the group starts over, and earlier values are void. */
     void (*on_group)(st_ctx *ctx, const char *key, const st_value *value);
-    const char *(*waiting_for)(st_ctx *ctx); /* when a login times out: the step that it is at */
-    uint64_t group_size;                     /* 0 is taken for 1; --group-size overrides it */
+    const char *(*waiting_for)(st_ctx *ctx); /* names the step at which a login timed out */
+    uint64_t group_size;                     /* 0 means 1; --group-size overrides it */
 
     /*
      * What the agent knows under one name, or NULL. The shipped detectors ask for:
@@ -508,18 +510,18 @@ typedef struct st_plugin {
      * "shared"    {name, version, value}: a state of which others hold the same version
      */
     const st_value *(*fact)(st_ctx *ctx, const char *name);
-    int64_t reconnect_window_us; /* for how long the game keeps the place of a player who drops */
-    const char *probe_path; /* one that takes a WebSocket, where the run's URL as it is does not */
+    int64_t reconnect_window_us; /* how long the game keeps a disconnected player's place */
+    const char *probe_path;      /* a path that accepts a WebSocket, if the run's URL does not */
 
     /* For an adapter that loads scripts. NULL on failure. */
     const struct st_plugin *(*load)(const st_script *script);
     void (*unload)(const struct st_plugin *loaded);
 
     /* Since ABI 1.1. */
-    const st_codec *codec;  /* of an ST_CODEC, which needs nothing else above */
-    const char *codec_name; /* an adapter's: the codec behind st_decode() and st_encode() */
-    const char
-        *sent_type_path; /* an adapter's: the field that chaos must not spoil, as "head.op" */
+    const st_codec *codec;  /* for an ST_CODEC plugin, which needs none of the hooks above */
+    const char *codec_name; /* for an adapter: the codec behind st_decode() and st_encode() */
+    /* for an adapter: the type field, such as "head.op", which chaos must not mutate */
+    const char *sent_type_path;
 } st_plugin;
 
 /* The first fields of every descriptor. */
@@ -611,17 +613,17 @@ typedef struct st_host {
 
 struct st_ctx {
     uint32_t struct_size;
-    uint32_t catching_up; /* nonzero: a stall of ours, or chaos, makes timings mean little */
+    uint32_t catching_up; /* nonzero: timings are unreliable, because of a host stall or chaos */
     const st_host *host;
     const st_run *run;
     const void *options;
     void *agent;         /* this plugin's slot for the agent; NULL in a serial hook */
     void *swarm;         /* this plugin's slot for the swarm; NULL in an agent hook */
-    const st_view *view; /* the agent, live; NULL in a serial hook */
+    const st_view *view; /* the agent's current view; NULL in a serial hook */
     int64_t now_us;      /* the event's time, since the run began */
-    int64_t awake_us;    /* the same, less the host's stalls: measure waits with this one */
+    int64_t awake_us;    /* `now_us` minus the host's stalls; use it to measure waits */
     void *thread;        /* this plugin's slot for the thread */
-    const void *data;    /* the descriptor's */
+    const void *data;    /* the descriptor's `data` */
 };
 
 /* ---- Reading values ---- */
@@ -631,13 +633,13 @@ static inline uint32_t st_type_of(const st_ctx *ctx, const st_value *value)
     return ctx->host->type_of(value);
 }
 
-/* False for anything but true. */
+/* Returns false for any value but true. */
 static inline bool st_as_bool(const st_ctx *ctx, const st_value *value)
 {
     return ctx->host->as_bool(value);
 }
 
-/* Exact over all 64 bits. False, leaving `out` alone, for anything but a whole number that fits. */
+/* Reads an exact 64-bit integer. For any other value, returns false and leaves `out` alone. */
 static inline bool st_try_int(const st_ctx *ctx, const st_value *value, int64_t *out)
 {
     return ctx->host->as_int(value, out);
@@ -655,13 +657,13 @@ static inline double st_as_number(const st_ctx *ctx, const st_value *value, doub
     return fallback;
 }
 
-/* NULL for anything but text. */
+/* Returns NULL unless the value is text. */
 static inline const char *st_as_text(const st_ctx *ctx, const st_value *value)
 {
     return ctx->host->as_text(value);
 }
 
-/* The bytes of a text, the items of an array or the members of an object; otherwise 0. */
+/* Counts the bytes of a text, the items of an array or the members of an object; otherwise 0. */
 static inline uint64_t st_size_of(const st_ctx *ctx, const st_value *value)
 {
     return ctx->host->size_of(value);
@@ -695,7 +697,7 @@ static inline void *st_scratch(st_ctx *ctx, uint64_t size)
     return ctx->host->scratch(ctx, size);
 }
 
-/* For a long loop: rewinding to a mark frees all that was made since. */
+/* For long loops: st_scratch_rewind() frees everything allocated since this mark. */
 static inline void *st_scratch_mark(st_ctx *ctx)
 {
     return ctx->host->scratch_mark(ctx);
@@ -747,7 +749,7 @@ static inline const st_value *st_text_sized(st_ctx *ctx, const char *text, uint6
     return ctx->host->make_text(ctx, text, size);
 }
 
-/* NULL for NULL. */
+/* Returns NULL if `text` is NULL. */
 static inline const st_value *st_text(st_ctx *ctx, const char *text)
 {
     return text ? st_text_sized(ctx, text, strlen(text)) : NULL;
@@ -799,7 +801,7 @@ static inline const st_value *st_object_of_list(st_ctx *ctx,
               sizeof((const st_member[]){__VA_ARGS__}) / sizeof(st_member))
 #endif
 
-/* NULL unless all of `json` is one JSON value within the run's limits. */
+/* Parses JSON. Returns NULL unless all of `json` is one value within the run's limits. */
 static inline const st_value *st_from_json(st_ctx *ctx, const char *json, uint64_t size)
 {
     return ctx->host->from_json(ctx, json, size);
@@ -818,13 +820,13 @@ static inline const char *st_as_id(st_ctx *ctx, const st_value *value)
 
 /* ---- For every plugin ---- */
 
-/* The plugin cannot go on. The run ends as an error; nothing is held against the server. */
+/* Ends the run with an error because the plugin cannot continue. This is not a finding. */
 static inline void st_give_up(st_ctx *ctx, const char *why)
 {
     ctx->host->give_up(ctx, why);
 }
 
-/* One line on standard error, with secrets masked and nothing that could steer a terminal. */
+/* Writes one line to standard error, with secrets masked and no terminal control codes. */
 static inline void st_log(st_ctx *ctx, const char *text)
 {
     ctx->host->log(ctx, text);
@@ -837,7 +839,7 @@ static inline void st_report(st_ctx *ctx, const st_finding *finding)
 
 /* ---- For detectors ---- */
 
-/* Whether st_report() would drop this finding, so that there is no need to describe it. */
+/* Whether st_report() would drop this finding, so that the caller can skip describing it. */
 static inline bool st_is_cooling_down(st_ctx *ctx, const st_finding *finding)
 {
     return ctx->host->is_cooling_down(ctx, finding);
@@ -868,8 +870,9 @@ static inline const st_value *st_fact(st_ctx *ctx, const char *name)
 }
 
 /*
- * on_check: at how many checks in a row this detector has had this suspicion, and for how long if
- * `lasted_us` is given. A check that is `too_soon` adds nothing, and breaks no run.
+ * on_check: records a suspected fault under the key `suspicion`, and returns at how many checks in
+ * a row it has been recorded. Sets `*lasted_us`, if given, to how long that is. A check that is
+ * `too_soon` neither adds to the count nor resets it.
  */
 static inline uint32_t st_confirm(st_ctx *ctx, const char *suspicion, int64_t *lasted_us)
 {
@@ -902,7 +905,7 @@ static inline const st_view *st_view_of(st_ctx *ctx, uint32_t agent)
 
 /* ---- For adapters, in agent hooks ---- */
 
-/* From 0 to `below` less one, out of the agent's seeded stream. */
+/* Returns a number from 0 to `below` - 1, from the agent's seeded generator. */
 static inline uint64_t st_random(st_ctx *ctx, uint64_t below)
 {
     return ctx->host->random(ctx, below);
@@ -938,19 +941,20 @@ static inline void st_deliver(st_ctx *ctx, const void *data, uint64_t size, cons
     ctx->host->deliver(ctx, data, size, value);
 }
 
-/* on_received: marks the message in hand with ST_MESSAGE_HEARTBEAT or ST_MESSAGE_REPLY. */
+/* on_received: marks the current message with ST_MESSAGE_HEARTBEAT or ST_MESSAGE_REPLY. */
 static inline void st_mark(st_ctx *ctx, uint32_t flags)
 {
     ctx->host->mark(ctx, flags);
 }
 
-/* on_received: its type, for coverage, where that is not the text under "type". */
+/* on_received: sets the current message's type, for coverage, if it is not under "type". */
 static inline void st_name_message(st_ctx *ctx, const char *type)
 {
     ctx->host->name_message(ctx, type);
 }
 
-/* on_received: it is the reply to an ST_ACTION_GETS_REPLY action. NULL is for the oldest of any. */
+/* on_received: marks the current message as the reply to the named ST_ACTION_GETS_REPLY action.
+ * NULL means the oldest unanswered action. */
 static inline void st_answers(st_ctx *ctx, const char *action)
 {
     ctx->host->answers(ctx, action);
@@ -970,7 +974,7 @@ static inline void st_sequence(st_ctx *ctx, const char *stream, int64_t number)
 /* For a game whose pong does not say which ping it answers. */
 #define ST_OLDEST_PING INT64_MIN
 
-/* Ends a round trip, and marks the message in hand as a heartbeat. */
+/* Ends a round trip, and marks the current message as a heartbeat. */
 static inline void st_pong(st_ctx *ctx, int64_t id)
 {
     ctx->host->pong(ctx, id);
@@ -1009,7 +1013,7 @@ static inline void st_set_player_id(st_ctx *ctx, const char *id)
     ctx->host->set_player_id(ctx, id);
 }
 
-/* Begins a new visit, with nobody in sight. "" is no room. */
+/* Starts a new room visit, with an empty list of players. "" means no room. */
 static inline void st_enter_room(st_ctx *ctx, const char *room)
 {
     ctx->host->enter_room(ctx, room);
@@ -1031,13 +1035,14 @@ static inline void st_remove_player(st_ctx *ctx, const char *id)
     ctx->host->remove_player(ctx, id);
 }
 
-/* The agent's row of --credentials, as an object of texts; or NULL. Serial hooks get the first. */
+/* Returns the agent's row of --credentials as an object of texts, or NULL. Serial hooks get the
+ * first row. */
 static inline const st_value *st_credentials(st_ctx *ctx)
 {
     return ctx->host->credentials(ctx);
 }
 
-/* Ends what on_prepare began. `handshake` may be NULL. */
+/* Opens the WebSocket, once the work begun in on_prepare is done. `handshake` may be NULL. */
 static inline void st_connect(st_ctx *ctx, const st_handshake *handshake)
 {
     ctx->host->connect(ctx, handshake);
@@ -1059,19 +1064,20 @@ static inline void st_tell_group(st_ctx *ctx, const char *key, const st_value *v
     ctx->host->tell_group(ctx, key, value);
 }
 
-/* Closes with no goodbye, if still open, and comes back with the slot kept and `resuming` set. */
+/* Closes without calling `leave`, if still open, and reconnects with `resuming` set. The agent's
+ * slot is kept. */
 static inline void st_reconnect(st_ctx *ctx, int64_t delay_us)
 {
     ctx->host->rejoin(ctx, delay_us, true);
 }
 
-/* Says goodbye, if still open, and comes back to start afresh. The slot is kept. */
+/* Calls `leave`, if still open, and reconnects to start afresh. The agent's slot is kept. */
 static inline void st_new_match(st_ctx *ctx, int64_t delay_us)
 {
     ctx->host->rejoin(ctx, delay_us, false);
 }
 
-/* Says goodbye, and closes. */
+/* Calls the adapter's `leave`, and closes the connection. */
 static inline void st_leave(st_ctx *ctx)
 {
     ctx->host->leave(ctx, false);
@@ -1083,7 +1089,7 @@ static inline void st_dismissed(st_ctx *ctx)
     ctx->host->leave(ctx, true);
 }
 
-/* However the server now ends this connection, it is no fault. */
+/* Marks the next close of this connection as expected, whatever its code. */
 static inline void st_expect_close(st_ctx *ctx)
 {
     ctx->host->expect_close(ctx);
@@ -1091,11 +1097,12 @@ static inline void st_expect_close(st_ctx *ctx)
 
 enum {
     ST_SIGNAL_TAKEN,
-    ST_SIGNAL_FOREIGN, /* it has neither an id nor a source, so it was never meant as one */
+    ST_SIGNAL_FOREIGN, /* the record has neither an id nor a source, so it is not a signal */
     ST_SIGNAL_BROKEN,
 };
 
-/* Reads `record` as a signal, by the INI file's [signals]. Unless it is taken, `why` says why. */
+/* Reads `record` as a signal, using the INI file's [signals]. Sets `why` unless the result is
+ * ST_SIGNAL_TAKEN. */
 static inline uint32_t st_emit_signal(st_ctx *ctx, const st_value *record, const char **why)
 {
     return ctx->host->emit_signal(ctx, record, why);

@@ -2,10 +2,10 @@
  * Four analyses of the signals between agents: who talks to whom, groupthink, reply loops and cost.
  *
  * A program embeds them by linking libswarmtest_introspect.a, which needs only libc. A detector
- * links nothing: it asks the host, with st_graph_of() and its kin at the end of this file.
+ * links nothing: it asks the host, with st_graph_of() and the other calls at the end of this file.
  *
- * Lists are in order of first appearance unless they say otherwise. The elements of an array never
- * change size; a struct with `struct_size` grows only at its end.
+ * Lists are in order of first appearance unless they say otherwise. For compatibility, the type of
+ * an array's elements never changes size, and a struct with `struct_size` grows only at its end.
  */
 #ifndef SWARMTEST_INTROSPECT_H
 #define SWARMTEST_INTROSPECT_H
@@ -19,7 +19,7 @@ extern "C" {
 typedef struct st_edge {
     const char *from, *to, *type;
     uint32_t count;
-    uint32_t inferred; /* how many of those were a reader's guess */
+    uint32_t inferred; /* how many of those signals had their target inferred by a log reader */
 } st_edge;
 
 typedef struct st_graph {
@@ -36,8 +36,8 @@ enum { ST_GROUPTHINK_NONE, ST_GROUPTHINK_MILD, ST_GROUPTHINK_SEVERE };
 typedef struct st_groupthink {
     uint32_t struct_size;
     uint32_t severity;
-    uint64_t opinions;              /* votes, challenges and doubts; abstentions are none */
-    double agreement_rate;          /* the votes among those; 0 with no opinions */
+    uint64_t opinions;              /* votes, challenges and doubts, without abstentions */
+    double agreement_rate;          /* votes / opinions; 0 with no opinions */
     const char *const *conformists; /* sent something, but never a challenge or doubt */
     uint64_t conformist_count;
     const char *const *challengers;
@@ -59,11 +59,11 @@ enum {
 };
 
 typedef struct st_cycle {
-    const char *const *agents; /* in speaking order; a loop of two also lists its return */
-    const char *const *types;  /* beside `agents` */
+    const char *const *agents; /* in speaking order; a loop of two repeats its first agent */
+    const char *const *types;  /* signal types, parallel to `agents` */
     uint64_t key;              /* the same for every rotation, and in every later analysis */
     uint32_t length;
-    uint32_t laps; /* the most times in a row that one chain went round */
+    uint32_t laps; /* the most consecutive times that one chain completed the cycle */
     uint64_t flags;
 } st_cycle;
 
@@ -90,27 +90,28 @@ typedef struct st_agent_cost {
 typedef struct st_cost {
     uint64_t struct_size;
     uint64_t total_signals, total_received;
-    uint64_t inferred_signals;   /* whose targets were a reader's guess */
+    uint64_t inferred_signals;   /* signals whose targets a log reader inferred */
     const st_agent_cost *agents; /* most sent first; ties by first appearance as a source */
     uint64_t agent_count;
-    st_usage total_usage; /* also that of agents that are in no signal */
+    st_usage total_usage; /* includes the usage of agents that appear in no signal */
 } st_cost;
 
 /* ---- The library. Use one st_introspect from one thread at a time ---- */
 
 typedef struct st_introspect st_introspect;
 
-/* NULL when out of memory. */
+/* Returns NULL when out of memory. */
 st_introspect *st_introspect_new(void);
 void st_introspect_free(st_introspect *introspect);
 void st_introspect_reset(st_introspect *introspect);
 
-/* Copies what it needs. False, having recorded nothing, with no type or source, or no memory. */
+/* Records a copy of the signal. Returns false, and records nothing, if it has no type or source, or
+ * if memory runs out. */
 bool st_introspect_record(st_introspect *introspect, const st_signal *signal);
-/* Stops at the first that fails, and returns how many were recorded. */
+/* Stops at the first signal that fails, and returns how many were recorded. */
 uint64_t st_introspect_record_batch(st_introspect *introspect, const st_signal *const *signals,
                                     uint64_t count);
-/* Tokens and cost that belong to no one signal. */
+/* Adds tokens and cost to an agent, without attaching them to a signal. */
 bool st_introspect_add_usage(st_introspect *introspect, const char *agent, const st_usage *usage);
 
 uint64_t st_introspect_event_count(const st_introspect *introspect);
@@ -119,9 +120,9 @@ bool st_introspect_has_id(const st_introspect *introspect, const char *id);
 uint64_t st_introspect_bytes(const st_introspect *introspect);
 
 /*
- * Ask at any time. A result lasts until the next change to `introspect`, and is NULL when out of
- * memory. After a change, the graph takes time in proportion to its edges, the deadlock analysis to
- * all signals, and the other two to the agents.
+ * These analyses can be called at any time. A result is valid until the next change to
+ * `introspect`, and is NULL when out of memory. After a change, the graph takes time in proportion
+ * to its edges, the deadlock analysis to all signals, and the other two to the agents.
  */
 const st_graph *st_introspect_graph(st_introspect *introspect);
 const st_groupthink *st_introspect_groupthink(st_introspect *introspect);

@@ -1,4 +1,4 @@
-/* The graph, groupthink and cost: each is read off the running counts. */
+/* The graph, groupthink and cost analyses, each computed from the running counts. */
 #include "store.h"
 
 #include <math.h>
@@ -32,7 +32,7 @@ const st_graph *st_introspect_graph(st_introspect *introspect)
     return &introspect->graph;
 }
 
-/* Sources by first appearance as one, and then the agents that only receive. */
+/* Orders agents by their first signal sent. Agents that only receive come last. */
 static int by_appearance(const void *a, const void *b)
 {
     const struct agent *first = *(const struct agent *const *)a;

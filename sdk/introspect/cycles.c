@@ -1,8 +1,8 @@
 /*
- * Walking back from every signal would take quadratic time. Instead, one depth-first walk keeps the
- * chain that leads to the signal in hand, and each step works out its own facts from the last
- * turn's. A turn is a run of one agent's signals. It closes a cycle when its agent's last turn lies
- * within the stretch in which nobody else has spoken twice.
+ * Finds reply cycles. Walking back from every signal would take quadratic time. Instead, one
+ * depth-first walk keeps the chain that leads to the current signal, and computes each step from
+ * the previous turn. A turn is a run of one agent's signals. A turn closes a cycle if no other
+ * agent has spoken twice since the same agent's previous turn.
  */
 #include "cycles.h"
 
@@ -10,28 +10,29 @@
 
 enum { STALLED_LAPS = 3 };
 
-/* One signal of the chain, with the facts of its turn up to there. Counts are in turns. */
+/* One signal of the chain, with the state of its turn up to that signal. Counts are in turns. */
 struct step {
-    uint64_t hop_sum;      /* of a hash of each hop so far: a difference names a cycle */
+    uint64_t hop_sum;      /* sum of the hops' hashes; a difference of two identifies a cycle */
     uint32_t record, turn; /* turns count from 1 */
     uint32_t agents_last;  /* the agent's turn before this one, or 0 */
-    uint32_t fresh;        /* how far back no agent speaks twice, this turn included */
+    uint32_t fresh;        /* recent turns, with this one, in which no agent speaks twice */
     uint32_t closer;       /* the nearest step that closes a cycle, or NOWHERE */
-    uint32_t cycle;        /* the one that it closes */
-    uint32_t hops;         /* made round the cycle that this turn closes; 0 if it closes none */
+    uint32_t cycle;        /* the cycle that `closer` closes */
+    uint32_t hops;         /* hops made round the cycle that this turn closes, or 0 */
     uint32_t dissenting,
         repeating; /* turns in a row that are all dissent, or repeat the last lap */
-    uint32_t dissent_turn, inferred_turn; /* the latest with any, or 0 */
+    /* the latest turn with dissent; with an inferred link; or 0 */
+    uint32_t dissent_turn, inferred_turn;
     uint32_t content;
 };
 
 struct walk {
     const struct table *records;
     struct table *cycles;
-    struct step *steps; /* steps[0] stands before the chain */
+    struct step *steps; /* steps[0] is a sentinel before the chain */
     uint32_t depth;
-    uint32_t *turn_end;  /* by turn: its last step */
-    uint32_t *last_turn; /* by agent */
+    uint32_t *turn_end;  /* each turn's last step */
+    uint32_t *last_turn; /* each agent's last turn */
 };
 
 static const struct record *record_of(const struct walk *walk, const struct step *step)

@@ -5,8 +5,8 @@
 
 struct found_cycle {
     uint64_t key;
-    uint32_t seen_from; /* the earliest record from which a walk back meets it */
-    uint32_t closer;    /* where that walk enters it */
+    uint32_t seen_from; /* the earliest record whose chain of replies leads back to the cycle */
+    uint32_t closer;    /* the record at which that chain enters the cycle */
     uint32_t agent_count, laps, flags;
 };
 

@@ -1,4 +1,4 @@
-/* From the cycles that were found to the list that callers see. */
+/* The deadlock analysis: turns the cycles found into the list that callers see. */
 #include "cycles.h"
 
 #include <stdlib.h>
@@ -10,7 +10,7 @@ struct listing {
     const struct replies *replies;
     st_cycle *cycles;
     const char **entries, **stuck;
-    uint32_t *agents; /* of the cycle in hand */
+    uint32_t *agents; /* the current cycle's agents */
     bool *is_stuck;
 };
 
@@ -26,7 +26,7 @@ static uint32_t listed_length(const struct found_cycle *cycle)
     return cycle->agent_count == 2 ? 3 : cycle->agent_count;
 }
 
-/* Drops those past the limit, and returns the entries of the rest. */
+/* Drops the cycles past the limit, and returns the number of entries in the rest. */
 static size_t trim(struct table *found, uint64_t *omitted)
 {
     size_t entries = 0;

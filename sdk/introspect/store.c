@@ -62,7 +62,7 @@ void st_introspect_free(st_introspect *introspect)
     free(introspect);
 }
 
-/* A name alone shows in no result, so this may be done before anything is sure to succeed. */
+/* An unused name appears in no result, so interning needs no undo if a later step fails. */
 static uint32_t intern(st_introspect *introspect, struct table *table, const char *text)
 {
     if (!text)

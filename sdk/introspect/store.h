@@ -1,4 +1,4 @@
-/* What is kept of the signals. Ids, names and content are told apart by their 64-bit hashes. */
+/* Storage for signals. Ids, names and content are compared by their hashes. */
 #pragma once
 
 #include "table.h"

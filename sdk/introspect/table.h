@@ -1,4 +1,4 @@
-/* A growing array whose items each start with a 64-bit key, and can be found by it. */
+/* A growable array that is also a hash table, keyed by the first 64 bits of each item. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,7 +22,7 @@ uint64_t sti_mix(uint64_t a, uint64_t b);
 /* Makes sure that `more` items can be added. */
 bool sti_reserve(struct table *table, uint64_t more);
 uint32_t sti_find(const struct table *table, uint64_t key);
-/* Adds a zeroed item. Of several with one key, the first is found; key 0 is never found. */
+/* Adds a zeroed item. A lookup finds the first item with a key, and never finds key 0. */
 uint32_t sti_add(struct table *table, uint64_t key);
 void sti_clear(struct table *table);
 
