@@ -1,7 +1,7 @@
 /*
- * Who went from an agent's list of players since the last check. A player who passes through a room
- * may be caught in flight at two checks in a row, and only this shows that the list was right
- * between.
+ * Tracks the players removed from an agent's list since the last check. A player who leaves and
+ * re-enters a room can look wrong at two checks in a row, because a notice is on its way each time.
+ * A recorded removal shows that the list was right in between.
  */
 #pragma once
 
@@ -9,10 +9,10 @@
 
 #include <stdlib.h>
 
-/* A longer list is not followed, since each change costs a walk over it. */
+/* Longer player lists are not tracked, since each change costs a pass over the list. */
 enum { DEPARTURES_PLAYERS = 256, DEPARTURES_LIST_BYTES = 16384 };
 
-/* Packed lists, each NULL until it is needed. */
+/* `listed` and `gone` are packed lists, each NULL until it is needed. */
 struct departures {
     char *listed, *gone;
     uint32_t listed_count, gone_size, room_visit;
@@ -30,7 +30,7 @@ static inline void departures_add(struct departures *departures, const char *id)
     departures->gone_size = (uint32_t)size;
 }
 
-static inline void departures_look(const st_view *view, struct departures *departures)
+static inline void departures_update(const st_view *view, struct departures *departures)
 {
     bool stayed = departures->listed && departures->room_visit == view->room_visit;
     const char *next = view->players;
@@ -53,15 +53,15 @@ static inline void departures_look(const st_view *view, struct departures *depar
     departures->room_visit = view->room_visit;
 }
 
-/* For each message, so it looks only when there is a cheap sign of change. */
-static inline void departures_glance(const st_view *view, struct departures *departures)
+/* Runs for every message, so it compares the lists only if the count or the room has changed. */
+static inline void departures_update_if_changed(const st_view *view, struct departures *departures)
 {
     if (view->player_count != departures->listed_count ||
         view->room_visit != departures->room_visit)
-        departures_look(view, departures);
+        departures_update(view, departures);
 }
 
-/* Adds those who went to the sample, as a packed list, if there are any. */
+/* Adds the removed players, if any, to the agent's sample as a packed list. */
 static inline void departures_sample(st_ctx *ctx, struct departures *departures)
 {
     if (departures->gone)

@@ -1,4 +1,4 @@
-/* Rooms that hold more players than they say they can. */
+/* Detects rooms that hold more players than their stated capacity. */
 #include <detector.h>
 
 #include <stdlib.h>
@@ -16,7 +16,7 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* A player who is listed twice is another detector's business. */
+/* Counts each player once, since the ghost detector reports players who are listed twice. */
 static int64_t distinct_players(st_ctx *ctx)
 {
     const char **ids = st_scratch(ctx, (ctx->view->player_count + 1) * sizeof(const char *));

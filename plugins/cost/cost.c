@@ -1,4 +1,4 @@
-/* Agents that drown the rest out, or never speak. */
+/* Detects agents that send too large a share of the signals, or none. */
 #include <introspect.h>
 
 struct options {
@@ -29,7 +29,7 @@ static void check_dominance(st_ctx *ctx, const st_cost *cost)
         cost->total_signals < (uint64_t)options->min_signals ||
         share_of(cost, 0) <= options->dominant_share)
         return;
-    /* In a transcript, a user often starts two agents off, who then just take turns. */
+    /* Two agents that take turns after a user's prompt are normal in a transcript. */
     if (cost->inferred_signals && share_of(cost, 1) > options->dominant_share)
         return;
     report(ctx, "dominant_agent", cost->agents,
@@ -37,7 +37,7 @@ static void check_dominance(st_ctx *ctx, const st_cost *cost)
                      cost->agents->agent, 100 * share_of(cost, 0)));
 }
 
-/* Only at the end: until then, a silent agent may just not have had its turn. */
+/* Reports only at the end, since until then a silent agent may just not have had its turn. */
 static void on_analysis(st_ctx *ctx, bool last)
 {
     if (!last)

@@ -1,4 +1,4 @@
-/* Connections that drop, fail or fall silent. */
+/* Detects connections that drop, fail or fall silent. */
 #include <detector.h>
 
 enum { NORMAL = 1000, GOING_AWAY = 1001, PROTOCOL_ERROR = 1002, NO_CODE = 1005, ABNORMAL = 1006 };
@@ -58,7 +58,7 @@ static void on_error(st_ctx *ctx, const st_error *error)
 
 static const char *remark_on(unsigned code)
 {
-    /* libwebsockets reports those three codes as 1002. */
+    /* libwebsockets reports codes 1012 to 1014 as 1002. */
     if (code == PROTOCOL_ERROR)
         return " (or 1012–1014)";
     return code == NO_CODE ? " (a close frame with no code)" : "";

@@ -1,4 +1,4 @@
-/* Agents that answer each other in circles. */
+/* Detects agents that answer each other in circles. */
 #include <introspect.h>
 
 enum { AGENTS_NAMED = 8 };
@@ -28,7 +28,7 @@ static void report(st_ctx *ctx, const st_cycle *cycle, const char *rule, const c
     st_report(ctx, finding);
 }
 
-/* A loop that has happened stays so, which is why it is reported as soon as it is seen. */
+/* Later signals cannot undo a loop, so it is reported as soon as it is seen. */
 static void on_analysis(st_ctx *ctx, bool last)
 {
     (void)last;

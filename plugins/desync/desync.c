@@ -1,4 +1,4 @@
-/* Players in one room who cannot see each other. */
+/* Detects players in one room who cannot see each other. */
 #include "../departures.h"
 
 #include <stdlib.h>
@@ -9,11 +9,11 @@ struct options {
 
 struct stay {
     uint32_t room_visit;
-    int64_t checks; /* in a row, during that visit */
+    int64_t checks; /* consecutive checks during that visit */
 };
 
 struct suspect {
-    uint64_t pair; /* the viewer, then the one that it lacks */
+    uint64_t pair; /* the viewer's agent id, then the missing player's */
     int64_t checks;
 };
 
@@ -55,7 +55,7 @@ static bool remember(struct suspects *suspects, struct suspect suspect)
     return true;
 }
 
-/* `visible` is made on first need, and then serves all of this viewer's findings. */
+/* `visible` is built on first use, and shared by all of this viewer's findings. */
 static void report(st_ctx *ctx, const st_view *viewer, const st_view *missing,
                    const st_value **visible)
 {
@@ -123,7 +123,7 @@ static void judge_room(st_ctx *ctx, const st_view *const *room, size_t count)
         settled += swarm->stays[room[viewer]->agent].checks >=
                    ((const struct options *)ctx->options)->confirm_checks;
     }
-    /* Only a pair that has stayed long enough could have been reported. */
+    /* Counts only the pairs that have been in the room long enough to be reported. */
     st_checked(ctx, settled ? settled * (settled - 1) : 0);
 }
 
@@ -171,7 +171,7 @@ static void on_check(st_ctx *ctx, const st_check *check)
 static void on_received(st_ctx *ctx, const st_message *message)
 {
     (void)message;
-    departures_glance(ctx->view, ctx->agent);
+    departures_update_if_changed(ctx->view, ctx->agent);
 }
 
 static void on_sample(st_ctx *ctx)

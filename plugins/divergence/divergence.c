@@ -1,4 +1,4 @@
-/* Agents that hold one version of a shared state, but not the same content. */
+/* Detects agents that hold the same version of a shared state with different content. */
 #include <detector.h>
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@ struct options {
     int64_t confirm_checks;
 };
 
-/* A sample is these three texts, end to end. */
+/* One agent's copy of the state. Its sample holds these three strings, end to end. */
 struct copy {
     const char *name, *version, *json;
     const st_view *holder;
@@ -51,7 +51,7 @@ struct difference {
     const st_value *sides[2];
 };
 
-/* The order of an object's keys does not count. */
+/* Looks for a difference between two values, ignoring the order of an object's keys. */
 static bool find_difference(st_ctx *ctx, struct difference *found, int depth)
 {
     struct difference here = *found;

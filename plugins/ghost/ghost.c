@@ -1,4 +1,4 @@
-/* Players who have left but are still listed, and players who are there twice. */
+/* Detects players who have left but are still listed, and players who are listed twice. */
 #include "../departures.h"
 
 #include <stdlib.h>
@@ -11,7 +11,8 @@ struct options {
 
 struct agent {
     struct departures departures;
-    /* The ids that it had before, newest first, as a packed list. Each may be a ghost by now. */
+    /* The agent's earlier player ids, newest first, as a packed list. Others may still list
+     * them. */
     char former_ids[FORMER_BYTES];
 };
 
@@ -22,7 +23,7 @@ struct player {
 };
 
 struct roster {
-    struct player *all; /* by id, and those still in the game first */
+    struct player *all; /* sorted by id, then with players still in the game first */
     size_t count;
 };
 
@@ -44,7 +45,7 @@ static void on_close(st_ctx *ctx, const st_close *close)
 static void on_received(st_ctx *ctx, const st_message *message)
 {
     (void)message;
-    departures_glance(ctx->view, &((struct agent *)ctx->agent)->departures);
+    departures_update_if_changed(ctx->view, &((struct agent *)ctx->agent)->departures);
 }
 
 static size_t list_size(const char *list)
@@ -64,7 +65,7 @@ static void on_sample(st_ctx *ctx)
     departures_sample(ctx, &agent->departures);
 }
 
-static bool saw_go(st_ctx *ctx, const st_view *viewer, const char *id)
+static bool saw_leave(st_ctx *ctx, const st_view *viewer, const char *id)
 {
     uint64_t size = 0;
     const char *sample = st_sample_of(ctx, viewer->agent, &size);
@@ -99,7 +100,7 @@ static int by_id(const void *a, const void *b)
                        (first->agent->agent < second->agent->agent);
 }
 
-/* With no room made yet, it only counts. */
+/* Only counts the player while `roster->all` is not yet allocated. */
 static void add(struct roster *roster, struct player player)
 {
     if (roster->all)
@@ -107,7 +108,7 @@ static void add(struct roster *roster, struct player player)
     roster->count++;
 }
 
-static void enrol(st_ctx *ctx, struct roster *roster)
+static void fill_roster(st_ctx *ctx, struct roster *roster)
 {
     for (uint32_t agent = 0; agent < ctx->run->agent_count; agent++) {
         const st_view *view = st_view_of(ctx, agent);
@@ -148,7 +149,8 @@ static void suspect_duplicate(st_ctx *ctx, const st_view *viewer, const char *ki
                                                         {"duplicatePlayerId", st_text(ctx, id)})));
 }
 
-/* A server may give an id out again, as after a restart, and then whose ghost it is is unknown. */
+/* Returns " (agent-N)" for the id's owner, or "" if several agents have had the id. A server may
+ * reuse ids, as after a restart. */
 static const char *owner_of(st_ctx *ctx, const struct roster *roster, const struct player *player)
 {
     for (const struct player *other = player;
@@ -168,10 +170,10 @@ static void judge_listed(st_ctx *ctx, const struct roster *roster, const st_view
     if (!gone && (!is_judged(player->agent) || !*player->agent->room ||
                   strcmp(player->agent->room, viewer->room) == 0))
         return;
-    if (saw_go(ctx, viewer, id))
+    if (saw_leave(ctx, viewer, id))
         return;
-    /* Two absences are two suspicions. Only an id that was replaced stays gone wherever its agent
-     * goes. */
+    /* The key includes the player's room visit, so that two separate absences do not confirm each
+     * other. A replaced id is gone for good, so its key leaves the visit out. */
     bool replaced =
         player->former && *player->agent->player_id && strcmp(player->agent->player_id, id) != 0;
     int64_t lasted_us = 0;
@@ -220,9 +222,9 @@ static void on_check(st_ctx *ctx, const st_check *check)
 {
     (void)check;
     struct roster roster = {0};
-    enrol(ctx, &roster);
+    fill_roster(ctx, &roster);
     roster = (struct roster){st_scratch(ctx, roster.count * sizeof(struct player)), 0};
-    enrol(ctx, &roster);
+    fill_roster(ctx, &roster);
     qsort(roster.all, roster.count, sizeof *roster.all, by_id);
     for (size_t i = 1; i < roster.count; i++) {
         const struct player *first = &roster.all[i - 1], *second = &roster.all[i];

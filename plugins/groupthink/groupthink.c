@@ -1,4 +1,4 @@
-/* A swarm that agrees with everything. */
+/* Detects a swarm that agrees with everything. */
 #include <introspect.h>
 
 struct options {
@@ -45,7 +45,7 @@ static void on_analysis(st_ctx *ctx, bool last)
     st_checked(ctx, 1);
     if (found->severity != swarm->severity)
         *swarm = (struct swarm){found->severity, ctx->now_us};
-    /* Dissent may still be on its way, so a live feed has to stay like this for a while. */
+    /* Dissent may still arrive, so on a live feed the condition must last for `settle`. */
     if (found->severity != ST_GROUPTHINK_NONE &&
         (last || ctx->now_us - swarm->since_us >= options->settle_us))
         report(ctx, found);

@@ -1,4 +1,4 @@
-/* States that the game's own rules forbid. The adapter knows the rules. */
+/* Reports states that break the game's own rules, which the adapter defines. */
 #include <detector.h>
 
 enum { CONTEXT_MESSAGES = 5 };
@@ -28,7 +28,7 @@ static void on_tick(st_ctx *ctx)
         st_checked(ctx, 1);
 }
 
-/* The last state of a match is seldom still there at the next check. */
+/* Also checks on close, since a match's final state is usually gone by the next periodic check. */
 static void on_close(st_ctx *ctx, const st_close *close)
 {
     (void)close;

@@ -1,4 +1,4 @@
-/* Round trips that jump, or creep up. */
+/* Detects round-trip times that spike, or rise over time. */
 #include <detector.h>
 
 #include <stdlib.h>
@@ -11,10 +11,10 @@ struct options {
 
 struct agent {
     uint64_t seen;
-    uint32_t trips_us[]; /* a ring of `window` */
+    uint32_t trips_us[]; /* a ring buffer of window_of() entries */
 };
 
-/* A window below a rule's count of samples would silently turn that rule off. */
+/* Widens the window to the samples that the rules need, or a rule would silently never fire. */
 static uint64_t window_of(const struct options *options)
 {
     int64_t needed = options->spike_samples > options->degradation_samples
@@ -35,7 +35,7 @@ static uint64_t kept_count(const st_ctx *ctx)
     return seen < window ? seen : window;
 }
 
-/* `index` counts from the oldest that is kept. */
+/* Returns a round-trip time. Index 0 is the oldest that is kept. */
 static uint32_t trip_at(const st_ctx *ctx, uint64_t index)
 {
     const struct agent *agent = ctx->agent;
@@ -88,7 +88,7 @@ static void on_round_trip(st_ctx *ctx, const st_round_trip *trip)
                                                {"medianMs", in_ms(ctx, median)})));
 }
 
-/* Spares a healthy agent the sorting. */
+/* A cheap test that avoids sorting the samples of a healthy agent. */
 static bool any_above(const st_ctx *ctx, uint64_t from, uint64_t to, int64_t floor_us)
 {
     while (from < to && trip_at(ctx, from) <= floor_us)

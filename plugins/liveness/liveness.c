@@ -1,4 +1,4 @@
-/* Actions that the server owes a reply, and never answers. */
+/* Detects actions that should get a reply and never do. */
 #include <detector.h>
 
 #include <stdlib.h>
@@ -46,7 +46,8 @@ static void settle(struct agent *agent, uint32_t index)
             (--agent->count - index) * sizeof *agent->waiting);
 }
 
-/* A reply that fits no action settles the oldest, so a wrong guess never leaves one over. */
+/* A reply that matches no waiting action is counted for the oldest one, so that a wrong guess by
+ * the adapter does not cause a finding. */
 static void on_received(st_ctx *ctx, const st_message *message)
 {
     struct agent *agent = ctx->agent;
@@ -74,7 +75,7 @@ static void on_round_trip(st_ctx *ctx, const st_round_trip *trip)
     ((struct agent *)ctx->agent)->heard_awake_us = ctx->awake_us;
 }
 
-/* A connection on which nothing at all has come lately is not live, and is left to `crash`. */
+/* Skips a connection that has received nothing lately, since `crash` reports those. */
 static void on_tick(st_ctx *ctx)
 {
     struct agent *agent = ctx->agent;

@@ -1,4 +1,4 @@
-/* A server that repeats itself, or floods a player. */
+/* Detects a server that repeats a message, or floods a player. */
 #include <detector.h>
 
 enum { SAMPLE_CHARACTERS = 200 };
@@ -12,7 +12,7 @@ struct agent {
     uint64_t last_hash;
     int64_t in_a_row;
     uint32_t kept, next;
-    int64_t arrivals_us[]; /* a ring of `window` */
+    int64_t arrivals_us[]; /* a ring buffer of `window` entries */
 };
 
 static uint64_t agent_size_for(const void *options)
@@ -56,7 +56,7 @@ static void check_flood(st_ctx *ctx)
 {
     const struct options *options = ctx->options;
     struct agent *agent = ctx->agent;
-    /* What piled up while the host stalled arrives all at once, through no fault of the server. */
+    /* Messages queued during a host stall arrive all at once, which is not the server's fault. */
     if (ctx->catching_up) {
         agent->kept = 0;
         return;

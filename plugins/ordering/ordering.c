@@ -1,4 +1,4 @@
-/* Numbered streams that skip, repeat or go back. */
+/* Detects sequence numbers that are skipped, repeated or out of order. */
 #include <detector.h>
 
 enum { STREAMS = 4, GAPS = 4, NAME_BYTES = 24 };
@@ -9,14 +9,14 @@ struct options {
 
 struct stream {
     char name[NAME_BYTES];
-    uint64_t hash; /* of the whole name; 0 for a place that is free */
+    uint64_t hash; /* hash of the full name; 0 marks an unused entry */
     int64_t last;
-    uint64_t unreadable; /* messages since `last`, each of which may have held a number */
+    uint64_t unreadable; /* undecodable messages since `last`; each may have held a number */
 };
 
 struct gap {
     uint64_t stream;
-    int64_t first, last, missing; /* `missing` is 0 for a place that is free */
+    int64_t first, last, missing; /* `missing` is 0 in an unused entry */
     int64_t checks;
 };
 

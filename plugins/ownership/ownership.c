@@ -1,4 +1,4 @@
-/* One unique thing in two players' hands. */
+/* Detects a unique item that two players hold. */
 #include <detector.h>
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@ struct holding {
     const st_view *holder;
 };
 
-/* Shares a packed list. */
+/* Adds the agent's item ids to its sample, as a packed list. */
 static void on_sample(st_ctx *ctx)
 {
     const st_value *items = st_fact(ctx, "holdings");
@@ -42,7 +42,7 @@ static int by_item_and_agent(const void *a, const void *b)
                        (first->holder->agent < second->holder->agent);
 }
 
-/* With no `holdings`, it only counts them. */
+/* Collects all agents' items, and returns the count. Only counts if `holdings` is NULL. */
 static size_t gather(st_ctx *ctx, struct holding *holdings)
 {
     size_t count = 0;

@@ -1,4 +1,4 @@
-/* Error replies, refusals, and messages that cannot be read. */
+/* Reports error replies, refused logins, and messages that cannot be decoded. */
 #include <detector.h>
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@ struct agent {
     int64_t *counts; /* one for each expected code */
 };
 
-/* How often the agent has now had this code; 0 if the code is not an expected one. */
+/* Counts an error, and returns the agent's total for that code; 0 if the code is not expected. */
 static int64_t count_expected(st_ctx *ctx, const char *code)
 {
     const struct options *options = ctx->options;

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { LINES_TO_FIND_A_SITE = 12, LINES_TO_FIND_A_CARET = 2, ALARM_SHOWN = 80, SITE_SHOWN = 56 };
+enum { LINES_TO_FIND_A_SITE = 12, LINES_TO_FIND_A_CARET = 2, ERROR_SHOWN = 80, SITE_SHOWN = 56 };
 
 static bool is_a_frame(const char *line)
 {
@@ -11,8 +11,9 @@ static bool is_a_frame(const char *line)
                            (*text == '#' && isdigit((unsigned char)text[1])));
 }
 
-/* Node quotes the line that threw, over a caret. It tells apart crashes within one function, and
- * unlike a line number it outlasts edits elsewhere. `number` is that of the error, from 1. */
+/* Hashes the source line that Node prints above a caret. The hash tells apart crashes in one
+ * function and, unlike a line number, survives edits elsewhere. `number` is the error's line in the
+ * output, from 1. */
 static uint32_t source_hash_above(const struct output *output, uint64_t number)
 {
     for (uint64_t back = 1; back <= LINES_TO_FIND_A_CARET && back + 2 <= number; back++) {
@@ -33,9 +34,9 @@ static void note_thrown(st_ctx *ctx, struct output *output, const char *line)
     if (!is_a_frame(line) || *heading == ' ' || *heading == '\t' ||
         (!strstr(heading, "Error") && !strstr(heading, "Exception")))
         return;
-    output->thrown = (struct trouble){.source_hash = source_hash_above(output, output->count),
-                                      .time_us = ctx->now_us,
-                                      .number = output->count};
+    output->thrown = (struct logged_error){.source_hash = source_hash_above(output, output->count),
+                                           .time_us = ctx->now_us,
+                                           .number = output->count};
     memcpy(output->thrown.line, heading, LINE_BYTES);
     snprintf(output->thrown.site, LINE_BYTES, "%s", line);
 }
@@ -45,21 +46,22 @@ void output_add(st_ctx *ctx, struct output *output, const char *line, const char
     note_thrown(ctx, output, line);
     snprintf(output->lines[output->count++ % LINES_KEPT], LINE_BYTES, "%s", line);
     bool is_near =
-        *output->alarm.line && output->count - output->alarm.number <= LINES_TO_FIND_A_SITE;
+        *output->matched.line && output->count - output->matched.number <= LINES_TO_FIND_A_SITE;
     /* Python's last frame is the innermost, and its error comes after them all. */
-    if (strstr(output->alarm.line, "Traceback (most recent") &&
+    if (strstr(output->matched.line, "Traceback (most recent") &&
         (*line != ' ' || strncmp(line, "  File ", 7) == 0))
-        snprintf(*line == ' ' ? output->alarm.site : output->alarm.line, LINE_BYTES, "%s", line);
-    else if (is_near && !*output->alarm.site && is_a_frame(line))
-        snprintf(output->alarm.site, LINE_BYTES, "%s", line);
-    ST_EACH (pattern, *output->alarm.line ? "" : patterns) {
+        snprintf(*line == ' ' ? output->matched.site : output->matched.line, LINE_BYTES, "%s",
+                 line);
+    else if (is_near && !*output->matched.site && is_a_frame(line))
+        snprintf(output->matched.site, LINE_BYTES, "%s", line);
+    ST_EACH (pattern, *output->matched.line ? "" : patterns) {
         if (!strstr(line, pattern))
             continue;
-        snprintf(output->alarm.line, LINE_BYTES, "%s", strstr(line, pattern));
-        *output->alarm.site = '\0';
-        output->alarm.time_us = ctx->now_us;
-        output->alarm.number = output->count;
-        output->alarm.source_hash = source_hash_above(output, output->count);
+        snprintf(output->matched.line, LINE_BYTES, "%s", strstr(line, pattern));
+        *output->matched.site = '\0';
+        output->matched.time_us = ctx->now_us;
+        output->matched.number = output->count;
+        output->matched.source_hash = source_hash_above(output, output->count);
         return;
     }
 }
@@ -77,7 +79,7 @@ static const char *generalised(st_ctx *ctx, const char *text)
 {
     char *plain = st_scratch(ctx, strlen(text) + 1), *end = plain, *word = plain;
     for (const char *at = text + strspn(text, " \t"); *at;) {
-        /* A sign belongs to its number. */
+        /* A minus sign is part of the number that follows it. */
         at += *at == '-' && isdigit((unsigned char)at[1]) &&
               (end == plain || strchr(" ([=:", end[-1]));
         size_t size = 0;
@@ -103,9 +105,9 @@ static const char *shortened(st_ctx *ctx, const char *text, int most)
 
 const char *output_signature(st_ctx *ctx, const struct output *output)
 {
-    const struct trouble *alarm = &output->alarm;
+    const struct logged_error *matched = &output->matched;
     return st_format(
-        ctx, "%s%s%s%s", shortened(ctx, generalised(ctx, alarm->line), ALARM_SHOWN),
-        *alarm->site ? " " : "", shortened(ctx, generalised(ctx, alarm->site), SITE_SHOWN),
-        alarm->source_hash ? st_format(ctx, " [%04x]", alarm->source_hash % 0xfff1) : "");
+        ctx, "%s%s%s%s", shortened(ctx, generalised(ctx, matched->line), ERROR_SHOWN),
+        *matched->site ? " " : "", shortened(ctx, generalised(ctx, matched->site), SITE_SHOWN),
+        matched->source_hash ? st_format(ctx, " [%04x]", matched->source_hash % 0xfff1) : "");
 }

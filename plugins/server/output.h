@@ -1,14 +1,14 @@
-/* The server's last lines, and the trouble that they show. */
+/* The server's last lines of output, and the errors found in them. */
 #pragma once
 
 #include <detector.h>
 
 enum { LINES_KEPT = 40, LINE_BYTES = 400 };
 
-/* A line that tells of a failure, and the frame that says where. */
-struct trouble {
+/* A line of output that reports an error, and the stack frame that locates it. */
+struct logged_error {
     char line[LINE_BYTES], site[LINE_BYTES];
-    uint32_t source_hash; /* of the code that Node quoted above it; or 0 */
+    uint32_t source_hash; /* hash of the source line that Node quoted above it, or 0 */
     int64_t time_us;
     uint64_t number;
 };
@@ -16,12 +16,12 @@ struct trouble {
 struct output {
     char lines[LINES_KEPT][LINE_BYTES];
     uint64_t count;
-    struct trouble alarm; /* the first that matches a pattern, and has not been reported */
-    struct trouble
-        thrown; /* the latest error with a stack trace, which only an exit makes a fault */
+    struct logged_error matched; /* the first unreported line that matches a pattern */
+    struct logged_error thrown;  /* the latest error with a stack trace; reported only on exit */
 };
 
 void output_add(st_ctx *ctx, struct output *output, const char *line, const char *patterns);
 const st_value *output_last_lines(st_ctx *ctx, const struct output *output);
-/* The alarm and its site, less numbers, addresses and folders: the same wherever it happens. */
+/* Returns the matched error and its stack frame without numbers, addresses and folders, so that the
+ * same error always gives the same text. */
 const char *output_signature(st_ctx *ctx, const struct output *output);

@@ -1,4 +1,4 @@
-/* The process under --server: its end, its output and its memory. */
+/* Checks the process started by --server: its exit, its output and its memory. */
 #include "output.h"
 
 enum { SLICES = 10, BYTES_PER_MIB = 1 << 20 };
@@ -9,7 +9,7 @@ struct options {
     double growth_share, growth_floor_mib;
 };
 
-/* The window is cut into slices. The least memory in each leaves out the collector's sawtooth. */
+/* One slice of the growth window. Using its lowest memory hides garbage collection cycles. */
 struct slice {
     uint64_t least_bytes, fewest_playing, most_playing;
 };
@@ -21,15 +21,15 @@ struct swarm {
     int64_t slice_began_us;
 };
 
-static void report_alarm(st_ctx *ctx, struct output *output)
+static void report_matched(st_ctx *ctx, struct output *output)
 {
-    if (*output->alarm.line)
-        st_report(ctx,
-                  ST_FINDING(.rule = "server_log", .kind = output_signature(ctx, output),
-                             .description = output->alarm.line,
-                             .metadata = ST_FIELDS(ctx, {"line", st_text(ctx, output->alarm.line)},
-                                                   {"output", output_last_lines(ctx, output)})));
-    *output->alarm.line = '\0';
+    if (*output->matched.line)
+        st_report(
+            ctx, ST_FINDING(.rule = "server_log", .kind = output_signature(ctx, output),
+                            .description = output->matched.line,
+                            .metadata = ST_FIELDS(ctx, {"line", st_text(ctx, output->matched.line)},
+                                                  {"output", output_last_lines(ctx, output)})));
+    *output->matched.line = '\0';
 }
 
 static void report_exit(st_ctx *ctx, struct swarm *swarm, const st_server_news *news)
@@ -37,15 +37,15 @@ static void report_exit(st_ctx *ctx, struct swarm *swarm, const st_server_news *
     struct output *output = &swarm->output;
     const char *how = news->signal ? st_format(ctx, "signal %d", news->signal)
                                    : st_format(ctx, "status %d", news->status);
-    const char *last_line = *output->alarm.line ? output->alarm.line
-                            : output->count     ? output->lines[(output->count - 1) % LINES_KEPT]
-                                                : "nothing";
+    const char *last_line = *output->matched.line ? output->matched.line
+                            : output->count       ? output->lines[(output->count - 1) % LINES_KEPT]
+                                                  : "nothing";
     const char *site =
-        *output->alarm.line ? output->alarm.site + strspn(output->alarm.site, " ") : "";
+        *output->matched.line ? output->matched.site + strspn(output->matched.site, " ") : "";
     st_report(
         ctx,
         ST_FINDING(.rule = "server_exit",
-                   .kind = *output->alarm.line ? output_signature(ctx, output) : how,
+                   .kind = *output->matched.line ? output_signature(ctx, output) : how,
                    .description = st_format(ctx, "The server ended with %s, having printed: %s%s%s",
                                             how, last_line, *site ? " " : "", site),
                    .metadata = ST_FIELDS(ctx,
@@ -111,16 +111,16 @@ static void on_server(st_ctx *ctx, const st_server_news *news)
     const struct options *options = ctx->options;
     struct output *output = &swarm->output;
     st_checked(ctx, 1);
-    /* A server may log an error that it survives just before the one that ends it. */
+    /* A server may log a non-fatal error just before the fatal one. */
     bool ends_otherwise =
         news->kind == ST_SERVER_EXIT && *output->thrown.line &&
         ctx->now_us - output->thrown.time_us <= options->exit_wait_us &&
-        (!*output->alarm.line || (output->thrown.number > output->alarm.number &&
-                                  strcmp(output->thrown.site, output->alarm.site) != 0));
-    if (ends_otherwise || ctx->now_us - output->alarm.time_us > options->exit_wait_us)
-        report_alarm(ctx, output);
+        (!*output->matched.line || (output->thrown.number > output->matched.number &&
+                                    strcmp(output->thrown.site, output->matched.site) != 0));
+    if (ends_otherwise || ctx->now_us - output->matched.time_us > options->exit_wait_us)
+        report_matched(ctx, output);
     if (ends_otherwise)
-        output->alarm = output->thrown;
+        output->matched = output->thrown;
     if (news->kind == ST_SERVER_OUTPUT)
         output_add(ctx, output, news->line, options->patterns);
     else if (news->kind == ST_SERVER_USAGE)
@@ -131,7 +131,7 @@ static void on_server(st_ctx *ctx, const st_server_news *news)
 
 static void on_end(st_ctx *ctx)
 {
-    report_alarm(ctx, &((struct swarm *)ctx->swarm)->output);
+    report_matched(ctx, &((struct swarm *)ctx->swarm)->output);
     st_not_checked(ctx,
                    ctx->run->watches_server ? "the run was too short" : "there is no --server");
 }
