@@ -1,4 +1,4 @@
-/* What the codecs for text share. */
+/* Helpers shared by the text codecs. */
 #pragma once
 
 #include <detector.h>
@@ -38,21 +38,21 @@ static inline struct span span_of(const char *text)
     return (struct span){text, strlen(text)};
 }
 
-/* Text as it is, and any other value as JSON. */
+/* Returns a text value unchanged, and any other value as JSON. */
 static inline struct span text_of(st_ctx *ctx, const st_value *value)
 {
     const char *text = st_as_text(ctx, value);
     return text ? (struct span){text, st_size_of(ctx, value)} : span_of(st_to_json(ctx, value));
 }
 
-/* Gives the wire a text frame, closed by the wire's `ending`. */
+/* Gives the wire a text frame, with the `ending` setting appended. */
 static inline void give_text(st_ctx *ctx, st_wire *wire, struct span text)
 {
     text = joined(ctx, text, span_of(st_setting(wire, "ending", "")));
     st_give_frame(wire, text.data, text.size, false);
 }
 
-/* Adds one setting to the traffic's. */
+/* Appends one setting to `traffic->settings`. */
 static inline void add_setting(st_ctx *ctx, st_traffic *traffic, const char *setting)
 {
     struct span list = {traffic->settings ? traffic->settings : "", 0};
@@ -61,7 +61,7 @@ static inline void add_setting(st_ctx *ctx, st_traffic *traffic, const char *set
     traffic->settings = joined(ctx, list, (struct span){setting, strlen(setting) + 1}).data;
 }
 
-/* Sets `ending` to what closes every text frame, if anything does. */
+/* Sets `ending` to the suffix that all text frames share, if there is one. */
 static inline void recognize_ending(st_ctx *ctx, st_traffic *traffic)
 {
     ST_EACH (ending, "\r\n\0\n\0\x1e\0") {

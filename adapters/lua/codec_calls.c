@@ -7,9 +7,9 @@ struct listed_packet {
     struct listed_packet *next;
 };
 
-/* Packets are listed first and handled later, so that no error of Lua's unwinds a codec. */
+/* Packets are collected first and handled later, so that a Lua error never unwinds a codec. */
 struct coding {
-    st_wire wire; /* first, so that its callbacks find the rest */
+    st_wire wire; /* must be first: callbacks cast it to the whole struct */
     st_ctx *ctx;
     struct listed_packet **end;
     uint32_t flags;
@@ -38,8 +38,8 @@ static struct coding coding_for(lua_State *lua, bool from_client, struct listed_
         .end = first};
 }
 
-/* decode(settings, held) reads the frame in hand, after the held ones, of which all but the first
- * are binary. Returns the first packet, for packet(). */
+/* decode(settings, held) decodes the held frames followed by the current one. All held frames but
+ * the first are binary. Returns the first packet, for packet(). */
 static int decode(lua_State *lua)
 {
     struct listed_packet *first = NULL;

@@ -61,7 +61,7 @@ static int own_view(lua_State *lua)
     return ctx->view != NULL;
 }
 
-/* Only the views that can be judged. */
+/* Returns the sampled views, leaving out those that must not be checked. */
 static int sampled_views(lua_State *lua)
 {
     st_ctx *ctx = context_of(lua);

@@ -1,4 +1,4 @@
-/* A Lua state's memory: bounded, and quick for the small tables that every message becomes. */
+/* A bounded allocator for a Lua state, fast for the small tables that messages become. */
 #pragma once
 
 #include <stddef.h>

@@ -91,7 +91,7 @@ static void decode(st_ctx *ctx, const st_message *frame)
         tell_message(ctx, "decode", frame);
 }
 
-/* Most messages of most games take the short way. */
+/* Fast path: a JSON message with its type under a plain key goes straight to on_typed. */
 static void on_received(st_ctx *ctx, const st_message *message)
 {
     const char *type =

@@ -3,7 +3,7 @@
 
 #include "vm.h"
 
-/* Sets those that the table on top of the stack names. */
+/* Sets the plugin's hooks that are named in the table on top of the stack. */
 void hooks_set(lua_State *lua, st_plugin *plugin);
 
 bool hook_offered(st_ctx *ctx, const st_action *action);

@@ -5,15 +5,15 @@
 
 int open_host_calls(lua_State *lua);
 
-/* Its parts, and what they share. */
+/* The groups of functions in `host`, followed by the helpers that they share. */
 extern const luaL_Reg game_calls[], codec_calls[], detector_calls[];
 void push_run_task(lua_State *lua);
-/* A pointer of the host's as a light userdata, or nil for NULL. Returns 1. */
+/* Pushes a host pointer as a light userdata, or nil for NULL. Returns 1. */
 int push_handle(lua_State *lua, const void *pointer);
-/* Raises an error while the script is only being described. */
+/* Returns the current hook's context. Raises an error while the script is still loading. */
 st_ctx *context_of(lua_State *lua);
-/* An id, which may be text or a number; NULL for nil and null. */
+/* Returns the id at `index`, which may be text or a number; NULL for nil and null. */
 const char *id_at(lua_State *lua, int index);
-/* A field of the table at `index`, if it is text; or NULL. */
+/* Returns a text field of the table at `index`, or NULL. */
 const char *text_field(lua_State *lua, int index, const char *key);
 int64_t microseconds_at(lua_State *lua, int index);

@@ -1,5 +1,4 @@
-/* Turns a Lua script into an adapter or a detector. The script is run once to see what it declares.
- */
+/* Turns a Lua script into an adapter or a detector, by running it once to see what it declares. */
 #include "hooks.h"
 #include "host_calls.h"
 
@@ -13,8 +12,8 @@ static double number_field(lua_State *lua, const char *key)
     return number;
 }
 
-/* Makes a C array, closed by a zeroed entry, of the list under `key`. It lives as long as the
- * state. */
+/* Converts the list under `key` to a C array that ends with a zeroed entry. The array lives as long
+ * as the Lua state. */
 static void *array_field(lua_State *lua, const char *key, size_t item_size,
                          void (*fill)(lua_State *lua, void *item, size_t index))
 {

@@ -1,5 +1,5 @@
-/* Runs a script's function in a coroutine, so that it can wait. One that never did is used again.
- */
+/* Runs a script's function in a coroutine, so that it can wait. A coroutine that finishes without
+ * waiting is reused. */
 #include "host_calls.h"
 
 static int raise_located(lua_State *lua, lua_State *thread)

@@ -19,7 +19,7 @@ void values_open(lua_State *lua)
     lua_setfield(lua, -2, "big_cache");
 }
 
-/* There is one table for each number, so that they compare and serve as keys. */
+/* Big integers are interned, one table each, so that they compare equal and work as keys. */
 void value_push_big(lua_State *lua, const char *digits)
 {
     lua_getfield(lua, LUA_REGISTRYINDEX, BIG_CACHE);
@@ -89,7 +89,7 @@ struct taking {
     st_ctx *ctx;
     bool lenient;
     int depth, count;
-    const void *tables[DEPTH_LIMIT]; /* those that are open */
+    const void *tables[DEPTH_LIMIT]; /* the tables being converted */
 };
 
 static const st_value *take(struct taking *taking, int index);
@@ -111,7 +111,7 @@ static bool is_tagged(lua_State *lua, int index, const char *tag)
     return tagged;
 }
 
-/* Lua keeps no order, so one is made. Some servers need the type to come first. */
+/* Lua tables have no order, so keys are sorted. Some servers need "type" to come first. */
 static int by_key(const void *a, const void *b)
 {
     const char *first = ((const st_member *)a)->key, *second = ((const st_member *)b)->key;

@@ -1,6 +1,6 @@
 /*
- * Values between the host and Lua. Null is a light userdata of NULL, and any other light userdata
- * is a value of the host's, which only the runtime handles, and only until its hook returns.
+ * Converts values between the host and Lua. JSON null is a NULL light userdata. Any other light
+ * userdata is a host value, which only the runtime handles, and only until its hook returns.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 void values_open(lua_State *lua);
 void value_push(lua_State *lua, const st_value *value);
 void value_push_big(lua_State *lua, const char *digits);
-/* Raises an error for what JSON cannot hold. */
+/* Converts a Lua value to a host value. Raises an error for anything that JSON cannot hold. */
 const st_value *value_take(lua_State *lua, int index);
-/* Leaves out what JSON cannot hold. */
+/* Like value_take(), but leaves out anything that JSON cannot hold. */
 const st_value *value_take_leniently(lua_State *lua, int index);

@@ -8,7 +8,7 @@ enum {
     BYTES_PER_THREAD = 256 << 20,
     BYTES_PER_AGENT = 128 << 10,
     STEPS_PER_CALL = 20000000,
-    STEPS_PER_BYTE = 100, /* more, for the message in hand */
+    STEPS_PER_BYTE = 100, /* extra steps allowed for each byte of the current message */
     STEPS_PER_COUNT = 5000,
     MESSAGE_SHOWN = 200,
 };
@@ -102,7 +102,7 @@ static void push_hook(lua_State *lua, const struct vm *vm, const char *name)
     lua_getfield(lua, -1, name);
 }
 
-/* The slot holds a reference to the instance, which is made on first use. */
+/* Selects the script's instance. `*instance` is its registry reference, created on first use. */
 static void make_current(lua_State *lua, struct vm *vm, int *instance)
 {
     const bool is_new = !*instance;
@@ -151,7 +151,7 @@ static int locate_error(lua_State *lua)
     return 1;
 }
 
-/* An error stays on the stack, since nothing more will run. */
+/* Returns an error or NULL. The error can stay on the stack, since nothing runs after it. */
 static const char *run(struct vm *vm, struct lua_call *call)
 {
     lua_State *lua = vm->lua;
@@ -206,8 +206,8 @@ void vm_call(st_ctx *ctx, struct lua_call *call)
     else if (!error && !outer && lua_gethookmask(vm->lua))
         lua_sethook(vm->lua, NULL, 0, 0);
     error = error ? error : run(vm, call);
-    /* A script is not written for an agent that acts out of turn, or for the answers that it gets.
-     */
+    /* Errors are ignored after chaos, since a script is not written for actions out of turn or for
+     * the replies to them. */
     if (error && ctx->view && ctx->view->misbehaved && vm->lua && vm->steps_left > 0) {
         lua_settop(vm->lua, top);
         error = NULL;

@@ -1,10 +1,10 @@
-/* Any WebSocket server at all: no login, and whatever frames a tree spells out. */
+/* An adapter for any WebSocket server. It has no login, and sends the frames that a tree gives. */
 #include "template.h"
 
 #include <stdlib.h>
 
-/* A frame that is unanswered for this long was one that gets no reply. */
-#define REPLY_PATIENCE_US ST_SECONDS(5)
+/* A frame that is unanswered for this long is assumed to need no reply. */
+#define REPLY_TIMEOUT_US ST_SECONDS(5)
 
 struct agent {
     int64_t sent, received;
@@ -16,7 +16,7 @@ static void on_received(st_ctx *ctx, const st_message *message)
     (void)message;
     struct agent *agent = ctx->agent;
     agent->received++;
-    if (ctx->awake_us - agent->last_send_awake_us > REPLY_PATIENCE_US)
+    if (ctx->awake_us - agent->last_send_awake_us > REPLY_TIMEOUT_US)
         agent->replies_owed = 0;
     if (agent->replies_owed) {
         agent->replies_owed--;
@@ -24,7 +24,7 @@ static void on_received(st_ctx *ctx, const st_message *message)
     }
 }
 
-/* NULL unless `hex` is pairs of digits, with or without spaces between them. */
+/* Returns the bytes, or NULL unless `hex` is pairs of digits with optional spaces between them. */
 static const char *decode_hex(st_ctx *ctx, const char *hex, uint64_t *size)
 {
     char *bytes = st_scratch(ctx, strlen(hex) / 2);

@@ -41,7 +41,7 @@ static const st_value *look_up(st_ctx *ctx, const struct template_facts *facts, 
     return NULL;
 }
 
-/* It takes in near misses such as {{ Name }}, so that they are refused. Other braces are text. */
+/* Also matches near misses such as {{ Name }}, so that they get an error. Other braces are text. */
 static size_t placeholder_size(const char *at)
 {
     if (at[0] != '{' || at[1] != '{' || !isalpha((unsigned char)at[2 + strspn(at + 2, " ")]))

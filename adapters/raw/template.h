@@ -10,5 +10,5 @@ struct template_facts {
 };
 
 const st_value *template_fill_text(st_ctx *ctx, struct template_facts *facts, const st_value *text);
-/* Fills every string inside. One that is a single numeric placeholder becomes a number. */
+/* Fills every string in `json`. A string that is one numeric placeholder becomes a number. */
 const st_value *template_fill_json(st_ctx *ctx, struct template_facts *facts, const st_value *json);

@@ -1,4 +1,4 @@
-/* Listens to a feed of signals: in each frame one of them, an array, or one on each line. */
+/* Listens to a feed of signals. A frame holds one signal, an array, or one signal on each line. */
 #include <detector.h>
 
 static void decode(st_ctx *ctx, const st_message *frame)
@@ -18,7 +18,7 @@ static void decode(st_ctx *ctx, const st_message *frame)
     }
 }
 
-/* A feed may carry other traffic too, such as a greeting, which is left alone. */
+/* A feed may carry other traffic too, such as a greeting, which is ignored. */
 static void take(st_ctx *ctx, const st_value *value)
 {
     const char *why = NULL;

@@ -8,7 +8,7 @@ static struct player *player_of(const st_ctx *ctx)
     return ctx->agent;
 }
 
-/* ---- When ---- */
+/* ---- When each action is on offer ---- */
 
 static bool in_battle(st_ctx *ctx, const st_action *action)
 {
@@ -31,7 +31,7 @@ static bool holds_an_item(st_ctx *ctx, const st_action *action)
     return exploring(ctx, action) && player_of(ctx)->inventory.count;
 }
 
-/* ---- With what ---- */
+/* ---- Choices for parameters ---- */
 
 static const st_value *exits(st_ctx *ctx, const st_param *param)
 {
@@ -72,7 +72,7 @@ static const st_value *move_indexes(st_ctx *ctx, const st_param *param)
     return st_array(ctx, indexes, sizeof indexes / sizeof(const st_value *));
 }
 
-/* Quotes and letters beyond ASCII find servers that do not escape. The number tells lines apart. */
+/* Quotes and non-ASCII letters expose servers that do not escape. The number makes lines differ. */
 static const st_value *chat_lines(st_ctx *ctx, const st_param *param)
 {
     (void)param;
@@ -84,7 +84,7 @@ static const st_value *chat_lines(st_ctx *ctx, const st_param *param)
     return st_array(ctx, &text, 1);
 }
 
-/* ---- How ---- */
+/* ---- Sending actions ---- */
 
 /* The message's type is the action's name in CamelCase. */
 static void send_as_named(st_ctx *ctx, const st_action *action, const st_value *params)

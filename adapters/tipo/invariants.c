@@ -1,4 +1,4 @@
-/* States that no correct Tipo server leaves a player in. */
+/* Tipo's invariants: checks for player states that a correct server never produces. */
 #include "tipo.h"
 
 const st_rule tipo_invariants[] = {

@@ -1,4 +1,4 @@
-/* What each message from the server does to a player's knowledge. */
+/* Updates a player's state from each server message. */
 #include "tipo.h"
 
 #include <math.h>
@@ -11,7 +11,8 @@ static const char *or_empty(const char *text)
     return text ? text : "";
 }
 
-/* One that fits no action settles the next, so that an odd reply is not also a missing one. */
+/* A reply that matches no pending action is counted for the next one, so that an unexpected reply
+ * is not also reported as a missing reply. */
 static void settle_reply(st_ctx *ctx, const char *actions)
 {
     if (!replies_settle(ctx, actions))
@@ -25,7 +26,7 @@ static void count_broadcast(st_ctx *ctx, const st_value *message)
         st_sequence(ctx, "the room", player->seq);
 }
 
-/* A broadcast about this very player is the reply to its action. */
+/* A broadcast about the agent's own player is the reply to its action. */
 static bool settle_if_own(st_ctx *ctx, const st_value *message, const char *actions)
 {
     count_broadcast(ctx, message);
@@ -194,7 +195,7 @@ static void on_error(st_ctx *ctx, const st_value *message)
 
 void tipo_on_received(st_ctx *ctx, const st_message *message)
 {
-    /* The commonest come first. */
+    /* Message handlers, with the most common types first. */
     static const struct {
         const char *type;
         void (*handle)(st_ctx *ctx, const st_value *message);

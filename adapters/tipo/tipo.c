@@ -14,7 +14,7 @@ static void on_connect(st_ctx *ctx)
     free(player->token);
     player->token = NULL;
     player->in_battle = player->numbered = false;
-    player->owed.count = player->owed.overtaken = 0;
+    player->pending.count = player->pending.overtaken = 0;
 }
 
 static void ping(st_ctx *ctx, int64_t id)
@@ -52,7 +52,7 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* The protocol gives the room's items no order. */
+/* Sorts the room's items, since the protocol gives them no order and agents compare them. */
 static const st_value *items_in_order(st_ctx *ctx, const struct names *names)
 {
     const char **ids = st_scratch(ctx, names->count * sizeof(const char *));
@@ -82,7 +82,7 @@ static void on_free(st_ctx *ctx)
     struct player *player = ctx->agent;
     free(player->token);
     free(player->team);
-    free(player->owed.actions);
+    free(player->pending.actions);
     free(player->inventory.list);
     free(player->items.list);
     free(player->exits.list);

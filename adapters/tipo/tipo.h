@@ -1,4 +1,4 @@
-/* What one Tipo player knows. */
+/* The state of one Tipo player. */
 #pragma once
 
 #include <detector.h>
@@ -16,24 +16,25 @@ struct creature {
 };
 
 /* Unanswered actions, oldest first. */
-struct owed {
+struct pending {
     uint8_t *actions; /* indexes into tipo_actions */
     uint32_t count, capacity;
-    uint32_t overtaken; /* so many were passed by a later one's reply, and are matched last */
+    /* how many at the front were skipped by a later action's reply; they are matched last */
+    uint32_t overtaken;
 };
 
 struct player {
     bool in_battle;
-    struct owed owed;
+    struct pending pending;
     int64_t level, max_team_size, capacity;
     bool numbered; /* the room gave a `seq` */
     int64_t seq;
     char *token;
     uint64_t team_size;
-    uint32_t creatures_kept; /* fewer than `team_size` only past a limit */
+    uint32_t creatures_kept; /* less than `team_size` only if the team exceeds the limit */
     struct creature *team;
     struct names inventory, items, exits;
-    struct names stations; /* each is its least level, a space, and its name */
+    struct names stations; /* each entry is "MIN_LEVEL NAME" */
 };
 
 const char *names_list(const struct names *names);
@@ -42,7 +43,8 @@ void names_remove(struct names *names, const char *name);
 void names_replace(st_ctx *ctx, struct names *names, const st_value *array);
 
 void replies_expect(st_ctx *ctx, const st_action *action);
-/* Settles the next action whose name is in this packed list, or of any name if it is NULL. */
+/* Marks as answered the next pending action whose name is in the packed list `names`, or of any
+ * name if `names` is NULL. Returns false if there is none. */
 bool replies_settle(st_ctx *ctx, const char *names);
 
 void tipo_on_received(st_ctx *ctx, const st_message *message);

@@ -1,11 +1,11 @@
-/* Colyseus's frames. A message is [type, payload]. The adapter decodes the room's state. */
+/* The Colyseus codec. A message is [type, payload]. The adapter decodes the room's state. */
 #include "../msgpack/packing.h"
 #include "../text.h"
 
 enum { JOIN = 10, ERROR, LEAVE, DATA, STATE, PATCH, BYTES = 17 };
 enum { CERTAIN = 100, LONGEST_HEAD = 9 };
 
-/* A number or a text has MessagePack's prefixes here, but is little-endian. */
+/* Reads a number or a text. Colyseus uses MessagePack's prefixes, but little-endian. */
 static const st_value *read_plain(st_ctx *ctx, struct span *rest)
 {
     if (!rest->size)
@@ -36,7 +36,7 @@ static const st_value *read_counted(st_ctx *ctx, struct span *rest)
     return text;
 }
 
-/* NULL if the message is cut short, and then `why` may say more. */
+/* Returns NULL if the message is truncated, and may then set `why`. */
 static const st_value *read_message(st_ctx *ctx, int code, struct span rest, const char **why)
 {
     const st_value *items[2] = {read_plain(ctx, &rest)};
@@ -132,7 +132,8 @@ static uint32_t recognize(st_ctx *ctx, st_traffic *traffic)
     return CERTAIN;
 }
 
-/* Matchmaking is the join. Its packets hold what connect() is told, and the id that is granted. */
+/* Treats the HTTP matchmaking call as the join. The request's packet holds the arguments for
+ * connect(), and the response's packet holds the granted id. */
 static bool decode_http(st_ctx *ctx, st_wire *wire, const char *url, const char *body,
                         uint64_t size)
 {

@@ -20,7 +20,7 @@ static void decode(st_ctx *ctx, st_wire *wire, const st_message *const *frames, 
                             .data = line.data, .size = line.size));
 }
 
-/* The separator is the sign that most often follows a line's first word. */
+/* Guesses the separator: the character that most often follows a line's first word. */
 static uint32_t recognize(st_ctx *ctx, st_traffic *traffic)
 {
     uint64_t votes[UCHAR_MAX + 1] = {0}, texts = 0;

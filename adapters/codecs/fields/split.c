@@ -2,7 +2,7 @@
 
 enum { MOST_FIELDS = 4096 };
 
-/* A field that opens JSON takes the rest of the line, if that is JSON, separators and all. */
+/* A field that starts valid JSON takes the rest of the line, since JSON may contain separators. */
 static uint64_t field_size(st_ctx *ctx, struct span rest, const char *separator, bool *tried_json)
 {
     if (rest.size && (*rest.data == '{' || *rest.data == '[') && !*tried_json) {

@@ -1,4 +1,4 @@
-/* A line of text as a list of fields, for every codec that has such lines. */
+/* Splits a line of text into fields, and joins them. Shared by several codecs. */
 #pragma once
 
 #include "../text.h"

@@ -2,7 +2,7 @@
 
 #include "../text.h"
 
-/* `batch` is empty where the document itself is the list, and otherwise the key that holds it. */
+/* The `batch` setting is the key of the message list, or "" if the document itself is the list. */
 static const st_value *batch_in(st_ctx *ctx, const st_wire *wire, const st_value *value)
 {
     const char *key = st_setting(wire, "batch", NULL);

@@ -1,4 +1,4 @@
-/* Lines of text, each a message as it stands. Setting: ending. */
+/* The lines codec: each line of text is one message. Setting: ending. */
 #include "../text.h"
 
 static void decode(st_ctx *ctx, st_wire *wire, const st_message *const *frames, uint64_t count)

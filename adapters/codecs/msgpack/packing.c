@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum { TIMESTAMP = -1, DEPTH_LIMIT = 32, VALUES_LIMIT = 500000 };
-/* msgpackr's records: this extension gives a list of keys a number, which then opens an object. */
+/* msgpackr's record extension assigns a number to a list of keys. From then on, that number starts
+ * an object with those keys. */
 enum { RECORD_TYPE = 0x72, FIRST_RECORD = 0x40, RECORD_COUNT = 0x40 };
 
 struct reading {
@@ -56,9 +57,8 @@ static const st_value *from_object(st_ctx *ctx, const msgpack_object *object)
 
 static const st_value *read_value(struct reading *reading, int depth);
 
-/* An array, or with `is_map` an object. A record brings its `keys`, which a map has among its
- * items.
- */
+/* Reads an array, or an object if `is_map`. A record passes its `keys`; a map's keys are read from
+ * between its values. */
 static const st_value *read_items(struct reading *reading, int depth, uint64_t count, bool is_map,
                                   const st_value *keys)
 {
@@ -93,7 +93,8 @@ static const st_value *read_record(struct reading *reading, int depth, const st_
                : NULL;
 }
 
-/* The library reads all but containers, since it would take a record's number for an integer. */
+/* Containers are read here, and the rest by msgpack-c, which would mistake a record's number for an
+ * integer. */
 static const st_value *read_value(struct reading *reading, int depth)
 {
     if (reading->offset >= reading->size)

@@ -28,7 +28,7 @@ static const st_value *fill_placeholder(st_ctx *ctx, const st_value *part, void 
     return st_text_sized(ctx, bytes.data, bytes.size);
 }
 
-/* The text and then the attachments, so that two packets with the same text differ. */
+/* Joins a packet's text and attachments, so that packets differing only in attachments differ. */
 static struct span all_bytes(st_ctx *ctx, const st_message *const *frames, uint64_t count)
 {
     uint64_t size = 0;
@@ -41,7 +41,7 @@ static struct span all_bytes(st_ctx *ctx, const st_message *const *frames, uint6
     return (struct span){bytes, size};
 }
 
-/* After "4" and the kind come [ATTACHMENTS-][/NAMESPACE,][ID][JSON]. False if they do not. */
+/* Parses [ATTACHMENTS-][/NAMESPACE,][ID][JSON], after "4" and the kind. False if malformed. */
 static bool give_message(st_ctx *ctx, st_wire *wire, const st_message *const *frames,
                          uint64_t count)
 {

@@ -1,4 +1,4 @@
-/* The descriptor, and what only drafting needs: Socket.IO's URLs, and its HTTP polling. */
+/* The Socket.IO codec's descriptor, and the URL and HTTP polling support that drafting needs. */
 #include "socketio.h"
 
 #include <stdlib.h>

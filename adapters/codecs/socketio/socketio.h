@@ -6,13 +6,13 @@
 enum { CONNECT, DISCONNECT, EVENT, ACK, REFUSAL, BINARY_EVENT, BINARY_ACK };
 enum { MOST_ATTACHMENTS = 256 };
 
-/* Socket.IO 2 is the one on Engine.IO 3. */
+/* Socket.IO 2 runs on Engine.IO 3. */
 static inline bool is_version_2(const st_wire *wire)
 {
     return strcmp(st_setting(wire, "version", "4"), "2") == 0;
 }
 
-/* Copies `value`, with each part replaced for which `swap` returns another. */
+/* Copies `value`, replacing each part for which `swap` returns a replacement. */
 const st_value *swap_within(st_ctx *ctx, const st_value *value,
                             const st_value *(*swap)(st_ctx *ctx, const st_value *part, void *user),
                             void *user);

@@ -25,10 +25,10 @@ end
 
 on.update = take_state
 
--- This game hides nothing, so at one version both players should hold the same.
+-- This game has no hidden state, so both players should hold the same state at the same version.
 function facts.shared() return { name = state.match_id, version = state.version, value = state.G } end
 
--- Here a seat is a number, where elsewhere it is text.
+-- This message gives a seat as a number; other messages give it as text.
 function on.matchData(match_id, seats)
   local present = {}
   for _, seat in ipairs(seats) do

@@ -2,7 +2,7 @@
 game { codec = "colyseus", room = option("room", "arena", "The room's name on the server"), reconnect_window = 1 }
 facts.capacity = 5
 
--- After the first state and each patch. It is also at state.room.
+-- Called after the first state and each patch. `room` is also at state.room.
 function on_state(room)
   enter_room(agent.room_id, keys(room.fighters))
 end

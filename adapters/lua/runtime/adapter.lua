@@ -1,4 +1,4 @@
--- Runs a script as an adapter: what it declares, and the host's events.
+-- Runs a script as an adapter: describes it to the host, and passes the host's events to it.
 local api = require("adapter_api")
 local connection = require("connection")
 local entering = require("entering")
@@ -27,7 +27,7 @@ local function prepare(self)
   globals.state, globals.on, globals.facts, globals.on_message = {}, {}, {}, false
   self.actions, self.invariants = {}, {}
   api.game({})
-  self.owed, self.sent_at = 0, 0
+  self.replies_due, self.sent_at = 0, 0
 end
 
 local function joined(...)
@@ -40,7 +40,7 @@ local function joined(...)
   return table.concat(texts, ",")
 end
 
--- The host counts an array's items from 0.
+-- Converts a Lua path for the host, which counts array items from 0.
 local function sent_type_path(place)
   place = type(place) == "table" and place[1] or place
   return place and tostring(place):gsub("%f[^.\0]%d+%f[.\0]", function(position)
@@ -110,7 +110,7 @@ function hooks.on_prepare()
     agent.player_id, self.globals.state = nil, {}
   end
   self.is_unsure = agent.resuming and not starts_over and {}
-  self.started, self.backlog, self.unanswered, self.aside = true, {}, nil, nil
+  self.started, self.backlog, self.unanswered, self.handler_override = true, {}, nil, nil
   self.waits, self.connected, self.room, self.dismissed, self.last_kind = nil, nil, nil, nil, nil
   self.held_frames, self.requests, self.count, self.counted, self.trying, self.heard = nil, nil, nil, nil, nil, nil
   tasks.run(log_in, self)
@@ -143,13 +143,13 @@ end
 
 function hooks.on_received(value)
   local self = runtime.self
-  local aside = self.aside
-  if self.owed > 0 then
-    self.owed = self.owed - 1
+  local override = self.handler_override
+  if self.replies_due > 0 then
+    self.replies_due = self.replies_due - 1
     host.mark_reply()
   end
-  if aside then
-    tasks.run(table.unpack(aside, 1, aside.n))
+  if override then
+    tasks.run(table.unpack(override, 1, override.n))
   else
     self.session.received(self, value)
   end
@@ -168,8 +168,8 @@ function hooks.on_typed(value, kind)
     host.count_steps()
     return hooks.on_received(value)
   end
-  if self.owed > 0 then
-    self.owed = self.owed - 1
+  if self.replies_due > 0 then
+    self.replies_due = self.replies_due - 1
     mark_reply()
   end
   local handler = globals.on[kind]
@@ -216,7 +216,7 @@ function hooks.on_close(ours, reason, code)
   end
 end
 
--- A server may well refuse the socket of a player who comes back to a room that has gone.
+-- A server may refuse a player who returns to a room that has closed, so the agent starts a new match.
 function hooks.on_error(_, _, kind)
   local self = runtime.self
   if kind == REJECTED and self.has_played then
@@ -287,7 +287,7 @@ function hooks.perform(params, name)
   if self.refusals then
     refusals.note_action(self, action)
   end
-  tasks.run(action.every and offers.alone(action) or action.run, host.to_lua(params))
+  tasks.run(action.every and offers.run_exclusively(action) or action.run, host.to_lua(params))
 end
 
 function hooks.check_invariants()

@@ -125,7 +125,7 @@ end
 function api.wait_until(ready, seconds)
   local self = runtime.self
   check(type(ready) == "function", "wait_until() takes a function")
-  return tasks.wait_until(self, "its condition", ready, tasks.patience(self, seconds))
+  return tasks.wait_until(self, "its condition", ready, tasks.timeout(self, seconds))
 end
 
 function api.sleep(seconds)
@@ -155,7 +155,7 @@ function api.every(seconds, job)
   end)
 end
 
--- In a new match, a value that was read in an earlier one no longer counts.
+-- A value that was read in an earlier match is stale, so the call waits for a new one.
 function api.shared(key)
   local self = runtime.self
   local match = self.globals.agent.match
@@ -163,7 +163,7 @@ function api.shared(key)
     local entry = self.group_values and self.group_values[key]
     return entry and (entry.match or match) == match and entry
   end
-  if tasks.wait_until(self, ('"%s" from its group'):format(key), fresh, tasks.patience(self)) then
+  if tasks.wait_until(self, ('"%s" from its group'):format(key), fresh, tasks.timeout(self)) then
     fresh().match = match
     return fresh().value
   end

@@ -8,7 +8,7 @@ local schema = require("schema")
 local tables = require("tables")
 local tasks = require("tasks")
 
--- The protocol does not say for how long a room keeps a seat, so the window is a generous guess.
+-- The protocol does not say how long a room keeps a seat, so reconnect_window is a generous guess.
 local colyseus = { expected_closes = { 4000 }, resumes = true, reconnect_window = 60 }
 
 local WHOLE_STATE = 14
@@ -27,7 +27,7 @@ local function reserve_seat(self, base, settings, token)
   if place and type(place.roomId) == "string" and type(seat.sessionId) == "string" then
     return place, seat.sessionId
   elseif token then
-    -- The room may not allow reconnection, or be gone, so this is no refusal.
+    -- The room may be gone or may not allow reconnection, so join afresh instead of reporting a refusal.
     self.globals.agent.resuming = false
     return reserve_seat(self, base, settings)
   end
@@ -100,7 +100,7 @@ local function on_leave(self)
   host.dismissed()
 end
 
--- Each returns what the detectors see of a packet, and the job that handles it.
+-- Packet readers. Each returns the value that detectors see, and the function that handles the packet.
 local readers = {}
 
 readers[packets.JOIN] = function(self, join)
@@ -129,7 +129,7 @@ end
 
 local function deliver(self, ok, value, job, ...)
   if ok then
-    messages.deliver_aside(self, value, nil, job, self, ...)
+    messages.deliver_to(self, value, nil, job, self, ...)
   else
     host.malformed("it is not a Colyseus message: " .. tostring(value):gsub("^%([%w_]+%):%d+: ", ""))
   end

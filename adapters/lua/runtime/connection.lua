@@ -6,7 +6,7 @@ local tracking = require("tracking")
 
 local connection = {}
 
--- What connect() may say. game() may say the same, as defaults.
+-- The keys that connect() accepts. game() accepts them too, as defaults.
 connection.SETTINGS = {
   url = "string", query = "table", headers = "table", subprotocols = "string",
   namespace = "string", auth = "table",

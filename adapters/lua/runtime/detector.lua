@@ -43,7 +43,7 @@ local function message(value, _, flags)
   return host.to_lua(value), frame
 end
 
--- For each hook, what turns the host's arguments into the script's.
+-- For each hook, the function that converts the host's arguments to the script's.
 local ARGUMENTS = {
   on_start = nothing,
   on_end = nothing,

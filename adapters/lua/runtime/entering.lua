@@ -1,4 +1,4 @@
--- Getting into play: steps that may be refused, values of an agent's own, and a group's room.
+-- Login helpers: steps that may be refused, unique names and ids, and opening or joining a group's room.
 local connection = require("connection")
 local messages = require("messages")
 local runtime = require("runtime")
@@ -7,7 +7,7 @@ local tracking = require("tracking")
 
 local entering = {}
 
-local HOST_PATIENCE = 2
+local HOST_TIMEOUT = 2
 local ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 local SHORTEST_NAME, LONGEST_NAME = 8, 12
 local SHORTEST_TAIL, MATCHES_APART, NAMES_APART = 3, 26, 26 * 26 * 26
@@ -16,7 +16,7 @@ local SHORTEST_TAIL, MATCHES_APART, NAMES_APART = 3, 26, 26 * 26 * 26
 function entering.request(answer, ...)
   local self = connection.require()
   messages.note_sent(self)
-  local wait = { refusable = true, seconds = tasks.patience(self) }
+  local wait = { refusable = true, seconds = tasks.timeout(self) }
   if answer == true then
     runtime.check(self.session.send_request, "this codec's requests have no answers of their own")
     wait.answer_to = self.session.send_request(self, ...)
@@ -40,7 +40,7 @@ local function spelled(number, length, alphabet)
   return text
 end
 
--- A value of the example's form that no other `serial` gives.
+-- Returns a value shaped like `example`, and different for each `serial`.
 local function numbered(example, serial)
   if type(example) == "number" then
     return example + serial
@@ -90,11 +90,11 @@ end
 
 local function shared_room(self)
   local entry = self.group_values and self.group_values.room
-  return entry and entry ~= self.spent_room and entry
+  return entry and entry ~= self.failed_room and entry
 end
 
 function entering.give_up_room(self)
-  self.spent_room = self.joined_room
+  self.failed_room = self.joined_room
 end
 
 local function try_to_join(self, entry, join)
@@ -103,11 +103,11 @@ local function try_to_join(self, entry, join)
   end
   self.joined_room = entry
   local joined = tasks.try(self, join)
-  self.spent_room = not joined and entry or self.spent_room
+  self.failed_room = not joined and entry or self.failed_room
   return joined
 end
 
--- The group's first agent opens a room. One that cannot get into its group's room opens the next.
+-- The group's first agent opens a room. An agent that cannot join its group's room opens the next one.
 function entering.open_or_join(open, join, ...)
   local self = runtime.self
   local group, was_connected = self.globals.group, self.connected
@@ -117,8 +117,8 @@ function entering.open_or_join(open, join, ...)
   self.globals.agent.opened_room = false
   for _ = 1, 2 do
     if not group.is_host then
-      local patience = self.has_played and HOST_PATIENCE * (group.index - 1) or nil
-      tasks.wait_until(self, "its group's host to open a room", has_room, patience)
+      local timeout = self.has_played and HOST_TIMEOUT * (group.index - 1) or nil
+      tasks.wait_until(self, "its group's host to open a room", has_room, timeout)
     end
     if not has_room() then
       break

@@ -1,4 +1,4 @@
--- Compiles the script once. Each agent then runs it afresh, with globals and locals of its own.
+-- Compiles the script once. Each agent then runs it with its own globals and locals.
 local runtime = require("runtime")
 local sandbox = require("sandbox")
 

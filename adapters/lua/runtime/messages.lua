@@ -1,4 +1,4 @@
--- Hands each message to its handler, and then to whoever expects it.
+-- Passes each message to its handler, and then to any task that is waiting for it.
 local offers = require("offers")
 local paths = require("paths")
 local refusals = require("refusals")
@@ -9,7 +9,7 @@ local tracking = require("tracking")
 local messages = {}
 
 local BACKLOG_LIMIT = 64
-local REPLY_PATIENCE = 5
+local REPLY_TIMEOUT = 5
 local MOST_REQUESTS = 256
 local UNTYPED = refusals.UNTYPED
 
@@ -30,7 +30,7 @@ local function type_in(place, message)
   end
 end
 
--- Returns the type of one of the host's values, and the value as tables if that had to be made.
+-- Returns a host value's message type, and also the value as Lua tables if it had to be converted.
 function messages.type_of(place, value)
   if type(place) == "function" or type(place) == "table" or type(place) == "string" and place:find("[.@{]") then
     local message = to_lua(value)
@@ -39,7 +39,7 @@ function messages.type_of(place, value)
   return to_lua(part(value, place or "type") or not place and part(value, 1) or nil)
 end
 
--- Remembers what kind of message a request was, until its answer comes.
+-- Remembers a request's message type until its answer arrives.
 function messages.await_response(self, id, kind)
   self.requests = self.requests or { order = {}, kinds = {} }
   local requests = self.requests
@@ -77,7 +77,7 @@ local function wake_arrived(self, index, ...)
   tasks.wake(self, index, ...)
 end
 
--- To track() and request(), the answer to a request of type T has the type "T answer".
+-- For track(), the answer to a request of type T has the type "T answer". It also wakes a waiting send_step().
 function messages.take_response(self, id, ...)
   local kind = self.requests and self.requests.kinds[id]
   if kind then
@@ -157,17 +157,17 @@ function messages.dispatch(self, kind, ...)
   end
 end
 
--- Shows the detectors a message, which `job` then handles in place of the session.
-function messages.deliver_aside(self, value, data, job, ...)
-  self.aside = table.pack(job, ...)
+-- Delivers a message to the detectors, and has `job` handle it instead of the session.
+function messages.deliver_to(self, value, data, job, ...)
+  self.handler_override = table.pack(job, ...)
   host.deliver(value, data)
-  self.aside = nil
+  self.handler_override = nil
 end
 
--- Each message sent excuses one received from being a duplicate.
+-- For each message sent, one received message is marked as a reply, so that it is not counted as a duplicate.
 function messages.note_sent(self)
   local now = host.now()
-  self.owed = (now - self.sent_at > REPLY_PATIENCE and 0 or self.owed) + 1
+  self.replies_due = (now - self.sent_at > REPLY_TIMEOUT and 0 or self.replies_due) + 1
   self.sent_at = now
   if self.counted then
     self.count, self.counted = (self.count or 0) + 1, nil
@@ -197,7 +197,7 @@ function messages.expect(self, ...)
     end
   end
   wait.what = #names > 0 and "the message " .. table.concat(names, " or ") or "a message"
-  wait.seconds = tasks.patience(self, wait.seconds)
+  wait.seconds = tasks.timeout(self, wait.seconds)
   return tasks.wait(self, wait)
 end
 

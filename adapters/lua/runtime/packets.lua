@@ -1,4 +1,4 @@
--- Frames to packets and back, through the game's codec plugin.
+-- Converts frames to packets and back, through the game's codec plugin.
 local packets = {
   MESSAGE = 0, ANSWER = 1, TEXT = 2, OPEN = 3, JOIN = 4, ERROR = 5, LEAVE = 6, PING = 7, PONG = 8, STATE = 9,
 }
@@ -18,7 +18,7 @@ function packets.settings(game)
   return list
 end
 
--- Calls take(self, kind, value, data, id, channel) for each packet in the frame in hand, until it returns true.
+-- Calls take(self, kind, value, data, id, channel) for each packet of the current frame, until it returns true.
 function packets.decode(self, take)
   local held = self.held_frames
   local packet = host.decode(self.codec_settings, held)

@@ -29,8 +29,8 @@ local function split(text, separator)
   return parts
 end
 
--- What is inside a text, for the step "(json)", "(base64)" or one such as "(,)".
-local function opened(text, step)
+-- Decodes or splits a text, for the step "(json)", "(base64)" or a separator such as "(,)".
+local function decode_text(text, step)
   local how = step:match("^%((.+)%)$")
   if how == "json" then
     return host.to_lua(host.from_json(text))
@@ -45,7 +45,7 @@ local function gather(value, steps, depth, found)
   if not step then
     found[#found + 1] = value
   elseif type(value) == "string" then
-    gather(opened(value, step), steps, depth + 1, found)
+    gather(decode_text(value, step), steps, depth + 1, found)
   elseif type(value) ~= "table" then
     return found
   elseif step == "*" or step == "@" then

@@ -11,7 +11,7 @@ local ANSWER_TIME, USUAL_REPLY_TIME, REPLY_SLACK = 1, 0.02, 0.04
 local COMMON_AFTER, MOST_NEW_TYPES = 3, 100
 local ERROR_WORDS = { "err", "reject", "denied", "deny", "refus", "fail", "invalid", "illegal", "forbid", "nack" }
 local SUCCESS_KEYS, ERROR_KEYS = { "ok", "success" }, { "error", "err", "errors" }
--- What an exception says when it escapes into a reply.
+-- Words that show that a reply contains an uncaught exception.
 local FAULT_WORDS = {
   "typeerror", "referenceerror", "rangeerror", "nullpointer", "traceback", "internal error", "internal server error",
   "internal_error", "cannot read propert", "is not a function",
@@ -31,7 +31,7 @@ local function is_set(value)
     and not (type(value) == "table" and not next(value))
 end
 
-local function says_no(value, depth)
+local function shows_failure(value, depth)
   if type(value) ~= "table" then
     return false
   end
@@ -49,7 +49,7 @@ local function says_no(value, depth)
     return true
   end
   for _, item in next, depth > 1 and value or {} do
-    if says_no(item, depth - 1) then
+    if shows_failure(item, depth - 1) then
       return true
     end
   end
@@ -71,7 +71,7 @@ function refusals.declare(settings)
   }
 end
 
--- The closes with which a server turns a player away: no code, a policy, or a code of the game's own.
+-- Returns the close codes with which a server refuses a player: no code, policy violation, or the game's own.
 function refusals.closes()
   local codes = { 1005, 1008 }
   for code = 4000, 4999 do
@@ -80,7 +80,7 @@ function refusals.closes()
   return codes
 end
 
--- One line of JSON for `init --check`, which counts them.
+-- Logs an outcome as one line of JSON, for `init --check` to count.
 function refusals.log(self, ...)
   if self.refusals and self.refusals.log then
     host.log("outcome " .. host.to_json(tables.array({ ... }), true))
@@ -109,7 +109,8 @@ function refusals.note_answer(self, accepted, kind)
   end
 end
 
--- A rare message of an unknown type may have closed the room. A common one is a refusal.
+-- A rare message of an unknown type may mean that the room closed, so the player list becomes unreliable.
+-- Once the type proves common, it is assumed to be a refusal and the list is trusted again.
 local function note_new_type(self, kind)
   self.new_types = self.new_types or { count = 0, seen = {} }
   local new = self.new_types
@@ -124,12 +125,12 @@ local function note_new_type(self, kind)
   end
 end
 
--- Returns true for a refusal. A type that no recording had may be one, but is only counted as one.
+-- Returns true for a refusal. Any other unknown type may also be one, but is only logged for `init --check`.
 function refusals.received(self, kind, is_answer, ...)
   local settings, last = self.refusals, self.last_action
   local is_new = settings.known and not settings.known[kind] and not is_answer
   if settings.types[kind] or is_new and has_word(tostring(kind), ERROR_WORDS, true)
-    or (is_answer or is_new or kind == refusals.UNTYPED) and says_no(..., 2) then
+    or (is_answer or is_new or kind == refusals.UNTYPED) and shows_failure(..., 2) then
     local text = host.to_json(tables.array({ kind, ... }), true):sub(1, 500)
     host.error_reply(has_word(text, FAULT_WORDS) and "exception" or "refused", text)
     refusals.note_answer(self, false, kind)

@@ -1,10 +1,10 @@
--- What every part of the runtime shares. Before each hook, C sets `self` to the agent's instance.
+-- State and helpers shared by the runtime. Before each hook, C sets `self` to the agent's instance.
 local runtime = {}
 
 local SOURCE = "=script"
 runtime.SOURCE = SOURCE
 
--- The script's line that `thread` is at, or the caller if there is no thread.
+-- Returns the script's current line in `thread`, which defaults to the running coroutine.
 function runtime.line_in(thread)
   thread = thread or coroutine.running()
   for level = 0, 200 do
@@ -38,7 +38,7 @@ function runtime.check(ok, problem, ...)
   end
 end
 
--- Refuses a table with a key that `kinds` lacks, or a value of another kind.
+-- Raises an error if `given` has a key that `kinds` lacks, or a value of the wrong type.
 function runtime.check_fields(what, given, kinds)
   local sorted_keys = require("tables").sorted_keys
   runtime.check(type(given) == "table", "%s takes a table, not %s", what, type(given))

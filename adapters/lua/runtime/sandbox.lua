@@ -1,4 +1,4 @@
--- The globals that every script gets: no files, no processes, no wall clock, and no addresses.
+-- The globals that every script gets. They expose no files, processes, wall clock or memory addresses.
 local runtime = require("runtime")
 local tables = require("tables")
 
@@ -89,7 +89,7 @@ function sandbox.print(...)
   host.log(table.concat(words, " "))
 end
 
--- A finalizer would run outside the limit on steps, and a weak table at the collector's whim.
+-- A finalizer would run outside the step limit, and a weak table would depend on garbage collection timing.
 function sandbox.setmetatable(object, tag)
   runtime.check(not tag or not (rawget(tag, "__gc") or rawget(tag, "__mode")), "__gc and __mode are not available")
   return setmetatable(object, tag)

@@ -14,7 +14,7 @@ local SWITCH, TYPE_ID = 0xff, 0xd5
 local ADD, DELETE = 0x80, 0x40
 local CLEAR, REVERSE, DELETE_BY_ID, DELETE_AND_MOVE, ADD_BY_ID = 10, 15, 33, 96, 129
 local MOST_ENTRIES, MOST_OUT_OF_VIEW = 200000, 256
-local GONE = false -- stands in an array for an item that is deleted, until the array is closed up
+local GONE = false -- marks a deleted item until its array is compacted
 
 local function new_node(self, id, shape)
   local is_list = shape.kind and shape.kind ~= "map"
@@ -115,7 +115,7 @@ local function position_of(self, items, id)
   end
 end
 
--- An item that leaves a StateView may come back with only some of its fields, so the latest are kept.
+-- An item that leaves a StateView may return with only some of its fields, so recent ones are kept.
 local function keep_out_of_view(self, item)
   self.last_out = self.last_out % MOST_OUT_OF_VIEW + 1
   put(self, self.out_of_view, self.last_out, item)
@@ -154,7 +154,7 @@ local function change_item(self, node, data, at)
   return at
 end
 
-local function close_up(node)
+local function compact(node)
   local kind, data, count = node.shape.kind, node.data, 0
   if not kind or kind == "map" then
     return
@@ -190,7 +190,7 @@ local function forget_unheld(self)
   end
 end
 
--- The server may send changes to an object that this client cannot see. They are passed over.
+-- Skips changes to objects that this client cannot see, which the server may still send.
 local function next_known_node(self, data, at)
   while at <= #data do
     if data:byte(at) == SWITCH then
@@ -208,14 +208,14 @@ function Decoder:apply(data, at)
   local node = self.nodes[0]
   while at <= #data do
     if data:byte(at) == SWITCH then
-      close_up(node)
+      compact(node)
       node, at = next_known_node(self, data, at)
     else
       local kind = node.shape.kind
       at = (not kind and change_field or kind == "array" and change_item or change_entry)(self, node, data, at)
     end
   end
-  close_up(node)
+  compact(node)
   forget_unheld(self)
 end
 
@@ -254,7 +254,7 @@ local function shape_of(field, types)
   return kind == "ref" and item or { kind = kind, item = item }
 end
 
--- A decoder for the types that a room describes, in the same encoding, as a client joins.
+-- Returns a decoder for a room's types. The room describes them, in the same encoding, when a client joins.
 function schema.new(data, at)
   local reader, types = new_decoder(DESCRIPTION, {}), {}
   reader:apply(data, at)

@@ -1,9 +1,9 @@
--- What an agent does with a codec's packets. Socket.IO and Colyseus have sessions of their own;
--- under any other codec, each message stands alone.
+-- A session handles an agent's packets. Socket.IO and Colyseus have their own sessions;
+-- under any other codec, messages are independent of each other.
 --
 -- A session has send(self, ...), encode(self, value, heartbeat), decode(self) and received(self, value),
 -- and may have connect(self, settings), send_request(self, ...), ask(self, ...) and leave(self).
--- Each `value` is the host's.
+-- Each `value` is a host value, not a Lua table.
 local messages = require("messages")
 local packets = require("packets")
 local tasks = require("tasks")
@@ -25,7 +25,7 @@ function plain.ask(self, value)
   if not id then
     error("ask() needs Socket.IO's acknowledgements, or game { request_id = }; use send() and expect()", 0)
   end
-  return tasks.wait(self, { what = "the answer to request " .. id, ack = id, seconds = tasks.patience(self) })
+  return tasks.wait(self, { what = "the answer to request " .. id, ack = id, seconds = tasks.timeout(self) })
 end
 
 function plain.encode(self, value, heartbeat)
@@ -41,11 +41,11 @@ end
 
 local function take(self, kind, value, data)
   if kind == packets.PING or kind == packets.PONG then
-    messages.deliver_aside(self, nil, nil, on_keep_alive, self, kind, data)
+    messages.deliver_to(self, nil, nil, on_keep_alive, self, kind, data)
   elseif kind ~= packets.TEXT then
     host.deliver(value, data)
   elseif self.globals.on_text then
-    messages.deliver_aside(self, nil, data, self.globals.on_text, data)
+    messages.deliver_to(self, nil, data, self.globals.on_text, data)
   else
     host.malformed("it is not JSON")
     return true
@@ -56,7 +56,7 @@ function plain.decode(self)
   packets.decode(self, take)
 end
 
--- The message is turned into tables only if somebody wants it.
+-- The message is converted to Lua tables only if something will read it.
 function plain.received(self, value)
   local kind, message = messages.type_of(self.game.type, value)
   if messages.is_wanted(self, kind) or self.requests then

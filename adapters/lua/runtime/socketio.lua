@@ -44,7 +44,7 @@ function socketio.connect(self, settings)
   if link.is_version_2 then
     tasks.run(keep_pinging, self, link.ping_interval)
   end
-  -- Socket.IO 2 puts a client in the main namespace unasked, and asking would make a second player.
+  -- Socket.IO 2 joins the main namespace automatically, and joining again would create a second player.
   if not link.is_version_2 or link.namespace ~= "/" then
     packets.send(self, false, packets.JOIN, settings.auth, nil, nil, link.namespace)
   end
@@ -82,7 +82,7 @@ end
 function socketio.ask(self, event, ...)
   local id = socketio.send_request(self, event, ...)
   local what = ('the acknowledgement of "%s"'):format(event)
-  return tasks.wait(self, { what = what, ack = id, seconds = tasks.patience(self) })
+  return tasks.wait(self, { what = what, ack = id, seconds = tasks.timeout(self) })
 end
 
 function socketio.encode(self, value, heartbeat)
@@ -154,11 +154,11 @@ local CONTROLS = {
 
 local function take(self, kind, value, data, id, namespace)
   if kind == packets.PING or kind == packets.PONG or namespace and namespace ~= self.link.namespace then
-    messages.deliver_aside(self, value, nil, on_heartbeat, self, kind == packets.PING, data)
+    messages.deliver_to(self, value, nil, on_heartbeat, self, kind == packets.PING, data)
   elseif CONTROLS[kind] then
-    messages.deliver_aside(self, value, data, CONTROLS[kind], self, host.to_lua(value))
+    messages.deliver_to(self, value, data, CONTROLS[kind], self, host.to_lua(value))
   elseif kind == packets.ANSWER then
-    messages.deliver_aside(self, value, data, on_ack, self, id or -1, host.to_lua(value))
+    messages.deliver_to(self, value, data, on_ack, self, id or -1, host.to_lua(value))
   else
     self.link.asked = id
     host.deliver(value, data)

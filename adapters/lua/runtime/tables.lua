@@ -1,4 +1,4 @@
--- Tables in a fixed order, so that one seed always gives one run; and helpers for messages.
+-- Iterates over tables in a fixed order, so that a seed always gives the same run. Also has helpers for messages.
 local tables = {}
 
 local RANKS = { number = 1, string = 2, boolean = 3, table = 4 }

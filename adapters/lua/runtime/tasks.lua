@@ -5,7 +5,7 @@ local tasks = {}
 
 local MOST_WAITS = 1000
 local NO_WAITS = {}
-local USUAL_PATIENCE, RETRY_PATIENCE = 5, 3
+local USUAL_TIMEOUT, RETRY_TIMEOUT = 5, 3
 local RETRY_DELAY = 1
 
 tasks.run = host.run_task
@@ -19,7 +19,7 @@ function tasks.in_login(self)
   return self.login_thread == coroutine.running()
 end
 
--- Waits until tasks.wake() picks `wait`, or `wait.seconds` pass. `wait.what` describes it.
+-- Waits until tasks.wake() resumes `wait`, or `wait.seconds` pass. `wait.what` describes it in errors.
 function tasks.wait(self, wait)
   runtime.check(coroutine.isyieldable(), "cannot wait for %s here", wait.what)
   wait.thread = coroutine.running()
@@ -35,7 +35,7 @@ function tasks.wait(self, wait)
   return coroutine.yield()
 end
 
--- Ends the running task where it stands.
+-- Ends the running task immediately.
 function tasks.stop()
   if coroutine.isyieldable() then
     coroutine.yield()
@@ -57,7 +57,7 @@ function tasks.try(self, job)
   return ok
 end
 
--- A first login waits out its time, which makes the run inconclusive. An agent that has played tries again.
+-- A first login waits until it times out, which makes the run inconclusive. An agent that has played retries.
 function tasks.start_over(self, waited_for)
   if self.has_played then
     host.come_back(RETRY_DELAY, false)
@@ -67,7 +67,7 @@ function tasks.start_over(self, waited_for)
   tasks.stop()
 end
 
--- A step that is refused or unanswered may be the script's own mistake, so it is no finding.
+-- A refused or unanswered step may be the script's own mistake, so it is not a finding.
 function tasks.fail(self, waited_for)
   self.last_failure = waited_for
   if self.trying == coroutine.running() then
@@ -78,12 +78,12 @@ function tasks.fail(self, waited_for)
   tasks.stop()
 end
 
--- The login has the host's own deadline, unless it can start over. Any other wait ends by itself.
-function tasks.patience(self, seconds)
+-- Returns a wait's timeout in seconds. Returns nil in a login that cannot retry, where the host's timeout applies.
+function tasks.timeout(self, seconds)
   if self.refusals and self.has_played then
-    return seconds or RETRY_PATIENCE
+    return seconds or RETRY_TIMEOUT
   end
-  return seconds or not tasks.in_login(self) and USUAL_PATIENCE or nil
+  return seconds or not tasks.in_login(self) and USUAL_TIMEOUT or nil
 end
 
 function tasks.find(self, is_wanted, ...)

@@ -1,4 +1,4 @@
--- track(): keeps values from messages in `state`, and tells the host who is where.
+-- track(): copies values from messages into `state`, and tells the host the agent's room and its players.
 local paths = require("paths")
 local runtime = require("runtime")
 local tables = require("tables")
@@ -64,7 +64,7 @@ function tracking.others()
   return others
 end
 
--- A room that the game gives no id is named after its first player.
+-- A room with no id is named after the player whose id sorts first.
 local function room_name(state, others)
   if state.room_id ~= true then
     return is_id(state.room_id) and state.room_id
@@ -104,7 +104,7 @@ function tracking.set_room(self, room)
   publish(self)
 end
 
--- An agent that may have missed a change has no say until it is next given the whole list.
+-- If an agent may have missed a change, its player list is not compared until it receives the whole list again.
 function tracking.set_unsure(self, is_unsure)
   self.is_unsure = is_unsure
   publish(self)
@@ -177,7 +177,7 @@ function tracking.keep(name, value)
   return value
 end
 
--- Ends the task if the value does not come, so that nothing is sent with a hole in it.
+-- Waits for state[name]. Ends the task if it never arrives, so that no message is sent with a missing value.
 function tracking.need(name)
   local self = runtime.self
   local function is_known()
@@ -185,7 +185,7 @@ function tracking.need(name)
     return value ~= nil and value ~= host.null and not (getmetatable(value) == host.array_tag and #value == 0)
   end
   local what = ('a value for "%s"'):format(name)
-  if not tasks.wait_until(self, what, is_known, tasks.patience(self)) then
+  if not tasks.wait_until(self, what, is_known, tasks.timeout(self)) then
     tasks.fail(self, what)
   end
   return self.globals.state[name]

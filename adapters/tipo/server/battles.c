@@ -93,7 +93,7 @@ static struct creature *fighter(struct player *player)
     return NULL;
 }
 
-/* Each returns the battle's result, or NULL while it goes on. */
+/* This and the next three functions return the battle's result, or NULL while it continues. */
 static const char *opponent_strikes(struct player *player)
 {
     struct creature *creature = fighter(player);

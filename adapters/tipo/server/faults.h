@@ -1,4 +1,4 @@
-/* Mistakes that can be switched on. Each stands in the game's logic where it would be made. */
+/* Bugs that --fault switches on. Each is placed in the game's logic where a real one would be. */
 #pragma once
 
 #include <stdbool.h>
@@ -36,6 +36,6 @@ enum fault {
 };
 
 bool fault(enum fault which);
-/* False for an unknown name. */
+/* Returns false for an unknown name. */
 bool fault_enable(const char *name);
 void faults_print(void);

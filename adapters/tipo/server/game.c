@@ -1,4 +1,4 @@
-/* From a connection's messages to their handlers. */
+/* Dispatches a connection's messages to their handlers. */
 #include "game.h"
 
 #include <math.h>

@@ -50,7 +50,8 @@ typedef void handler(struct player *player, const cJSON *request);
 cJSON *message(const char *type);
 void send_to(struct link *link, cJSON *message);
 void send_error(struct link *link, const char *code, const char *text);
-/* Numbers it, names `actor` in it, and sends it to the room; to `actor` too if it is in there. */
+/* Adds a sequence number and `actor`'s id to the message, and sends it to everyone in the room,
+ * including `actor` if present. */
 void broadcast(struct room *room, const struct player *actor, cJSON *message);
 const char *text_field(const cJSON *object, const char *key);
 

@@ -35,7 +35,7 @@ int64_t now_ms(void);
 /* Prints the address, and serves until SIGINT or SIGTERM. False if it cannot listen. */
 bool links_serve(const char *host, int port);
 void link_send(struct link *link, const char *text);
-/* After what is queued. 1006 hangs up with no close frame. */
+/* Closes after the queued output is sent. Code 1006 disconnects with no close frame. */
 void link_close(struct link *link, int code, const char *reason);
-/* Ends the program when memory runs out. */
+/* Returns `block`, or exits if it is NULL because memory ran out. */
 void *allocated(void *block);

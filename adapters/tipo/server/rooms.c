@@ -205,7 +205,7 @@ static cJSON *item_in(const cJSON *list, const cJSON *request)
     return item;
 }
 
-/* `item` is NULL if it is not there. */
+/* Moves an item to the list `to`. `item` is NULL if the requested item was not found. */
 static void hand_over(struct player *player, const cJSON *request, cJSON *item, cJSON *to,
                       const char *type)
 {
