@@ -163,8 +163,7 @@ local mark_reply, to_lua, run = host.mark_reply, host.to_lua, tasks.run
 function hooks.on_typed(value, kind)
   local self = runtime.self
   local globals = self.globals
-  if self.waits or self.backlog or self.unanswered or globals.on_message or self.tracked or self.refusals
-    or self.has_after then
+  if self.waits or self.backlog or self.unanswered or globals.on_message or self.observes_messages then
     host.count_steps()
     return hooks.on_received(value)
   end

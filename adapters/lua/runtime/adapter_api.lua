@@ -63,7 +63,9 @@ function api.action(name, action)
   check(action.run, 'the action "%s" has no run function', name)
   check(not self.actions[name], 'the action "%s" is declared twice', name)
   check(not action.where or action.where == "room" or action.where == "lobby", '"where" is "room" or "lobby"')
-  self.has_after = self.has_after or action.after or action.since
+  if action.after or action.since then
+    self.observes_messages = true
+  end
   action.name, action.param_names = name, tables.sorted_keys(action.params or {})
   for _, param in ipairs(action.param_names) do
     local kind = type(action.params[param])

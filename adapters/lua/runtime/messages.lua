@@ -61,6 +61,8 @@ function messages.note_request(self, message)
   return id and messages.await_response(self, id, type_in(self.game.sent_type or self.game.type or "type", message))
 end
 
+-- Applies refusals(), track() and actions' `after` and `since` to a message. Returns false for a refusal.
+-- Declaring any of those sets `self.observes_messages`.
 local function observe(self, kind, is_answer, ...)
   if self.refusals and refusals.received(self, kind, is_answer, ...) then
     return false
@@ -125,8 +127,7 @@ function messages.is_wanted(self, kind)
     host.name_message(kind)
     messages.note_answer(self, kind)
   end
-  return self.globals.on[kind] or self.waits or self.backlog or self.globals.on_message or self.tracked or self.refusals
-    or self.has_after
+  return self.globals.on[kind] or self.waits or self.backlog or self.globals.on_message or self.observes_messages
 end
 
 local function is_expected(wait, kind, ...)
@@ -136,7 +137,7 @@ end
 function messages.dispatch(self, kind, ...)
   local globals, is_response = self.globals, self.is_response
   self.is_response = nil
-  if not is_response and (self.tracked or self.refusals or self.has_after) then
+  if not is_response and self.observes_messages then
     observe(self, (type(kind) == "string" or type(kind) == "number") and kind or UNTYPED, false, ...)
   end
   if globals.on_message then

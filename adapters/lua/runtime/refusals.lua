@@ -66,6 +66,7 @@ end
 
 function refusals.declare(settings)
   runtime.check_fields("refusals()", settings, SETTINGS)
+  runtime.self.observes_messages = true
   runtime.self.refusals = {
     types = set_of(settings.types), known = settings.other_than and set_of(settings.other_than), log = settings.log,
   }

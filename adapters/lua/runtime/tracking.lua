@@ -39,7 +39,7 @@ function tracking.track(name, rules)
   local self = runtime.self
   runtime.check(type(name) == "string", "track() takes a name first")
   runtime.check_fields("track()", rules, RULES)
-  self.tracked = self.tracked or {}
+  self.tracked, self.observes_messages = self.tracked or {}, true
   for _, verb in ipairs(RULE_ORDER) do
     for key, given in tables.pairs(rules[verb] or {}) do
       for _, path in ipairs(type(given) == "table" and given or { given }) do
