@@ -63,7 +63,9 @@ function api.action(name, action)
   check(action.run, 'the action "%s" has no run function', name)
   check(not self.actions[name], 'the action "%s" is declared twice', name)
   check(not action.where or action.where == "room" or action.where == "lobby", '"where" is "room" or "lobby"')
-  self.has_after = self.has_after or action.after or action.since
+  if action.after or action.since then
+    self.observes_messages = true
+  end
   action.name, action.param_names = name, tables.sorted_keys(action.params or {})
   for _, param in ipairs(action.param_names) do
     local kind = type(action.params[param])
@@ -125,7 +127,7 @@ end
 function api.wait_until(ready, seconds)
   local self = runtime.self
   check(type(ready) == "function", "wait_until() takes a function")
-  return tasks.wait_until(self, "its condition", ready, tasks.patience(self, seconds))
+  return tasks.wait_until(self, "its condition", ready, tasks.timeout(self, seconds))
 end
 
 function api.sleep(seconds)
@@ -155,7 +157,7 @@ function api.every(seconds, job)
   end)
 end
 
--- In a new match, a value that was read in an earlier one no longer counts.
+-- A value that was read in an earlier match is stale, so the call waits for a new one.
 function api.shared(key)
   local self = runtime.self
   local match = self.globals.agent.match
@@ -163,7 +165,7 @@ function api.shared(key)
     local entry = self.group_values and self.group_values[key]
     return entry and (entry.match or match) == match and entry
   end
-  if tasks.wait_until(self, ('"%s" from its group'):format(key), fresh, tasks.patience(self)) then
+  if tasks.wait_until(self, ('"%s" from its group'):format(key), fresh, tasks.timeout(self)) then
     fresh().match = match
     return fresh().value
   end

@@ -1,4 +1,4 @@
--- Hands each message to its handler, and then to whoever expects it.
+-- Passes each message to its handler, and then to any task that is waiting for it.
 local offers = require("offers")
 local paths = require("paths")
 local refusals = require("refusals")
@@ -9,7 +9,7 @@ local tracking = require("tracking")
 local messages = {}
 
 local BACKLOG_LIMIT = 64
-local REPLY_PATIENCE = 5
+local REPLY_TIMEOUT = 5
 local MOST_REQUESTS = 256
 local UNTYPED = refusals.UNTYPED
 
@@ -30,7 +30,7 @@ local function type_in(place, message)
   end
 end
 
--- Returns the type of one of the host's values, and the value as tables if that had to be made.
+-- Returns a host value's message type, and also the value as Lua tables if it had to be converted.
 function messages.type_of(place, value)
   if type(place) == "function" or type(place) == "table" or type(place) == "string" and place:find("[.@{]") then
     local message = to_lua(value)
@@ -39,7 +39,7 @@ function messages.type_of(place, value)
   return to_lua(part(value, place or "type") or not place and part(value, 1) or nil)
 end
 
--- Remembers what kind of message a request was, until its answer comes.
+-- Remembers a request's message type until its answer arrives.
 function messages.await_response(self, id, kind)
   self.requests = self.requests or { order = {}, kinds = {} }
   local requests = self.requests
@@ -61,6 +61,8 @@ function messages.note_request(self, message)
   return id and messages.await_response(self, id, type_in(self.game.sent_type or self.game.type or "type", message))
 end
 
+-- Applies refusals(), track() and actions' `after` and `since` to a message. Returns false for a refusal.
+-- Declaring any of those sets `self.observes_messages`.
 local function observe(self, kind, is_answer, ...)
   if self.refusals and refusals.received(self, kind, is_answer, ...) then
     return false
@@ -77,7 +79,7 @@ local function wake_arrived(self, index, ...)
   tasks.wake(self, index, ...)
 end
 
--- To track() and request(), the answer to a request of type T has the type "T answer".
+-- For track(), the answer to a request of type T has the type "T answer". It also wakes a waiting send_step().
 function messages.take_response(self, id, ...)
   local kind = self.requests and self.requests.kinds[id]
   if kind then
@@ -125,8 +127,7 @@ function messages.is_wanted(self, kind)
     host.name_message(kind)
     messages.note_answer(self, kind)
   end
-  return self.globals.on[kind] or self.waits or self.backlog or self.globals.on_message or self.tracked or self.refusals
-    or self.has_after
+  return self.globals.on[kind] or self.waits or self.backlog or self.globals.on_message or self.observes_messages
 end
 
 local function is_expected(wait, kind, ...)
@@ -136,7 +137,7 @@ end
 function messages.dispatch(self, kind, ...)
   local globals, is_response = self.globals, self.is_response
   self.is_response = nil
-  if not is_response and (self.tracked or self.refusals or self.has_after) then
+  if not is_response and self.observes_messages then
     observe(self, (type(kind) == "string" or type(kind) == "number") and kind or UNTYPED, false, ...)
   end
   if globals.on_message then
@@ -157,17 +158,17 @@ function messages.dispatch(self, kind, ...)
   end
 end
 
--- Shows the detectors a message, which `job` then handles in place of the session.
-function messages.deliver_aside(self, value, data, job, ...)
-  self.aside = table.pack(job, ...)
+-- Delivers a message to the detectors, and has `job` handle it instead of the session.
+function messages.deliver_to(self, value, data, job, ...)
+  self.handler_override = table.pack(job, ...)
   host.deliver(value, data)
-  self.aside = nil
+  self.handler_override = nil
 end
 
--- Each message sent excuses one received from being a duplicate.
+-- For each message sent, one received message is marked as a reply, so that it is not counted as a duplicate.
 function messages.note_sent(self)
   local now = host.now()
-  self.owed = (now - self.sent_at > REPLY_PATIENCE and 0 or self.owed) + 1
+  self.replies_due = (now - self.sent_at > REPLY_TIMEOUT and 0 or self.replies_due) + 1
   self.sent_at = now
   if self.counted then
     self.count, self.counted = (self.count or 0) + 1, nil
@@ -197,7 +198,7 @@ function messages.expect(self, ...)
     end
   end
   wait.what = #names > 0 and "the message " .. table.concat(names, " or ") or "a message"
-  wait.seconds = tasks.patience(self, wait.seconds)
+  wait.seconds = tasks.timeout(self, wait.seconds)
   return tasks.wait(self, wait)
 end
 
