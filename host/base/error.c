@@ -1,11 +1,7 @@
 #include "base/error.h"
 
-#include "base/terminal.h"
-#include "base/text.h"
-
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 void error_set(struct error *error, const char *format, ...)
 {
@@ -17,26 +13,10 @@ void error_set(struct error *error, const char *format, ...)
 
 void error_prefix(struct error *error, const char *format, ...)
 {
-    struct buffer whole = {0};
+    struct error place, cause = *error;
     va_list args;
     va_start(args, format);
-    buffer_vprintf(&whole, format, args);
+    vsnprintf(place.text, sizeof place.text, format, args);
     va_end(args);
-    buffer_printf(&whole, ": %s", error->text);
-    error_set(error, "%s", whole.data);
-    buffer_free(&whole);
-}
-
-void notice(const char *format, ...)
-{
-    struct buffer raw = {0}, safe = {0};
-    va_list args;
-    va_start(args, format);
-    buffer_vprintf(&raw, format, args);
-    va_end(args);
-    text_add_printable(&safe, raw.data, raw.size);
-    terminal_wipe();
-    fprintf(stderr, "swarmtest: %s\n", buffer_text(&safe));
-    buffer_free(&raw);
-    buffer_free(&safe);
+    error_set(error, "%s: %s", place.text, cause.text);
 }

@@ -1,7 +1,7 @@
 /* What is made from a report's JSON, and from nothing else. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text.h"
 #include "value/value.h"
 
 void add_run_page(struct buffer *out, const struct buffer *json);
@@ -13,14 +13,36 @@ int command_compare(int argc, char **argv);
 /* Safe in HTML and XML, in text and in attributes. What would not show becomes an escape. */
 void add_markup(struct buffer *out, const char *text);
 
-/* Even a run that failed may have seen only a part. */
-bool report_is_conclusive(const st_value *report);
-/* These follow a path, and give "" and 0 where there is nothing. */
-const char *text_at(const st_value *root, const char *path);
-double number_at(const st_value *root, const char *path);
+/* Returns the text at a path, or "" if there is none. */
+static inline const char *text_at(const st_value *root, const char *path)
+{
+    return or_empty(value_text(value_at_path(root, path)));
+}
 
-/* The first item of an array under `key`, or the one after `item`; NULL at the end. */
-const st_value *item_after(const st_value *root, const char *key, const st_value *item);
+/* Returns the number at a path, or 0 if there is none. */
+static inline double number_at(const st_value *root, const char *path)
+{
+    double number = 0;
+    value_number(value_at_path(root, path), &number);
+    return number;
+}
+
+/* Returns the item after `item` in the array under `key`: the first for NULL, NULL at the end. */
+static inline const st_value *item_after(const st_value *root, const char *key,
+                                         const st_value *item)
+{
+    const st_value *list = value_get(root, key);
+    return value_type(list) == ST_ARRAY
+               ? value_at(list, item ? (uint64_t)(item - list->items) + 1 : 0)
+               : NULL;
+}
+
+/* Whether the run saw everything. Even one that failed may have seen only a part. */
+static inline bool report_is_conclusive(const st_value *report)
+{
+    return st_list_has("pass\0fail\0", text_at(report, "verdict")) &&
+           !value_size(value_get(report, "doubts"));
+}
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH_ITEM(item, root, key)                                                                 \

@@ -2,37 +2,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "base/version.h"
 #include "output/formats/formats.h"
 #include "value/json_read.h"
-
-const char *text_at(const st_value *root, const char *path)
-{
-    const char *text = value_text(value_at_path(root, path));
-    return text ? text : "";
-}
-
-double number_at(const st_value *root, const char *path)
-{
-    double number = 0;
-    value_number(value_at_path(root, path), &number);
-    return number;
-}
-
-const st_value *item_after(const st_value *root, const char *key, const st_value *item)
-{
-    const st_value *list = value_get(root, key);
-    return value_type(list) == ST_ARRAY
-               ? value_at(list, item ? (uint64_t)(item - list->items) + 1 : 0)
-               : NULL;
-}
-
-bool report_is_conclusive(const st_value *report)
-{
-    return st_list_has("pass\0fail\0", text_at(report, "verdict")) &&
-           !value_size(value_get(report, "doubts"));
-}
 
 static bool write_reports(const char *folder, const struct buffer *json, struct error *error)
 {
