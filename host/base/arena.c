@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include "base/buffer.h"
 #include "base/memory.h"
 
 #include <stdint.h>
@@ -59,8 +58,13 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     va_start(args, format);
     buffer_vprintf(&text, format, args);
     va_end(args);
-    char *copy = arena_copy(arena, text.data, text.size);
-    buffer_free(&text);
+    return arena_take(arena, &text);
+}
+
+char *arena_take(struct arena *arena, struct buffer *text)
+{
+    char *copy = arena_copy(arena, text->data, text->size);
+    buffer_free(text);
     return copy;
 }
 

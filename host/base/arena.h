@@ -1,7 +1,7 @@
 /* Many small allocations that are freed together. A zeroed arena is empty. */
 #pragma once
 
-#include "base/error.h"
+#include "base/buffer.h"
 
 #include <stddef.h>
 
@@ -28,6 +28,8 @@ void *arena_zalloc(struct arena *arena, size_t size);
 char *arena_copy(struct arena *arena, const void *data, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);
 PRINTF_LIKE(2) char *arena_printf(struct arena *arena, const char *format, ...);
+/* Moves a buffer's bytes into the arena, and leaves the buffer empty. */
+char *arena_take(struct arena *arena, struct buffer *text);
 /* Makes room for item `count` of an array that only this function has ever sized. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t item_size);
 /* Appends a zeroed item to `items` and yields it. */

@@ -128,9 +128,7 @@ const char *folder_list(struct arena *arena, const char *folder, const char *end
         free(entries[i]);
     }
     free(entries);
-    const char *list = arena_copy(arena, names.data, names.size);
-    buffer_free(&names);
-    return list;
+    return arena_take(arena, &names);
 }
 
 const char *path_join(struct arena *arena, const char *folder, const char *path)

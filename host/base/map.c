@@ -41,6 +41,12 @@ int64_t *map_find(const struct map *map, uint64_t hash)
     return entry->hash ? &entry->value : NULL;
 }
 
+int64_t map_get(const struct map *map, uint64_t hash)
+{
+    const int64_t *value = map_find(map, hash);
+    return value ? *value : 0;
+}
+
 void map_put(struct map *map, uint64_t hash, int64_t value)
 {
     if (map->count >= map->capacity / 4 * 3)
@@ -52,8 +58,7 @@ void map_put(struct map *map, uint64_t hash, int64_t value)
 
 int64_t map_count(struct map *map, uint64_t hash)
 {
-    const int64_t *before = map_find(map, hash);
-    int64_t count = before ? *before + 1 : 1;
+    int64_t count = map_get(map, hash) + 1;
     map_put(map, hash, count);
     return count;
 }

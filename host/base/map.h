@@ -11,6 +11,8 @@ struct map {
 
 /* NULL if the hash is absent. The pointer lasts until the next map_put(). */
 int64_t *map_find(const struct map *map, uint64_t hash);
+/* Returns the hash's value, or 0 if the hash is absent. */
+int64_t map_get(const struct map *map, uint64_t hash);
 void map_put(struct map *map, uint64_t hash, int64_t value);
 /* Adds one to a hash's value, which starts at 0, and returns the sum. */
 int64_t map_count(struct map *map, uint64_t hash);

@@ -72,6 +72,14 @@ static st_value clean_value(struct cleaning *cleaning, const st_value *value, in
     return copy;
 }
 
+static const st_value *clean_copy(struct arena *arena, struct secrets *secrets,
+                                  const st_value *value)
+{
+    st_value *copy = arena_alloc(arena, sizeof *copy);
+    *copy = clean_value(&(struct cleaning){arena, secrets, 0}, value, 0);
+    return copy;
+}
+
 const struct finding *finding_clean(struct arena *arena, struct secrets *secrets,
                                     const struct finding *finding)
 {
@@ -85,17 +93,11 @@ const struct finding *finding_clean(struct arena *arena, struct secrets *secrets
     if (finding->agent)
         clean->agent = finding_clean_text(arena, secrets, finding->agent, TITLE_LIMIT);
 
-    st_value *metadata = arena_alloc(arena, sizeof *metadata);
-    *metadata = (st_value){.type = ST_OBJECT};
-    if (value_type(finding->metadata) == ST_OBJECT)
-        *metadata = clean_value(&(struct cleaning){arena, secrets, 0}, finding->metadata, 0);
-    clean->metadata = metadata;
-    if (finding->misbehaviours) {
-        st_value *misbehaviours = arena_alloc(arena, sizeof *misbehaviours);
-        *misbehaviours =
-            clean_value(&(struct cleaning){arena, secrets, 0}, finding->misbehaviours, 0);
-        clean->misbehaviours = misbehaviours;
-    }
+    clean->metadata = value_type(finding->metadata) == ST_OBJECT
+                          ? clean_copy(arena, secrets, finding->metadata)
+                          : value_of_members(arena, NULL, 0);
+    if (finding->misbehaviours)
+        clean->misbehaviours = clean_copy(arena, secrets, finding->misbehaviours);
 
     struct context_message *context = arena_alloc(arena, finding->context_count * sizeof *context);
     for (size_t i = 0; i < finding->context_count; i++) {

@@ -83,8 +83,7 @@ static bool admit(struct map *children, uint64_t parent, uint64_t child, int64_t
 {
     if (map_find(children, child))
         return true;
-    const int64_t *known = map_find(children, parent);
-    int64_t count = known ? *known : 0;
+    int64_t count = map_get(children, parent);
     if (count >= limit)
         return false;
     map_put(children, parent, count + 1);

@@ -59,9 +59,7 @@ static const st_value *name_of_request(struct model *model, const st_value *requ
                        (i && map_find(texts, hash_text(0, part->text)));
         buffer_printf(&name, "/%s", is_data ? "_" : part->text);
     }
-    const st_value *text = value_of_text(&model->arena, name.data, name.size);
-    buffer_free(&name);
-    return text;
+    return value_of_string(&model->arena, arena_take(&model->arena, &name));
 }
 
 static struct kind *kind_for(struct model *model, struct map *known, struct kind wanted,

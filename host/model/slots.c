@@ -289,8 +289,7 @@ static void note_sightings(struct model *model, const struct slot *slot)
     EACH (one, slot->all, slot->count) {
         if (!is_worth_following(model, slot, one))
             continue;
-        const int64_t *found = map_find(&model->sightings, one->hash);
-        uint32_t newest = found ? (uint32_t)*found : 0;
+        uint32_t newest = (uint32_t)map_get(&model->sightings, one->hash);
         struct sighting *last = newest ? &model->all_sightings[newest - 1] : NULL;
         if (last && last->slot == slot && last->player == one->at.player) {
             last->last = one->at.index;

@@ -163,9 +163,10 @@ static double entropy(struct map *counts, double total)
 {
     double bits = 0;
     uint32_t place = 0;
-    for (uint64_t hash = 0; (hash = map_next(counts, &place));)
-        bits -=
-            (double)*map_find(counts, hash) / total * log2((double)*map_find(counts, hash) / total);
+    for (uint64_t hash = 0; (hash = map_next(counts, &place));) {
+        double share = (double)map_get(counts, hash) / total;
+        bits -= share * log2(share);
+    }
     map_free(counts);
     return bits;
 }

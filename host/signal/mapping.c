@@ -9,28 +9,23 @@
 #include <strings.h>
 
 #define FIELD(key, usual)                                                                          \
-    {                                                                                              \
-#key, ST_OPTION_TEXT, offsetof(struct signal_mapping, key), usual, 0, 0, NULL              \
-    }
-#define TYPES(key)                                                                                 \
-    {                                                                                              \
-#key, ST_OPTION_LIST, offsetof(struct signal_mapping, key), "", 0, 0, NULL                 \
-    }
+#key, ST_OPTION_TEXT, offsetof(struct signal_mapping, key), usual, 0, 0, NULL
+#define TYPES(key) #key, ST_OPTION_LIST, offsetof(struct signal_mapping, key), "", 0, 0, NULL
 
 static const st_option mapping_options[] = {
-    FIELD(signal_id, "signalId"),
-    FIELD(type, "type"),
-    FIELD(source, "source"),
-    FIELD(targets, "targets"),
-    FIELD(timestamp, "timestamp"),
-    FIELD(reply_to, "replyTo"),
-    FIELD(stance, "stance"),
-    FIELD(content, "content"),
-    FIELD(tokens, "tokens"),
-    FIELD(cost, "cost"),
-    TYPES(vote),
-    TYPES(challenge),
-    TYPES(doubt),
+    {FIELD(signal_id, "signalId")},
+    {FIELD(type, "type")},
+    {FIELD(source, "source")},
+    {FIELD(targets, "targets")},
+    {FIELD(timestamp, "timestamp")},
+    {FIELD(reply_to, "replyTo")},
+    {FIELD(stance, "stance")},
+    {FIELD(content, "content")},
+    {FIELD(tokens, "tokens")},
+    {FIELD(cost, "cost")},
+    {TYPES(vote)},
+    {TYPES(challenge)},
+    {TYPES(doubt)},
     {0},
 };
 
@@ -73,9 +68,7 @@ const char *signal_text_of(struct arena *arena, const st_value *value)
         return value_text(value);
     struct buffer json = {0};
     json_value(&(struct json_writer){.out = &json}, NULL, value);
-    const char *text = arena_copy(arena, json.data, json.size);
-    buffer_free(&json);
-    return text;
+    return arena_take(arena, &json);
 }
 
 static void read_first_count(const st_value *counts, const char *keys, double *out)

@@ -109,7 +109,7 @@ static void read_outcomes(struct arena *arena, char *log, struct check_result *r
             lua_list_add(&refusal_types, lua_literal(arena, one->type));
     }
     result->playing = players.count;
-    result->refusal_types = refusal_types.size ? lua_finished(arena, &refusal_types) : NULL;
+    result->refusal_types = refusal_types.size ? arena_take(arena, &refusal_types) : NULL;
     map_free(&players);
     map_free(&unprompted);
     map_free(&refusals);

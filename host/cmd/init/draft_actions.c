@@ -32,7 +32,7 @@ static const char *usual_conditions(struct draft *draft, const struct action *ac
         add_condition(&all, "agent.opened_room");
     if (action->fewest_others)
         add_condition(&all, arena_printf(arena, "#other_players() >= %u", action->fewest_others));
-    return lua_finished(arena, &all);
+    return arena_take(arena, &all);
 }
 
 static const char *settings_of(struct draft *draft, const struct action *action)
@@ -60,7 +60,7 @@ static const char *settings_of(struct draft *draft, const struct action *action)
         lua_list_add(&all,
                      arena_printf(arena, "accepted = %s",
                                   reply->is_answer ? "true" : lua_literal(arena, reply->type)));
-    return lua_finished(arena, &all);
+    return arena_take(arena, &all);
 }
 
 /* The shortest, since the parts that only some had are not printed. */

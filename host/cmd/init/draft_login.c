@@ -30,7 +30,7 @@ static void print_roles(struct draft *draft, struct buffer *out)
     }
     lua_line(out, 0, "-- The first agent of each group opens a room, and the others join it.");
     lua_line(out, 0, "local function enter()\n  open_or_join(open_room, join_room%s)",
-             lua_finished(arena_of(draft), &shared));
+             arena_take(arena_of(draft), &shared));
 }
 
 static void print_enter(struct draft *draft, struct buffer *out)

@@ -11,7 +11,7 @@ static const char *type_place(struct arena *arena, const struct type_place *plac
     EACH (path, place->paths, place->count)
         lua_list_add(&paths,
                      place->count == 1 && text_is_digits(*path) ? *path : lua_quoted(arena, *path));
-    return arena_printf(arena, place->count > 1 ? "{ %s }" : "%s", lua_finished(arena, &paths));
+    return arena_printf(arena, place->count > 1 ? "{ %s }" : "%s", arena_take(arena, &paths));
 }
 
 static void add_codec_settings(struct arena *arena, struct buffer *settings, const char *packed)
@@ -32,7 +32,7 @@ static void add_codec_settings(struct arena *arena, struct buffer *settings, con
     }
     if (others.size)
         lua_list_add(settings,
-                     arena_printf(arena, "settings = { %s }", lua_finished(arena, &others)));
+                     arena_printf(arena, "settings = { %s }", arena_take(arena, &others)));
 }
 
 static void print_game(struct draft *draft)
@@ -57,7 +57,7 @@ static void print_game(struct draft *draft)
         buffer_printf(&all, ", reconnect_window = %.0f", model->roster.reconnect_window);
     if (model->roster.ids_per_room)
         buffer_add_text(&all, ", ids_per_room = true");
-    lua_line(&draft->script, 0, "game { %s }", lua_finished(arena, &all));
+    lua_line(&draft->script, 0, "game { %s }", arena_take(arena, &all));
     if (model->roster.players && model->roster.reconnect_window == NEVER_SEEN_TO_GO)
         lua_line(&draft->script, 0,
                  "-- No recorded player closed its connection and was then removed. To find "
@@ -108,14 +108,14 @@ static const char *rules_of(struct arena *arena, const struct variable *variable
             alike++;
             lua_list_add(&paths, lua_quoted(arena, other->slot->path));
         }
-        const char *listed = lua_finished(arena, &paths);
+        const char *listed = arena_take(arena, &paths);
         if (is_first)
             lua_list_add(&all, verb == VERB_CLEAR
                                    ? lua_literal(arena, rule->kind->type)
                                    : arena_printf(arena, alike > 1 ? "%s{ %s }" : "%s%s",
                                                   lua_key(arena, rule->kind->type), listed));
     }
-    return lua_finished(arena, &all);
+    return arena_take(arena, &all);
 }
 
 static void print_tracking(struct draft *draft, const struct variable *variable)
@@ -133,7 +133,7 @@ static void print_tracking(struct draft *draft, const struct variable *variable)
         lua_list_add(&all, "secret = true");
     if (all.size)
         lua_line(&draft->script, 0, "track(\"%s\", { %s })", variable->name,
-                 lua_finished(arena, &all));
+                 arena_take(arena, &all));
 }
 
 static void print_comparing(struct draft *draft)

@@ -51,16 +51,16 @@ static const char *url_of(struct sending *sending, const char *start, const char
             add_escaped(&plain, value ? value->text : "");
             continue;
         }
-        const char *before = lua_finished(arena, &plain);
+        const char *before = arena_take(arena, &plain);
         *fixed = *fixed ? *fixed : before;
         buffer_printf(&out, "%s%s .. http.escape(%s)", out.size ? " .. " : "",
                       lua_quoted(arena, before), value_of_part(sending, *step));
     }
-    const char *rest = lua_finished(arena, &plain);
+    const char *rest = arena_take(arena, &plain);
     *fixed = *fixed ? *fixed : rest;
     if (*rest)
         buffer_printf(&out, "%s%s", out.size ? " .. " : "", lua_quoted(arena, rest));
-    return lua_finished(arena, &out);
+    return arena_take(arena, &out);
 }
 
 static const char *connecting(struct sending *sending)
@@ -74,7 +74,7 @@ static const char *connecting(struct sending *sending)
     ST_EACH (key, "query\0headers\0namespace\0auth\0method\0room\0options\0")
         add_field(sending, &fields, key, NULL);
     add_field(sending, &fields, "subprotocols", "join_parts(\", \", ");
-    const char *all = lua_finished(arena_of(draft), &fields);
+    const char *all = arena_take(arena_of(draft), &fields);
     return *all ? arena_printf(arena_of(draft), "connect { %s }", all) : "connect()";
 }
 
@@ -98,8 +98,8 @@ static const char *calling(struct sending *sending, const struct exchange *call)
     add_field(sending, &options, "query", NULL);
     add_field(sending, &options, "headers", NULL);
     lua_list_add(&options, arena_printf(arena, "name = %s", lua_literal(arena, call->kind->type)));
-    return arena_printf(arena, "http.%s(%s, { %s })", method, lua_finished(arena, &arguments),
-                        lua_finished(arena, &options));
+    return arena_printf(arena, "http.%s(%s, { %s })", method, arena_take(arena, &arguments),
+                        arena_take(arena, &options));
 }
 
 const char *draft_send(struct sending *sending, const struct kind *awaited)
@@ -118,7 +118,7 @@ const char *draft_send(struct sending *sending, const struct kind *awaited)
         if (slot_value_at(*root, sending->example))
             lua_list_add(&arguments,
                          draft_value(sending, *root, slot_value_at(*root, sending->example)));
-    const char *all = lua_finished(arena, &arguments);
+    const char *all = arena_take(arena, &arguments);
     bool is_table = !awaited && !example->name && *all == '{';
     return arena_printf(arena, is_table ? "%s %s" : "%s(%s)",
                         awaited      ? "send_step"

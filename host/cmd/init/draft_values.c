@@ -90,7 +90,7 @@ static const char *as_recorded(struct sending *sending, const struct slot *slot,
     /* A number past 64 bits is decoded, which cannot be done while the script loads. */
     bool is_deferred = strstr(buffer_text(&choices), "json.decode(") != NULL;
     const char *list = arena_printf(arena, is_deferred ? "function() return { %s } end" : "{ %s }",
-                                    lua_finished(arena, &choices));
+                                    arena_take(arena, &choices));
     if (distinct < 2)
         return lua_literal(arena, value);
     const char *range = range_of(sending->draft, slot, distinct);
@@ -203,7 +203,7 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
                                  : "");
         buffer_add_text(&items, draft_value(sending, *child, part));
     }
-    const char *inside = lua_finished(arena, &items);
+    const char *inside = arena_take(arena, &items);
     return slot->opening == '{'   ? arena_printf(arena, "json.encode(%s)", inside)
            : slot->opening == 'b' ? arena_printf(arena, "base64.encode(%s)", inside)
            : slot->opening ? arena_printf(arena, "join_parts(\"%c\", %s)", slot->opening, inside)

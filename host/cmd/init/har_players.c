@@ -24,8 +24,7 @@ static void add_tokens(struct map *tokens, const char *text, size_t size, int64_
             !value_is_distinctive(
                 &(st_value){ST_TEXT, .size = (uint32_t)strlen(token), .text = token}))
             continue;
-        const int64_t *sides = map_find(tokens, hash_text(0, token));
-        map_put(tokens, hash_text(0, token), side | (sides ? *sides : 0));
+        map_put(tokens, hash_text(0, token), side | map_get(tokens, hash_text(0, token)));
     }
 }
 
@@ -214,9 +213,8 @@ static void find_endpoint(struct har *har)
         if (!entry->frames)
             continue;
         const char *endpoint = endpoint_of(har, entry);
-        const int64_t *before = map_find(&weights, hash_text(0, endpoint));
-        int64_t weight =
-            (before ? *before : 0) + ((int64_t)entry->sent_count << 24) + entry->frame_count;
+        int64_t weight = map_get(&weights, hash_text(0, endpoint)) +
+                         ((int64_t)entry->sent_count << 24) + entry->frame_count;
         map_put(&weights, hash_text(0, endpoint), weight);
         har->endpoint = weight > most ? endpoint : har->endpoint;
         most = weight > most ? weight : most;

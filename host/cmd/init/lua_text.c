@@ -10,13 +10,6 @@
 
 enum { LINE_WIDTH = 110, DEEPEST = 40 };
 
-const char *lua_finished(struct arena *arena, struct buffer *text)
-{
-    const char *kept = arena_copy(arena, buffer_text(text), text->size);
-    buffer_free(text);
-    return kept;
-}
-
 static const char *quoted(struct arena *arena, const char *text, size_t size)
 {
     struct buffer out = {0};
@@ -33,7 +26,7 @@ static const char *quoted(struct arena *arena, const char *text, size_t size)
         }
     }
     buffer_add_char(&out, '"');
-    return lua_finished(arena, &out);
+    return arena_take(arena, &out);
 }
 
 const char *lua_quoted(struct arena *arena, const char *text)
@@ -84,7 +77,7 @@ static const char *literal(struct arena *arena, const st_value *value, int depth
         lua_list_add(&items, key ? lua_key(arena, value_of_string(arena, key)) : "");
         buffer_add_text(&items, is_secret ? "\"\"" : literal(arena, value_at(value, i), depth + 1));
     }
-    return arena_printf(arena, "{ %s }", lua_finished(arena, &items));
+    return arena_printf(arena, "{ %s }", arena_take(arena, &items));
 }
 
 const char *lua_literal(struct arena *arena, const st_value *value)

@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "value/value.h"
 
-/* Moves a buffer's text into the arena. */
-const char *lua_finished(struct arena *arena, struct buffer *text);
 const char *lua_quoted(struct arena *arena, const char *text);
 /* A recorded value, with whatever looks like a secret inside a table left empty. */
 const char *lua_literal(struct arena *arena, const st_value *value);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cmd/introspect/formats.h"
+#include "output/health/gauges.h"
 #include "plugin/guard.h"
 #include "report/summary.h"
 
@@ -52,6 +53,14 @@ static const struct command introspect_command = {
                                           {0}},
     .operand_count = 1,
 };
+
+static void print_prometheus(const struct introspection *found)
+{
+    struct buffer out = {0};
+    gauges_add_analyses(&out, &found->is);
+    fputs(out.data, stdout);
+    buffer_free(&out);
+}
 
 static bool choose_format(struct job *job, struct error *error)
 {
@@ -207,8 +216,11 @@ static void rescue(void *user, const char *cause)
     conclude(user, cause);
 }
 
-static int introspect(struct job *job, struct error *error)
+static int introspect(struct workspace *workspace, struct error *error)
 {
+    struct job *job = &(struct job){.workspace = workspace};
+    if (!prepare(job, error))
+        return EXIT_USAGE;
     struct session *session = job->workspace->session;
     interrupt_install();
     guard_set_rescue(rescue, job);
@@ -229,15 +241,9 @@ static int introspect(struct job *job, struct error *error)
     return conclude(job, session_failure(session));
 }
 
-static int introspect_in(struct workspace *workspace, struct error *error)
-{
-    struct job job = {.workspace = workspace};
-    return prepare(&job, error) ? introspect(&job, error) : EXIT_USAGE;
-}
-
 static int command_introspect(int argc, char **argv)
 {
-    return command_frame(&introspect_command, argc - 1, argv + 1, introspect_in);
+    return command_frame(&introspect_command, argc - 1, argv + 1, introspect);
 }
 
 const struct module *swarmtest_module(void)

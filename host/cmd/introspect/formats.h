@@ -20,4 +20,3 @@ void print_json(const struct introspection *found);
 void print_html(const struct introspection *found);
 void print_dot(const struct introspection *found);
 void print_mermaid(const struct introspection *found);
-void print_prometheus(const struct introspection *found);
