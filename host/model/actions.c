@@ -16,10 +16,7 @@ static bool has_choices(const struct slot *slot)
     EACH (child, slot->children, slot->child_count)
         if (has_choices(*child))
             return true;
-    EACH (one, slot->all, slot->child_count ? 0 : slot->count)
-        if (one->hash != slot->all[0].hash)
-            return true;
-    return false;
+    return !slot->child_count && !slot_is_constant(slot);
 }
 
 static bool is_always_the_same(const struct kind *kind)
@@ -38,7 +35,7 @@ static double usual_delay_after(struct model *model, const struct kind *kind,
                                 const struct kind *prompt, bool *is_habit)
 {
     double delays[MOST_TRIED];
-    uint32_t tried = kind->count < MOST_TRIED ? kind->count : MOST_TRIED, own = 0;
+    uint32_t tried = MIN(kind->count, MOST_TRIED), own = 0;
     for (uint32_t i = 0; i < tried; i++) {
         struct place at = kind->places[i], before = at;
         while (before.index-- && exchange_at(model, before)->kind != kind &&
@@ -105,9 +102,9 @@ static void find_place(const struct model *model, struct action *action)
         in_room++;
         by_host += one->visit->opened_room;
         repeats += i && exchange_at(model, kind->places[i - 1])->visit == one->visit;
-        fewest_others = others < fewest_others ? others : fewest_others;
+        fewest_others = MIN(others, fewest_others);
     }
-    bool is_always_in_room = in_room == (kind->count < MOST_TRIED ? kind->count : MOST_TRIED);
+    bool is_always_in_room = in_room == MIN(kind->count, MOST_TRIED);
     action->where = !model->has_rooms                        ? ANYWHERE
                     : action->role == ROLE_ENTER || !in_room ? IN_LOBBY
                     : is_always_in_room                      ? IN_ROOM

@@ -15,11 +15,11 @@ enum { MOST_TRIED = 200 };
 
 static bool holds(const struct condition *condition, struct place at)
 {
-    const struct occurrence *now = variable_before(condition->variable, at),
-                            *own =
-                                condition->equals ? variable_before(condition->equals, at) : NULL;
-    return now && (condition->equals ? own && own->hash == now->hash
-                                     : value_equal(now->value, condition->value));
+    const struct occurrence *now = variable_before(condition->variable, at);
+    if (!now || !condition->equals)
+        return now && value_equal(now->value, condition->value);
+    const struct occurrence *own = variable_before(condition->equals, at);
+    return own && own->hash == now->hash;
 }
 
 /* The share of all the time in rooms for which it held. */
@@ -54,8 +54,7 @@ static bool is_own_echo(const struct model *model, const struct condition *condi
 static double margin_of(const struct model *model, const struct action *action,
                         const struct condition *condition, bool is_named_so)
 {
-    uint32_t tried = action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED,
-             echoes = 0;
+    uint32_t tried = MIN(action->kind->count, MOST_TRIED), echoes = 0;
     EACH (at, action->kind->places, tried) {
         if (!holds(condition, *at))
             return 0;
@@ -74,8 +73,7 @@ static struct condition with_first_turn(struct model *model, const struct action
 {
     const struct occurrence *own = NULL;
     uint32_t later = 0;
-    EACH (at, action->kind->places,
-          action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED) {
+    EACH (at, action->kind->places, MIN(action->kind->count, MOST_TRIED)) {
         if (!variable_before(turn.variable, *at))
             own = variable_before(turn.equals, *at);
         else if (!holds(&turn, *at))
@@ -130,9 +128,10 @@ static void try_variable(struct model *model, struct variable *variable, double 
                           name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
     for (uint32_t i = 0; i < model->action_count; i++) {
         struct action *action = &model->actions[i];
-        const struct occurrence *then =
-            action->role == ROLE_MOVE ? variable_before(variable, action->kind->places[0]) : NULL;
-        for (uint32_t j = 0; action->role == ROLE_MOVE && j <= model->variable_count; j++) {
+        if (action->role != ROLE_MOVE)
+            continue;
+        const struct occurrence *then = variable_before(variable, action->kind->places[0]);
+        for (uint32_t j = 0; j <= model->variable_count; j++) {
             struct condition turn = {variable, .equals = j < model->variable_count
                                                              ? model->variables[j]
                                                              : model->player_id};
@@ -210,25 +209,19 @@ static void find_starts(struct model *model)
 /* Returns the model's own variable with these rules. */
 static struct variable *adopt(struct model *model, struct variable *variable)
 {
-    EACH (known, model->variables, variable && !variable->name ? model->variable_count : 0) {
+    if (!variable || variable->name)
+        return variable;
+    EACH (known, model->variables, model->variable_count) {
         bool is_same = (*known)->rule_count == variable->rule_count && !(*known)->is_list;
         EACH (rule, variable->rules, variable->rule_count)
             is_same &= variable_has_slot(*known, rule->slot);
         if (is_same)
             return *known;
     }
-    if (variable && !variable->name) {
-        const struct slot *slot = variable->rules[0].slot;
-        struct variable *named =
-            variable_new(model,
-                         slot->has_own_key              ? slot->key
-                         : value_text(slot->kind->type) ? slot->kind->type->text
-                                                        : "turn",
-                         SOURCE_SERVER);
-        variable->name = named->name;
-        model->variables[model->variable_count - 1] = variable;
-    }
-    return variable;
+    const struct slot *slot = variable->rules[0].slot;
+    const char *name = slot->has_own_key ? slot->key : value_text(slot->kind->type);
+    variable->name = variable_new(model, name ? name : "turn", SOURCE_SERVER)->name;
+    return model->variables[model->variable_count - 1] = variable;
 }
 
 void learn_conditions(struct model *model)

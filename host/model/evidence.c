@@ -10,6 +10,12 @@ const char *kind_name(struct arena *arena, const struct kind *kind)
     return value_as_id(arena, kind->type);
 }
 
+bool kind_calls_other_host(const struct model *model, const struct kind *kind)
+{
+    return kind->via == VIA_HTTP &&
+           value_at_path(exchange_at(model, kind->places[0])->args, "0.origin");
+}
+
 uint64_t value_hash(const st_value *value)
 {
     char digits[24];

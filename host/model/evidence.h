@@ -5,6 +5,8 @@
 #include "model/model.h"
 #include "model/words.h"
 
+#include <sys/param.h>
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH(item, items, count)                                                                   \
     for (__typeof__(*(items)) *item = (items), *item##_end = item ? item + (count) : item;         \
@@ -46,6 +48,7 @@ const struct sighting *sighting_next(const struct model *model, const struct sig
 /* The player's first sighting of a value, sent or received; or NULL. */
 const struct sighting *sighting_earliest(const struct model *model, uint64_t hash, uint32_t player);
 
+bool kind_calls_other_host(const struct model *model, const struct kind *kind);
 uint64_t value_hash(const st_value *value);
 /* Follows a path of keys, positions from 1, "@" for an object's only key, and "{}" for the only key
  * that holds a container. */

@@ -173,7 +173,7 @@ static bool is_convincing(const struct search *search, const struct variable *va
 static void add_removals(struct model *model, struct variable *list)
 {
     const struct slot *added = list->rules[list->rule_count - 1].slot;
-    EACH (item, added->all, added->count < MOST_SAMPLES ? added->count : MOST_SAMPLES) {
+    EACH (item, added->all, MIN(added->count, MOST_SAMPLES)) {
         EACH_SIGHTING (seen, model, item->hash) {
             bool is_last = slot_is_single(seen->slot) && seen->slot->count > 1;
             EACH (one, seen->slot->all, is_last ? seen->slot->count : 0) {
@@ -263,7 +263,7 @@ static const struct sighting *gift_to(const struct model *model, uint32_t player
         if (seen->player != player)
             continue;
         if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER)
-            first_sent = seen->first < first_sent ? seen->first : first_sent;
+            first_sent = MIN(seen->first, first_sent);
         else if ((!gift || seen->first < gift->first) && is_a_reply(model, seen) &&
                  (is_telling || names_an_id(seen->slot) ||
                   name_has_word(seen->slot->key, ROOM_WORDS)))

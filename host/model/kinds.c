@@ -109,6 +109,8 @@ static void sort_player(struct model *model, uint32_t number, struct map *known,
         wanted.is_answer = request != NULL;
         one->kind = kind_for(model, known, wanted,
                              one->sent ? shape_of(model->recording, one->args, 0) : 0);
+        one->kind->player_count +=
+            !one->kind->count || one->kind->places[one->kind->count - 1].player != number;
         ADD(model, one->kind->places, one->kind->count) = (struct place){number, i};
         if (request && one->via != VIA_CONNECT)
             request->reply = one->kind;
@@ -144,7 +146,7 @@ static void find_interval(struct model *model, struct kind *kind)
 
 static void find_whether_early(const struct model *model, struct kind *kind)
 {
-    uint32_t players = 0, early = 0, connections = 0;
+    uint32_t early = 0, connections = 0;
     for (uint32_t i = 0; i < kind->count; i++) {
         struct place at = kind->places[i];
         bool same_player = i && at.player == kind->places[i - 1].player;
@@ -155,10 +157,9 @@ static void find_whether_early(const struct model *model, struct kind *kind)
         uint32_t before = 0;
         EACH (one, model->recording->players[at.player].all, at.index)
             before += one->sent && one->via == VIA_MESSAGE && !one->kind->interval;
-        players++;
         early += before < EARLY_MESSAGES;
     }
-    kind->is_early = early * 2 > players && kind->count * 2 <= connections * 5;
+    kind->is_early = early * 2 > kind->player_count && kind->count * 2 <= connections * 5;
 }
 
 /* How many messages after the one at `at`, and before the next, one of this kind came. Or 0. */
@@ -180,7 +181,7 @@ static uint32_t rank_after(const struct model *model, struct place at, const str
 /* The reply is the kind that follows every time, and soonest. */
 static void find_reply(const struct model *model, struct kind *kind)
 {
-    uint32_t tried = kind->count < MOST_TRIED ? kind->count : MOST_TRIED, best = UINT32_MAX;
+    uint32_t tried = MIN(kind->count, MOST_TRIED), best = UINT32_MAX;
     EACH (other, model->kinds, model->kind_count) {
         if ((*other)->sent || (*other)->is_answer || (*other)->interval > kind->interval * 1.1 ||
             ((*other)->interval && (*other)->interval < kind->interval * 0.9))

@@ -20,7 +20,7 @@ static void collect_texts(struct model *model, struct map *texts)
 {
     enum { MOST_PER_PLAYER = 2000 };
     EACH (player, model->recording->players, model->recording->player_count) {
-        EACH (one, player->all, player->count < MOST_PER_PLAYER ? player->count : MOST_PER_PLAYER) {
+        EACH (one, player->all, MIN(player->count, MOST_PER_PLAYER)) {
             const st_value *request =
                 one->sent && one->via != VIA_MESSAGE ? value_at(one->args, 0) : NULL;
             add_texts(texts, request ? value_get(request, "body") : one->args,

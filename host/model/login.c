@@ -3,21 +3,12 @@
 
 enum { MOST_STEPS = 16 };
 
-static bool has_learned_value(const struct kind *kind)
-{
-    EACH (root, kind->roots, kind->root_count)
-        if (slot_is_learned(*root))
-            return true;
-    return false;
-}
-
 bool call_is_the_games(const struct model *model, const struct kind *kind)
 {
-    const struct exchange *call = exchange_at(model, kind->places[0]);
     if (kind->is_needed || kind->is_entry)
         return true;
-    EACH (slot, model->slots, value_get(value_at(call->args, 0), "origin") ? 0 : model->slot_count)
-        if ((*slot)->kind == kind && (*slot)->variable && has_learned_value(kind))
+    EACH (slot, model->slots, kind_calls_other_host(model, kind) ? 0 : model->slot_count)
+        if ((*slot)->kind == kind && (*slot)->variable)
             return true;
     return false;
 }
@@ -41,19 +32,10 @@ static bool introduces(const struct model *model, const struct kind *kind)
     return false;
 }
 
-static uint32_t senders_of(const struct kind *kind)
-{
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < kind->count; i++)
-        count += !i || kind->places[i].player != kind->places[i - 1].player;
-    return count;
-}
-
 static bool is_sent_rarely(const struct model *model, const struct kind *kind)
 {
-    uint32_t most = senders_of(kind) > model->visit_count ? senders_of(kind) : model->visit_count;
-    return kind->count * 2 <=
-           (model->has_rooms && kind->count > senders_of(kind) ? most : senders_of(kind)) * 3;
+    bool is_per_visit = model->has_rooms && kind->count > kind->player_count;
+    return kind->count * 2 <= MAX(kind->player_count, is_per_visit ? model->visit_count : 0) * 3;
 }
 
 static const struct kind *entry_of(const struct model *model, const struct visit *visit)
@@ -66,21 +48,20 @@ static bool is_first_visit(const struct model *model, const struct visit *visit)
     return visit == model->visits || visit[-1].player != visit->player;
 }
 
-/* Whether most who entered as this player did had sent this kind first. */
-static bool is_common_before(const struct model *model, const struct visit *visit,
-                             const struct kind *kind)
+/* Whether all who entered as this player did had sent this kind first. */
+static bool all_sent_before_entry(const struct model *model, const struct visit *visit,
+                                  const struct kind *kind)
 {
-    uint32_t alike = 0, sent = 0;
     EACH (other, model->visits, model->visit_count) {
         if (!is_first_visit(model, other) || entry_of(model, other) != entry_of(model, visit))
             continue;
         bool has_sent = false;
         EACH (at, kind->places, kind->count)
             has_sent |= at->player == other->player && at->index < other->entry;
-        alike++;
-        sent += has_sent;
+        if (!has_sent)
+            return false;
     }
-    return sent == alike;
+    return true;
 }
 
 /* A step that a room's host took only once others had come, such as "ready", is left to play. */
@@ -149,15 +130,16 @@ static bool uses_reply_to(const struct model *model, const struct kind *kind,
 static bool continues_login(const struct model *model, const struct kind *kind,
                             const struct kind *last_step, bool is_first_message)
 {
-    bool is_everyones =
-        model->recording->player_count > 1 && senders_of(kind) == model->recording->player_count;
-    return is_sent_rarely(model, kind) && kind->is_early && !kind->is_leave &&
-           ((introduces(model, kind) && (is_everyones || model->recording->player_count == 1)) ||
-            (is_first_message && (is_everyones || kind->count == 1)) ||
-            (kind->is_needed && (is_everyones || model->recording->player_count == 1) &&
-             !model->has_rooms) ||
-            (model->recording->player_count == 1 && uses_reply_to(model, kind, last_step)) ||
-            (is_everyones && !waits_for_others(model, kind)));
+    bool is_alone = model->recording->player_count == 1;
+    bool is_everyones = !is_alone && kind->player_count == model->recording->player_count;
+    if (!is_sent_rarely(model, kind) || !kind->is_early || kind->is_leave)
+        return false;
+    if ((is_everyones || is_alone) &&
+        (introduces(model, kind) || (kind->is_needed && !model->has_rooms)))
+        return true;
+    return (is_first_message && (is_everyones || kind->count == 1)) ||
+           (is_alone && uses_reply_to(model, kind, last_step)) ||
+           (is_everyones && !waits_for_others(model, kind));
 }
 
 static struct route steps_into(struct model *model, const struct visit *visit)
@@ -176,7 +158,7 @@ static struct route steps_into(struct model *model, const struct visit *visit)
             if (one->via == VIA_CONNECT
                     ? !is_connected
                     : !tried_entry && (kind->is_needed || introduces(model, kind) ||
-                                       (is_common_before(model, visit, kind) &&
+                                       (all_sent_before_entry(model, visit, kind) &&
                                         (!is_connected || is_sent_rarely(model, kind)))))
                 add_step(model, &steps, at, true);
         } else if (at.index <= visit->first || !is_connected) {
@@ -285,7 +267,7 @@ static void find_resume_of(struct model *model, uint32_t number)
             bool is_login = has_step(model, &model->login, one->kind) ||
                             has_step(model, &model->join, one->kind);
             bool is_own = exchange_at(model, one->kind->places[0])->connection > 0 &&
-                          one->kind->count <= senders_of(one->kind) * 2;
+                          one->kind->count <= one->kind->player_count * 2;
             if (is_connected && !is_login && !(is_own && (!is_resume || one->kind->is_needed)))
                 break;
             add_step(model, &steps, at, true);

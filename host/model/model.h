@@ -27,7 +27,7 @@ struct kind {
     double interval;    /* in seconds, if it comes at a steady rate; or 0 */
     struct kind *reply; /* sent: what shows that it was accepted; or NULL */
     struct place *places;
-    uint32_t count;
+    uint32_t count, player_count;
     struct slot **roots; /* one for each argument */
     uint32_t root_count;
 };

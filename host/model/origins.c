@@ -184,7 +184,7 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
 static bool learn_from_agent(struct model *model, struct slot *slot, const struct spread *spread)
 {
     const char *text = value_text(slot->all[0].value);
-    bool is_one_of_several = model->recording->player_count > 1 && slot_player_count(slot) > 1;
+    bool is_one_of_several = slot_player_count(slot) > 1;
     bool is_name = name_has_word(slot->key, NAME_WORDS) && !name_has_word(slot->key, ROOM_WORDS) &&
                    (slot->has_own_key || is_first_made_up(slot));
     bool is_id =
@@ -206,15 +206,14 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
         !((is_name && text) || is_id || is_shown) ||
         (slot->count - spread->repeats) * 2 > slot_player_count(slot) * 3 + 1)
         return false;
-    if (is_account || model->readings & READ_NAMES_AS_ACCOUNTS) {
-        if (slot_may_be_secret(slot))
-            return false;
-        make_up(model, slot, SOURCE_AGENT, spread->echo);
+    bool is_fixed = is_account || model->readings & READ_NAMES_AS_ACCOUNTS;
+    if (is_fixed && slot_may_be_secret(slot))
+        return false;
+    make_up(model, slot, SOURCE_AGENT, spread->echo);
+    if (is_fixed) {
         slot->variable->account = slot->variable->name;
         slot->variable->is_fixed = true;
-        return true;
     }
-    make_up(model, slot, SOURCE_AGENT, spread->echo);
     return true;
 }
 
@@ -259,9 +258,8 @@ static void learn_leaf(struct model *model, struct slot *slot)
     struct spread spread = spread_of(model, slot);
     bool is_early = slot->kind->is_early;
     /* A part of a text, as of a URL, is at most a room's name. */
-    if (slot->parent && slot->parent->parent &&
-        strchr(":/", slot->parent->parent->opening ? slot->parent->parent->opening : '?') &&
-        !slot_looks_random(slot)) {
+    char opening = slot->parent && slot->parent->parent ? slot->parent->parent->opening : 0;
+    if ((opening == ':' || opening == '/') && !slot_looks_random(slot)) {
         if (is_early)
             learn_from_group(model, slot, &spread);
     } else if (slot_is_password(slot))
@@ -282,7 +280,7 @@ static void learn_slot(struct model *model, struct slot *slot)
     bool is_whole = type < ST_ARRAY ||
                     (slot->parent ? slot->kind->via == VIA_MESSAGE || slot->parent->parent
                                   : !model->sent_type.count && slot->kind->via == VIA_MESSAGE);
-    slot->count = count < MOST_FOLLOWED ? count : MOST_FOLLOWED;
+    slot->count = MIN(count, MOST_FOLLOWED);
     bool is_found =
         type > ST_BOOL && is_whole &&
         (learn_from_own(model, slot) || (slot->kind->is_early && learn_from_host(model, slot)) ||
@@ -294,12 +292,6 @@ static void learn_slot(struct model *model, struct slot *slot)
     slot->count = count;
     for (uint32_t i = 0; !slot->origin && i < slot->child_count; i++)
         learn_slot(model, slot->children[i]);
-}
-
-static bool is_foreign(const struct model *model, const struct kind *kind)
-{
-    return kind->via == VIA_HTTP &&
-           value_get(value_at(exchange_at(model, kind->places[0])->args, 0), "origin");
 }
 
 static void mark_needed_calls(struct model *model)
@@ -329,7 +321,7 @@ void learn_origins(struct model *model)
     qsort((void *)kinds, model->kind_count, sizeof(struct kind *), by_first_use);
     for (int pass = 0; pass < 3; pass++) {
         EACH (kind, kinds, model->kind_count)
-            if ((*kind)->sent && (is_foreign(model, *kind) ? (*kind)->is_needed : !pass))
+            if ((*kind)->sent && (kind_calls_other_host(model, *kind) ? (*kind)->is_needed : !pass))
                 EACH (root, (*kind)->roots, (*kind)->root_count)
                     learn_slot(model, *root);
         mark_needed_calls(model);

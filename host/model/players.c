@@ -150,7 +150,7 @@ static void consider(struct model *model, struct choice *best, struct identity i
 
 static void relate_slot(struct model *model, const struct identity *identity, struct slot *slot)
 {
-    uint32_t own = 0, peers = 0, room = 0, count = slot->count < 200 ? slot->count : 200;
+    uint32_t own = 0, peers = 0, room = 0, count = MIN(slot->count, 200);
     EACH (one, slot->all, count) {
         const struct exchange *message = exchange_at(model, one->at);
         const struct visit *subject =
@@ -175,9 +175,8 @@ static void relate_slot(struct model *model, const struct identity *identity, st
           text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
         return;
     if (peers == count && model->roster.players && !slot->kind->is_entry)
-        slot->origin = ORIGIN_PEER;
+        slot->variable = NULL;
     else if (own == count && model->player_id && model->player_id->source == SOURCE_SERVER &&
-
              !(slot->variable && slot->variable->source >= SOURCE_AGENT))
         slot->variable = model->player_id;
     else if (room == count && model->has_rooms && !slot->kind->is_entry &&
@@ -185,8 +184,7 @@ static void relate_slot(struct model *model, const struct identity *identity, st
         slot->variable = model->room;
     else
         return;
-    slot->origin = slot->origin == ORIGIN_PEER ? ORIGIN_PEER : ORIGIN_VARIABLE;
-    slot->variable = slot->origin == ORIGIN_PEER ? NULL : slot->variable;
+    slot->origin = slot->variable ? ORIGIN_VARIABLE : ORIGIN_PEER;
 }
 
 void learn_players(struct model *model)

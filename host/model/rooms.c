@@ -71,7 +71,7 @@ static void find_room_from_server(struct model *model)
     EACH (slot, model->slots, model->slot_count) {
         double score = room_score(model, *slot);
         best = score > most ? *slot : best;
-        most = score > most ? score : most;
+        most = MAX(score, most);
     }
     if (!best)
         return;
@@ -121,7 +121,7 @@ static void find_entry_code(struct model *model)
                                                        : 0;
         score += score && name_has_word(slot->key, ROOM_WORDS "code\0");
         model->entry_code = score > best ? variable : model->entry_code;
-        best = score > best ? score : best;
+        best = MAX(score, best);
     }
 }
 
@@ -235,7 +235,7 @@ static void find_last_moves(const struct model *model)
         const struct kind *kind = *each;
         EACH (at, kind->places, kind->sent && !is_sent_in_lobby(model, kind) ? kind->count : 0) {
             struct visit *visit = exchange_at(model, *at)->visit;
-            visit->last_move = at->index > visit->last_move ? at->index : visit->last_move;
+            visit->last_move = MAX(at->index, visit->last_move);
         }
     }
 }
@@ -295,8 +295,7 @@ static void find_endings(struct model *model)
             EACH (at, kind->places, kind->count) {
                 struct visit *visit = exchange_at(model, *at)->visit;
                 visit->said_goodbye = true;
-                visit->end =
-                    seconds_at(model, *at) < visit->end ? seconds_at(model, *at) : visit->end;
+                visit->end = MIN(seconds_at(model, *at), visit->end);
             }
         }
     }

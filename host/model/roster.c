@@ -56,7 +56,7 @@ static void add_slot(struct study *study, const struct slot *slot)
         !name_has_word(slot->key, ID_WORDS PLAYER_WORDS) && *slot->step != '#' &&
         *slot->step != '@')
         return;
-    EACH (one, slot->all, slot->count < MOST_LISTED ? slot->count : MOST_LISTED) {
+    EACH (one, slot->all, MIN(slot->count, MOST_LISTED)) {
         if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
             !exchange_at(study->model, one->at)->visit)
             continue;

@@ -87,8 +87,7 @@ static bool holds_maps(const struct splitting *splitting, const struct slot *slo
 
 static uint32_t items_allowed(const struct slot *slot)
 {
-    uint32_t share = ITEMS_PER_SLOT / slot->count;
-    return share > MOST_ITEMS ? MOST_ITEMS : share < FEWEST_ITEMS ? FEWEST_ITEMS : share;
+    return MIN(MOST_ITEMS, MAX(FEWEST_ITEMS, ITEMS_PER_SLOT / slot->count));
 }
 
 static void split_objects(struct splitting *splitting, struct slot *slot)
@@ -140,8 +139,8 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
     EACH (one, slot->all, slot->count) {
         if (one->value->type != ST_ARRAY)
             continue;
-        shortest = one->value->size < shortest ? one->value->size : shortest;
-        longest = one->value->size > longest ? one->value->size : longest;
+        shortest = MIN(one->value->size, shortest);
+        longest = MAX(one->value->size, longest);
         for (uint32_t i = 0; i < one->value->size && i < LONGEST_TUPLE; i++) {
             has_gaps |= !is_message && value_at(one->value, i)->type == ST_NULL;
             if (!is_message && value_at(one->value, i)->type == ST_NULL)

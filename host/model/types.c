@@ -293,8 +293,7 @@ static double share_answered(struct model *model, const char *request_path, cons
     double requests = 0, answers = 0, repeats = 0;
     EACH (player, model->recording->players, model->recording->player_count) {
         struct map waiting = {0};
-        EACH (one, player->all,
-              marks || player->count < MOST_PER_PLAYER ? player->count : MOST_PER_PLAYER) {
+        EACH (one, player->all, marks ? player->count : MIN(player->count, MOST_PER_PLAYER)) {
             const st_value *id = value_follow(&model->arena, value_at(one->args, 0),
                                               one->sent ? request_path : answer_path);
             uint64_t hash = value_hash(is_label(id) ? id : NULL) + one->connection;

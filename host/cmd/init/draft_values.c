@@ -78,13 +78,10 @@ static const char *as_recorded(struct sending *sending, const struct slot *slot,
     struct arena *arena = arena_of(sending->draft);
     struct map seen = {0};
     struct buffer choices = {0};
-    EACH (one, slot->all, sending->is_action ? slot->count : 0) {
-        if (map_find(&seen, one->hash))
-            continue;
-        map_put(&seen, one->hash, 1);
-        if (seen.count <= MOST_CHOICES && choices.size < LONGEST_CHOICES)
+    EACH (one, slot->all, sending->is_action ? slot->count : 0)
+        if (map_count(&seen, one->hash) == 1 && seen.count <= MOST_CHOICES &&
+            choices.size < LONGEST_CHOICES)
             lua_list_add(&choices, lua_literal(arena, one->value));
-    }
     size_t distinct = seen.count;
     map_free(&seen);
     /* A number past 64 bits is decoded, which cannot be done while the script loads. */
@@ -107,10 +104,7 @@ static uint32_t free_fields_of(const struct slot *slot)
     uint32_t count = 0;
     EACH (child, slot->children, slot->opening && !holds_json(slot) ? 0 : slot->child_count)
         count += free_fields_of(*child);
-    EACH (one, slot->all, count ? 0 : slot->count)
-        if (one->hash != slot->all[0].hash)
-            return 1;
-    return count;
+    return count ? count : !slot_is_constant(slot);
 }
 
 /* Many values that vary together, as a chess move's do, are kept together. */

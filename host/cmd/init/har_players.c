@@ -14,7 +14,7 @@ enum { SENT = 1, RECEIVED = 2, ON_THE_WAY_IN = 4 };
 static void add_tokens(struct map *tokens, const char *text, size_t size, int64_t side)
 {
     char token[LONGEST_TOKEN + 1];
-    size = size < LONGEST_SEARCHED ? size : LONGEST_SEARCHED;
+    size = MIN(size, LONGEST_SEARCHED);
     for (size_t at = 0; at < size; at++) {
         size_t length =
             strspn(text + at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
@@ -45,7 +45,7 @@ static struct map tokens_of(const struct har_entry *entry)
     add_tokens(&tokens, cookie, strlen(cookie), RECEIVED);
     add_tokens(&tokens, entry->request_body.data, entry->request_body.size, SENT | ON_THE_WAY_IN);
     add_tokens(&tokens, entry->response_body.data, entry->response_body.size, RECEIVED);
-    EACH (one, entry->frames, entry->frame_count < FIRST_FRAMES ? entry->frame_count : FIRST_FRAMES)
+    EACH (one, entry->frames, MIN(entry->frame_count, FIRST_FRAMES))
         add_tokens(&tokens, one->frame.data, one->frame.size, one->sent ? SENT : RECEIVED);
     return tokens;
 }
