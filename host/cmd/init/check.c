@@ -19,16 +19,11 @@ enum { LOG_LIMIT = 64 << 20, MOST_ARGUMENTS = 32, OPEN_FOLDERS = 8, FEWEST_REFUS
 /* The run is a process of its own, exactly as the user's will be. Returns its exit code, or -1. */
 static int play(struct arena *arena, const char *folder, const char *const *flags, const char *log)
 {
-    const char *arguments[MOST_ARGUMENTS] = {"swarmtest",
-                                             "run",
-                                             "--config",
-                                             path_join(arena, folder, "swarmtest.ini"),
-                                             "--out",
-                                             path_join(arena, folder, "out"),
-                                             "--duration",
-                                             "6s",
-                                             "--connect-timeout",
-                                             "4s"};
+    const char *ini = path_join(arena, folder, "swarmtest.ini"),
+               *out = path_join(arena, folder, "out");
+    const char *arguments[MOST_ARGUMENTS] = {
+        "swarmtest",  "run", "--config",          ini, "--out", out,
+        "--duration", "6s",  "--connect-timeout", "4s"};
     size_t count = 0;
     while (arguments[count])
         count++;

@@ -1,11 +1,10 @@
 /* swarmtest init */
+#include "app/command.h"
 #include "app/module.h"
-#include "app/workspace.h"
 #include "base/file.h"
 #include "base/version.h"
 #include "cmd/init/summary.h"
 #include "net/url.h"
-#include "plugin/guard.h"
 #include "report/console.h"
 
 extern const char *const starter_files[][2];
@@ -40,7 +39,7 @@ static const struct command init_command = {
 };
 
 struct init {
-    struct workspace workspace;
+    struct workspace *workspace;
     struct init_options options;
     const char *ini_path, *script_path;
     struct har har;
@@ -54,9 +53,11 @@ static void make_draft(struct init *init, unsigned readings, const char *refusal
                        bool logs_outcomes)
 {
     draft_free(&init->draft);
-    model_free(&init->model);
-    init->model = (struct model){.recording = &init->decoded.recording, .readings = readings};
-    model_learn(&init->model);
+    if (!init->model.recording || init->model.readings != readings) {
+        model_free(&init->model);
+        init->model = (struct model){.recording = &init->decoded.recording, .readings = readings};
+        model_learn(&init->model);
+    }
     init->draft =
         (struct draft){init->options.name, init->har.endpoint, &init->decoded,
                        &init->model,       refusal_types,      .logs_outcomes = logs_outcomes};
@@ -84,8 +85,8 @@ static bool check(struct init *init, struct error *error)
         {READ_NAMES_AS_ACCOUNTS, true, "the recorded player's name"},
         {READ_NO_CONDITIONS, false, "every action on offer at any time"},
     };
-    struct arena *arena = &init->workspace.settings.arena;
-    const char *flags[] = {"--plugin-path", path_join(arena, init->workspace.folder, "adapters"),
+    struct arena *arena = &init->workspace->settings.arena;
+    const char *flags[] = {"--plugin-path", path_join(arena, init->workspace->folder, "adapters"),
                            "--server", init->options.server, NULL};
     flags[2] = init->options.server ? flags[2] : NULL;
     const char *const *given = folder_exists(flags[1]) ? flags : flags + 2;
@@ -120,18 +121,18 @@ static bool check(struct init *init, struct error *error)
 
 static bool read_recordings(struct init *init, struct error *error)
 {
-    const struct settings *flags = &init->workspace.line.flags;
+    const struct settings *flags = &init->workspace->line.flags;
     EACH (flag, flags->all, flags->count)
         if (setting_is(flag, "init", "from") && !har_read(&init->har, flag->value, error))
             return false;
     if (!init->har.file_count)
         return !init->options.check || fail(error, "--check tries a draft, so it needs --from");
     har_find_players(&init->har);
-    init->workspace.folder = init->workspace.line.operand;
+    init->workspace->folder = init->workspace->line.operand;
     struct url url;
     struct arena *arena = &init->har.arena;
-    if (!workspace_find_plugins(&init->workspace, error) ||
-        !decoded_make(&init->decoded, &init->har, &init->workspace.catalog, init->options.codec,
+    if (!workspace_find_plugins(init->workspace, error) ||
+        !decoded_make(&init->decoded, &init->har, &init->workspace->catalog, init->options.codec,
                       error))
         return false;
     if (!url_parse(arena, init->options.url ? init->options.url : init->har.endpoint, &url, error))
@@ -142,7 +143,7 @@ static bool read_recordings(struct init *init, struct error *error)
 
 static bool read_flags(struct init *init, struct error *error)
 {
-    struct command_line *line = &init->workspace.line;
+    struct command_line *line = &init->workspace->line;
     struct arena *arena = &line->flags.arena;
     if (!options_set_defaults(arena, init_options, &init->options, error) ||
         !options_apply(&line->flags, "init", init_options, &init->options, error))
@@ -164,15 +165,13 @@ static bool read_flags(struct init *init, struct error *error)
 static int run_init(struct init *init, struct error *error)
 {
     struct draft *draft = &init->draft;
-    const char *folder = init->workspace.line.operand;
+    const char *folder = init->workspace->line.operand;
     if (!read_flags(init, error) || !read_recordings(init, error))
         return EXIT_USAGE;
     bool is_drafted = init->har.file_count, was_played = init->options.check && check(init, error);
     if (!is_drafted) {
         buffer_add_text(&draft->script, starter_files[0][1]);
-        buffer_printf(&draft->ini,
-                      "; Point this only at a server that you own, or may test.\n[run]\ngame = "
-                      "%s.lua\nurl = %s\nagents = 10\nduration = 30s\n",
+        buffer_printf(&draft->ini, INI_HEADER "url = %s\nagents = 10\nduration = 30s\n",
                       init->options.name,
                       init->options.url ? init->options.url : "ws://localhost:8080");
     } else if (!init->options.check) {
@@ -200,24 +199,20 @@ static int run_init(struct init *init, struct error *error)
     return init->options.check && !was_played ? EXIT_USAGE : plays ? EXIT_PASS : EXIT_INCONCLUSIVE;
 }
 
-static int command_init(int argc, char **argv)
+static int init_in(struct workspace *workspace, struct error *error)
 {
-    struct init init = {0};
-    struct error error;
-    int code = EXIT_USAGE;
-    guard_install();
-    if (command_line_parse(&init.workspace.line, &init_command, argc - 1, argv + 1, &error))
-        code = init.workspace.line.wants_help ? EXIT_PASS : run_init(&init, &error);
-    if (code == EXIT_USAGE)
-        notice("%s", error.text);
-    else if (init.workspace.line.wants_help)
-        command_print_help(&init_command);
+    struct init init = {.workspace = workspace};
+    int code = run_init(&init, error);
     draft_free(&init.draft);
     model_free(&init.model);
     decoded_free(&init.decoded);
     har_free(&init.har);
-    workspace_free(&init.workspace);
     return code;
+}
+
+static int command_init(int argc, char **argv)
+{
+    return command_frame(&init_command, argc - 1, argv + 1, init_in);
 }
 
 const struct module *swarmtest_module(void)

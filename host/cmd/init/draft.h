@@ -5,6 +5,10 @@
 #include "cmd/init/lua_text.h"
 #include "model/evidence.h"
 
+/* The first lines of swarmtest.ini, as a format that takes the adapter's name. */
+#define INI_HEADER                                                                                 \
+    "; Point this only at a server that you own, or may test.\n[run]\ngame = %s.lua\n"
+
 /* Start with the first group of fields. */
 struct draft {
     const char *name; /* of the adapter */

@@ -40,9 +40,7 @@ void draft_ini(struct draft *draft)
     struct buffer *out = &draft->ini;
     const struct har_entry *socket = draft->decoded->first_socket;
     const char *origin = har_header(socket, "request", "Origin");
-    buffer_printf(
-        out, "; Point this only at a server that you own, or may test.\n[run]\ngame = %s.lua\n",
-        draft->name);
+    buffer_printf(out, INI_HEADER, draft->name);
     add_setting(draft, "url",
                 arena_printf(arena_of(draft), "%s%s", draft->endpoint,
                              draft->url_path ? draft->url_path : "/"));

@@ -144,16 +144,16 @@ bool har_read(struct har *har, const char *path, struct error *error)
     if (!folder_exists(path))
         return read_file(har, path, error);
     uint32_t before = har->file_count;
-    ST_EACH (name, folder_list(&har->arena, path, ""))
-        if (*name != '.' && strlen(name) > strlen(".har") &&
-            strcasecmp(name + strlen(name) - strlen(".har"), ".har") == 0 &&
-            !read_file(har, path_join(&har->arena, path, name), error))
+    ST_EACH (name, folder_list(&har->arena, path, ".har"))
+        if (!read_file(har, path_join(&har->arena, path, name), error))
             return false;
     return har->file_count > before || fail(error, "%s: this folder has no .har file", path);
 }
 
 void har_free(struct har *har)
 {
+    for (uint32_t i = 0; i < har->count; i++)
+        map_free(&har->entries[i].tokens);
     free(har->entries);
     arena_free(&har->arena);
 }

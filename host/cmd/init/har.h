@@ -1,6 +1,7 @@
 /* HAR files: their WebSockets and HTTP calls, and the player to whom each belongs. */
 #pragma once
 
+#include "base/map.h"
 #include "codec/codec.h"
 
 struct har_frame {
@@ -17,7 +18,8 @@ struct har_entry {
     struct frame request_body, response_body;
     struct har_frame *frames; /* NULL for an HTTP call */
     uint32_t frame_count, sent_count;
-    int32_t player; /* -1 for nobody's */
+    int32_t player;    /* -1 if it belongs to no player */
+    struct map tokens; /* the ids and tokens in it, each with the directions in which it went */
 };
 
 /* A zeroed one is empty. */

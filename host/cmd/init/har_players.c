@@ -1,6 +1,5 @@
 /* Works out whose each socket and call is. In one file, only the tokens that they carry can say. */
 #include "base/hash.h"
-#include "base/map.h"
 #include "base/text.h"
 #include "cmd/init/har.h"
 #include "model/evidence.h"
@@ -28,83 +27,76 @@ static void add_tokens(struct map *tokens, const char *text, size_t size, int64_
     }
 }
 
-static struct map tokens_of(const struct har_entry *entry)
+static void find_tokens(struct arena *arena, struct har_entry *entry)
 {
-    struct map tokens = {0};
-    const char *path =
-        strchr(entry->url + strcspn(entry->url, "/") + 2 * (strstr(entry->url, "//") != NULL), '/');
-    add_tokens(&tokens, or_empty(path), strlen(or_empty(path)), SENT | ON_THE_WAY_IN);
+    struct map *tokens = &entry->tokens;
+    const char *path = NULL;
+    url_authority(arena, entry->url, &path);
+    add_tokens(tokens, path, strlen(path), SENT | ON_THE_WAY_IN);
     const st_value *headers = value_at_path(entry->json, "request.headers");
     for (uint64_t i = 0; i < value_size(headers); i++) {
         const char *name = har_text(value_at(headers, i), "name"),
                    *value = har_text(value_at(headers, i), "value");
         if (name_has_word(name, "cookie\0authorization\0x\0protocol\0"))
-            add_tokens(&tokens, value, strlen(value), SENT | ON_THE_WAY_IN);
+            add_tokens(tokens, value, strlen(value), SENT | ON_THE_WAY_IN);
     }
     const char *cookie = or_empty(har_header(entry, "response", "Set-Cookie"));
-    add_tokens(&tokens, cookie, strlen(cookie), RECEIVED);
-    add_tokens(&tokens, entry->request_body.data, entry->request_body.size, SENT | ON_THE_WAY_IN);
-    add_tokens(&tokens, entry->response_body.data, entry->response_body.size, RECEIVED);
+    add_tokens(tokens, cookie, strlen(cookie), RECEIVED);
+    add_tokens(tokens, entry->request_body.data, entry->request_body.size, SENT | ON_THE_WAY_IN);
+    add_tokens(tokens, entry->response_body.data, entry->response_body.size, RECEIVED);
     EACH (one, entry->frames, MIN(entry->frame_count, FIRST_FRAMES))
-        add_tokens(&tokens, one->frame.data, one->frame.size, one->sent ? SENT : RECEIVED);
-    return tokens;
-}
-
-static bool has_token(const struct map *tokens, uint64_t hash, int64_t side)
-{
-    const int64_t *sides = map_find(tokens, hash);
-    return sides && *sides & side;
+        add_tokens(tokens, one->frame.data, one->frame.size, one->sent ? SENT : RECEIVED);
 }
 
 bool har_share_token(const struct har_entry *call, const struct har_entry *socket)
 {
-    struct map own = tokens_of(call), other = {0};
+    struct map other = {0};
     bool shares = false;
     const char *query = or_empty(strchr(socket->url, '?'));
     add_tokens(&other, query, strlen(query), SENT);
     uint32_t place = 0;
     for (uint64_t hash = 0; (hash = map_next(&other, &place));)
-        shares |= has_token(&own, hash, SENT | RECEIVED);
-    map_free(&own);
+        shares |= map_find(&call->tokens, hash) != NULL;
     map_free(&other);
     return shares;
 }
 
-/* One file's entries, with the tokens of each. */
+/* The entries of one HAR file. */
 struct file {
     struct har_entry *entries;
-    struct map *tokens;
     uint32_t count;
 };
 
-/*
- * The player who alone had one of an entry's tokens, or with `may_share` the nearest in time of
- * several. -1 if there is none.
- */
-static int32_t owner_by_token(const struct file *file, uint32_t index, int64_t own_side,
-                              int64_t their_side, bool may_share)
+/* Returns whichever is nearer in time to `entry`. `best` may be NULL, and wins a tie. */
+static const struct har_entry *nearer_in_time(const struct har_entry *entry,
+                                              const struct har_entry *best,
+                                              const struct har_entry *other)
 {
-    const struct har_entry *entry = &file->entries[index], *best = NULL;
+    bool is_nearer =
+        !best || fabs(other->seconds - entry->seconds) < fabs(best->seconds - entry->seconds);
+    return is_nearer ? other : best;
+}
+
+/* Returns the only player with one of the entry's tokens (with `may_share`, the nearest), or -1. */
+static int32_t owner_by_token(const struct file *file, const struct har_entry *entry,
+                              int64_t own_side, int64_t their_side, bool may_share)
+{
+    const struct har_entry *best = NULL;
     uint32_t place = 0;
-    for (uint64_t hash = 0; (hash = map_next(&file->tokens[index], &place));) {
+    for (uint64_t hash = 0; (hash = map_next(&entry->tokens, &place));) {
+        if (!(map_get(&entry->tokens, hash) & own_side))
+            continue;
         const struct har_entry *nearest = NULL;
         bool is_shared = false;
-        for (uint32_t i = 0; i < file->count && has_token(&file->tokens[index], hash, own_side);
-             i++) {
-            const struct har_entry *other = &file->entries[i];
-            if (other->player < 0 || !has_token(&file->tokens[i], hash, their_side) ||
+        EACH (other, file->entries, file->count) {
+            if (other->player < 0 || !(map_get(&other->tokens, hash) & their_side) ||
                 (own_side == RECEIVED && other->end < entry->seconds))
                 continue;
             is_shared |= nearest && nearest->player != other->player;
-            nearest = !nearest || fabs(other->seconds - entry->seconds) <
-                                      fabs(nearest->seconds - entry->seconds)
-                          ? other
-                          : nearest;
+            nearest = nearer_in_time(entry, nearest, other);
         }
-        if (nearest && (may_share || !is_shared) &&
-            (!best ||
-             fabs(nearest->seconds - entry->seconds) < fabs(best->seconds - entry->seconds)))
-            best = nearest;
+        if (nearest && (may_share || !is_shared))
+            best = nearer_in_time(entry, best, nearest);
     }
     return best ? best->player : -1;
 }
@@ -129,13 +121,12 @@ static void merge_players(struct har *har, struct file *file, int32_t kept, int3
 /* A player who comes back with a new ticket asks for it with a token that only it has. */
 static void merge_by_calls(struct har *har, struct file *file)
 {
-    for (uint32_t i = 0; i < file->count; i++) {
-        struct har_entry *call = &file->entries[i];
+    EACH (call, file->entries, file->count) {
         int32_t own = call->player;
         if (call->frames || own < 0)
             continue;
         call->player = -1;
-        int32_t other = owner_by_token(file, i, SENT, SENT, false);
+        int32_t other = owner_by_token(file, call, SENT, SENT, false);
         call->player = own;
         if (other >= 0 && other < own && !is_connected_at(file, other, call->end))
             merge_players(har, file, other, own);
@@ -170,19 +161,14 @@ static void find_players_in(struct har *har, struct file *file)
         har->player_count += has_socket;
         return;
     }
-    file->tokens = arena_alloc(&har->arena, file->count * sizeof *file->tokens);
-    for (uint32_t i = 0; i < file->count; i++) {
-        file->tokens[i] = tokens_of(&file->entries[i]);
-        file->entries[i].player = -1;
-    }
-    for (uint32_t i = 0; i < file->count; i++) {
-        struct har_entry *socket = &file->entries[i];
-        int32_t earlier =
-            is_games(har, socket) ? owner_by_token(file, i, SENT, SENT | RECEIVED, false) : -1;
-        if (is_games(har, socket))
-            socket->player = earlier >= 0 && !is_connected_at(file, earlier, socket->seconds)
-                                 ? earlier
-                                 : (int32_t)har->player_count++;
+    EACH (entry, file->entries, file->count)
+        entry->player = -1;
+    EACH (socket, file->entries, file->count) {
+        if (!is_games(har, socket))
+            continue;
+        int32_t earlier = owner_by_token(file, socket, SENT, SENT | RECEIVED, false);
+        bool is_return = earlier >= 0 && !is_connected_at(file, earlier, socket->seconds);
+        socket->player = is_return ? earlier : (int32_t)har->player_count++;
     }
     /* A call is its sender's, or else that of whoever went on to use its reply. */
     static const struct {
@@ -193,14 +179,12 @@ static void find_players_in(struct har *har, struct file *file)
                   {RECEIVED, SENT, false}, {SENT, SENT | RECEIVED, false},
                   {RECEIVED, SENT, true}};
     EACH (pass, passes, COUNT_OF(passes)) {
-        for (uint32_t i = 0; i < file->count; i++)
-            if (!file->entries[i].frames && file->entries[i].player < 0)
-                file->entries[i].player =
-                    owner_by_token(file, i, pass->own_side, pass->their_side, pass->may_share);
+        EACH (call, file->entries, file->count)
+            if (!call->frames && call->player < 0)
+                call->player =
+                    owner_by_token(file, call, pass->own_side, pass->their_side, pass->may_share);
         merge_by_calls(har, file);
     }
-    for (uint32_t i = 0; i < file->count; i++)
-        map_free(&file->tokens[i]);
 }
 
 /* A page may have other sockets, as for reloading its code. The game's is the one most spoken on.
@@ -228,6 +212,8 @@ static void find_endpoint(struct har *har)
 void har_find_players(struct har *har)
 {
     find_endpoint(har);
+    EACH (entry, har->entries, har->count)
+        find_tokens(&har->arena, entry);
     for (uint32_t start = 0, end = 0; start < har->count; start = end) {
         while (end < har->count && har->entries[end].file == har->entries[start].file)
             end++;
