@@ -82,6 +82,8 @@ static bool give_message(st_ctx *ctx, st_wire *wire, const st_message *const *fr
                               (size || packet.kind == ST_PACKET_ANSWER);
     if (!is_sound)
         return false;
+    if (packet.kind == ST_PACKET_JOIN && !wire->from_client)
+        packet.id = st_get(ctx, packet.value, "sid");
     if (count <= attachments.count) {
         packet.kind = ST_PACKET_UNFINISHED;
     } else if (attachments.count) {
@@ -103,9 +105,9 @@ void socketio_decode(st_ctx *ctx, st_wire *wire, const st_message *const *frames
     } else if (frame->flags & ST_MESSAGE_BINARY) {
         st_give_malformed(wire, "a binary frame that no Socket.IO packet announced");
     } else if (*frame->data == '0') {
-        st_give_packet(wire,
-                       ST_PACKET(.kind = ST_PACKET_OPEN,
-                                 .value = st_from_json(ctx, frame->data + 1, frame->size - 1)));
+        const st_value *greeting = st_from_json(ctx, frame->data + 1, frame->size - 1);
+        st_give_packet(wire, ST_PACKET(.kind = ST_PACKET_OPEN, .value = greeting,
+                                       .id = st_get(ctx, greeting, "sid")));
     } else if (*frame->data == '1') {
         st_give_packet(wire, ST_PACKET(.kind = ST_PACKET_LEAVE));
     } else if (*frame->data == '2') {

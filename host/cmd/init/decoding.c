@@ -26,7 +26,8 @@ struct player_decoding {
     /* What the codec's own packets said of this connection. */
     st_member settings[MOST_SETTINGS];
     size_t setting_count;
-    const st_value *granted, *greeting;
+    const st_value *granted; /* the value of the server's join packet */
+    const st_value *join_id, *greeting_id;
 };
 
 static void add_exchange(struct player_decoding *player, struct exchange exchange,
@@ -53,9 +54,8 @@ static void add_setting(struct player_decoding *player, const char *key, const s
 static void take_join(struct player_decoding *player, const st_packet *packet)
 {
     if (!player->sent) {
-        player->granted = player->granted && !player->is_call && !value_get(packet->value, "sid")
-                              ? player->granted
-                              : packet->value;
+        player->granted = player->granted && !player->is_call ? player->granted : packet->value;
+        player->join_id = packet->id ? packet->id : player->join_id;
     } else if (packet->channel) {
         add_setting(player, "namespace",
                     strcmp(packet->channel, "/") ? value_of_string(player->arena, packet->channel)
@@ -77,7 +77,7 @@ static void take_packet(void *user, const st_packet *packet)
     if (packet->kind == ST_PACKET_JOIN) {
         take_join(player, packet);
     } else if (packet->kind == ST_PACKET_OPEN) {
-        player->greeting = value;
+        player->greeting_id = packet->id;
     } else if (packet->kind == ST_PACKET_MALFORMED || packet->kind == ST_PACKET_TEXT) {
         decoded->has_bare_text |= packet->kind == ST_PACKET_TEXT && !player->sent;
         if (!decoded->unread++)
@@ -136,7 +136,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
     st_traffic traffic = {.url = socket->url};
     codec_recognize(&decoded->codec, &traffic, &socket->frames[0].frame, 1);
     player->setting_count = REQUEST_PARTS;
-    player->granted = player->greeting = NULL;
+    player->granted = player->join_id = player->greeting_id = NULL;
     request_parts(player->arena, traffic.plain_url, socket, player->settings);
     add_setting(
         player, "subprotocols",
@@ -173,8 +173,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
     decoder_free(&decoders[0]);
     decoder_free(&decoders[1]);
     /* The ids go under the names that Lua's `agent` has for them. */
-    const st_value *socket_id =
-        value_get(value_get(player->granted, "sid") ? player->granted : player->greeting, "sid");
+    const st_value *socket_id = player->join_id ? player->join_id : player->greeting_id;
     const st_value *parts[] = {
         value_of_members(player->arena, player->settings, player->setting_count),
         socket_id ? value_of_members(player->arena, &(st_member){"socket_id", socket_id}, 1)
