@@ -155,6 +155,52 @@ def test_another_host_that_the_login_calls_is_named(world):
     assert "also calls auth.test" in world.command("init", "--from", path).finish().stdout
 
 
+def redirect(url, status, location, *cookies, method="GET"):
+    entry = call(url, {}, "", *cookies)
+    entry["request"]["method"] = method
+    entry["response"]["status"] = status
+    entry["response"]["headers"].append({"name": "Location", "value": location})
+    return entry
+
+
+def get(url, response, status=200):
+    content = {"text": json.dumps(response)}
+    return {
+        "request": {"method": "GET", "url": url},
+        "response": {"status": status, "content": content},
+    }
+
+
+@pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
+def test_a_chain_of_redirects_is_one_call_with_the_last_answer(world, status):
+    recording = har(
+        "ws://game.test/play?ticket=a1b2c3d4e5",
+        [(True, {"op": "go"})],
+        redirect("http://game.test/auth/start", status, "step?n=1#top"),
+        redirect("http://game.test/auth/step?n=1", 302, "http://game.test/me", "sid=c00k1e"),
+        get("http://game.test/me", {"ticket": "a1b2c3d4e5"}),
+        headers=[("Cookie", "sid=c00k1e")],
+    )
+    files = draft(world, recording)
+    assert re.findall(r"http\.get\(.*", files) == [
+        'http.get("/auth/start", { follow = true, name = "GET /auth/start" })'
+    ]
+    assert '["GET /auth/start"] = "ticket"' in files and "${GAME_" not in files
+
+
+@pytest.mark.parametrize("target,status", [("http://other.test/me", 200), ("/me", 404)])
+def test_a_redirect_to_another_host_or_to_an_error_is_not_followed(world, target, status):
+    recording = har(
+        "ws://game.test/",
+        [(True, {"op": "go"})],
+        redirect("http://game.test/login", 302, target, "sid=c00k1e", method="POST"),
+        get(target if "//" in target else f"http://game.test{target}", {}, status),
+        headers=[("Cookie", "sid=c00k1e")],
+    )
+    files = draft(world, recording)
+    assert 'http.post("/login"' in files and "follow" not in files
+
+
 def test_cookies_and_tokens_of_unknown_origin_become_references(world):
     headers = [("Cookie", "sid=hunter2"), ("Authorization", "Bearer hunter2")]
     files = draft(

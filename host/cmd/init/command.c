@@ -127,6 +127,7 @@ static bool read_recordings(struct init *init, struct error *error)
             return false;
     if (!init->har.file_count)
         return !init->options.check || fail(error, "--check tries a draft, so it needs --from");
+    har_merge_redirects(&init->har);
     har_find_players(&init->har);
     init->workspace->folder = init->workspace->line.operand;
     struct url url;

@@ -187,7 +187,7 @@ static void add_call(struct player_decoding *player, const struct har *har,
                      const struct har_entry *call)
 {
     struct json_reader *reader = &player->decoded->codec.reader;
-    struct exchange request = {true, VIA_HTTP, .seconds = call->seconds};
+    struct exchange request = {true, VIA_HTTP, .seconds = call->seconds, .follows = call->follows};
     const char *method = har_text(call->json, "request.method"), *rest = NULL;
     const char *authority = url_authority(player->arena, call->url, &rest);
     const st_value *reply =

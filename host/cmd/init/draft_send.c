@@ -95,6 +95,11 @@ static const char *calling(struct sending *sending, const struct exchange *call)
         lua_list_add(&arguments, body ? value_of_part(sending, body) : "nil");
     if (call->encoding && body)
         buffer_printf(&options, "%s = true", call->encoding);
+    bool follows = false;
+    EACH (at, call->kind->places, call->kind->count)
+        follows |= exchange_at(draft->model, *at)->follows;
+    if (follows)
+        lua_list_add(&options, "follow = true");
     add_field(sending, &options, "query", NULL);
     add_field(sending, &options, "headers", NULL);
     lua_list_add(&options, arena_printf(arena, "name = %s", lua_literal(arena, call->kind->type)));

@@ -72,19 +72,17 @@ static void read_frames(struct har *har, struct har_entry *entry, const st_value
     }
 }
 
-/* Pictures, scripts and the like are no part of a game's protocol. */
+/* Preflights and data: URLs are the browser's own, and no part of a game's protocol. */
 static bool is_call(const struct har_entry *entry)
 {
-    const char *method = har_text(entry->json, "request.method");
-    int64_t status = 200;
-    value_int(value_at_path(entry->json, "response.status"), &status);
-    return text_starts_with(entry->url, "http") && strcmp(method, "OPTIONS") != 0 &&
-           status >= 200 && status < 400;
+    return text_starts_with(entry->url, "http") &&
+           strcmp(har_text(entry->json, "request.method"), "OPTIONS") != 0;
 }
 
 static void read_entry(struct har *har, const st_value *json)
 {
-    struct har_entry entry = {json, har_text(json, "request.url"), har->file_count, .player = -1};
+    struct har_entry entry = {json, har_text(json, "request.url"), har->file_count, .status = 200,
+                              .player = -1};
     const st_value *messages = value_get(json, "_webSocketMessages");
     int64_t ms = 0;
     timestamp_read(value_get(json, "startedDateTime"), &ms);
@@ -93,6 +91,7 @@ static void read_entry(struct har *har, const st_value *json)
         read_frames(har, &entry, messages);
     } else if (is_call(&entry)) {
         double waited_ms = 0;
+        value_int(value_at_path(json, "response.status"), &entry.status);
         value_number(value_get(json, "time"), &waited_ms);
         entry.end += waited_ms > 0 ? waited_ms / 1000 : 0;
         entry.request_body =

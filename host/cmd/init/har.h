@@ -16,6 +16,11 @@ struct har_entry {
     uint32_t file;
     double seconds, end;
     struct frame request_body, response_body;
+    int64_t status;
+    bool follows; /* it was redirected, and `response_body` and `end` are the last hop's */
+    bool is_hop;  /* an earlier call was redirected here */
+    struct har_entry *hops;
+    uint32_t hop_count;
     struct har_frame *frames; /* NULL for an HTTP call */
     uint32_t frame_count, sent_count;
     int32_t player;    /* -1 if it belongs to no player */
@@ -33,6 +38,8 @@ struct har {
 
 /* Adds a file, or each .har file in a folder. */
 bool har_read(struct har *har, const char *path, struct error *error);
+/* Makes one call of each chain of redirects, and then drops the calls that failed. */
+void har_merge_redirects(struct har *har);
 /* Picks the game's sockets, and gives them and the calls that led to them to players. */
 void har_find_players(struct har *har);
 /* Whether a call and a socket have a token, such as a session's id, in common. */

@@ -40,8 +40,11 @@ static void find_tokens(struct arena *arena, struct har_entry *entry)
         if (name_has_word(name, "cookie\0authorization\0x\0protocol\0"))
             add_tokens(tokens, value, strlen(value), SENT | ON_THE_WAY_IN);
     }
-    const char *cookie = or_empty(har_header(entry, "response", "Set-Cookie"));
-    add_tokens(tokens, cookie, strlen(cookie), RECEIVED);
+    for (uint32_t i = 0; i <= entry->hop_count; i++) {
+        const struct har_entry *hop = i ? &entry->hops[i - 1] : entry;
+        const char *cookie = or_empty(har_header(hop, "response", "Set-Cookie"));
+        add_tokens(tokens, cookie, strlen(cookie), RECEIVED);
+    }
     add_tokens(tokens, entry->request_body.data, entry->request_body.size, SENT | ON_THE_WAY_IN);
     add_tokens(tokens, entry->response_body.data, entry->response_body.size, RECEIVED);
     EACH (one, entry->frames, MIN(entry->frame_count, FIRST_FRAMES))
