@@ -14,8 +14,8 @@
 
 enum {
     HEAD_SIZE = 8,
-    SIEVE_BITS = 18,
-    TELLING_START = 16,
+    FILTER_BITS = 18,
+    SHORTEST_PREFIX_MATCH = 16,
     LONGEST_SECRET = 64 * 1024,
     MOST_BYTES = 256 * 1024 * 1024
 };
@@ -35,7 +35,7 @@ struct secrets {
     unsigned short_sizes; /* bit N: some secret is N bytes long */
     /* Sieves that rule most places out at a glance: by a long secret's head, and a short one's
      * first two bytes. */
-    uint8_t heads[1 << SIEVE_BITS >> 3], starts[1 << 16 >> 3];
+    uint8_t heads[1 << FILTER_BITS >> 3], starts[1 << 16 >> 3];
 };
 
 struct secrets *secrets_new(void)
@@ -61,7 +61,7 @@ static size_t head_place(const char *text)
 {
     uint64_t word = 0;
     memcpy(&word, text, sizeof word);
-    return word * 0x9e3779b97f4a7c15U >> (64 - SIEVE_BITS);
+    return word * 0x9e3779b97f4a7c15U >> (64 - FILTER_BITS);
 }
 
 static size_t start_place(const char *text, size_t size)
@@ -69,14 +69,14 @@ static size_t start_place(const char *text, size_t size)
     return (size_t)(unsigned char)text[0] << 8 | (size > 1 ? (unsigned char)text[1] : 0);
 }
 
-static void sieve_add(uint8_t *sieve, size_t place)
+static void filter_add(uint8_t *filter, size_t place)
 {
-    sieve[place >> 3] |= (uint8_t)(1 << (place & 7));
+    filter[place >> 3] |= (uint8_t)(1 << (place & 7));
 }
 
-static bool sieve_has(const uint8_t *sieve, size_t place)
+static bool filter_has(const uint8_t *filter, size_t place)
 {
-    return sieve[place >> 3] >> (place & 7) & 1;
+    return filter[place >> 3] >> (place & 7) & 1;
 }
 
 static void add_spelling(struct secrets *secrets, const char *text, size_t size)
@@ -88,9 +88,9 @@ static void add_spelling(struct secrets *secrets, const char *text, size_t size)
     map_put(&secrets->by_text, hash, index);
     if (size < HEAD_SIZE) {
         secrets->short_sizes |= 1U << size;
-        sieve_add(secrets->starts, start_place(text, size));
+        filter_add(secrets->starts, start_place(text, size));
     } else {
-        sieve_add(secrets->heads, head_place(text));
+        filter_add(secrets->heads, head_place(text));
         uint64_t head = hash_bytes(0, text, HEAD_SIZE);
         const int64_t *first = map_find(&secrets->by_head, head);
         next = first ? *first : -1;
@@ -186,7 +186,7 @@ bool secrets_name_suggests_one(const char *name)
 
 static size_t long_match(const struct secrets *secrets, const char *data, size_t size)
 {
-    const int64_t *first = size >= HEAD_SIZE && sieve_has(secrets->heads, head_place(data))
+    const int64_t *first = size >= HEAD_SIZE && filter_has(secrets->heads, head_place(data))
                                ? map_find(&secrets->by_head, hash_bytes(0, data, HEAD_SIZE))
                                : NULL;
     size_t longest = 0;
@@ -194,7 +194,7 @@ static size_t long_match(const struct secrets *secrets, const char *data, size_t
         size_t most = secrets->all[i].size < size ? secrets->all[i].size : size, length = 0;
         while (length < most && secrets->all[i].text[length] == data[length])
             length++;
-        if (length > longest && (length == most || length >= TELLING_START))
+        if (length > longest && (length == most || length >= SHORTEST_PREFIX_MATCH))
             longest = length;
     }
     return longest;
@@ -214,7 +214,7 @@ static size_t word_match(const struct secrets *secrets, const char *data, size_t
  * Stars, then a few letters that tell two secrets apart but are too few to guess one from. A number
  * gets nines and digits, so that the JSON around it still reads.
  */
-static void write_stand_in(char *data, size_t size)
+static void write_mask(char *data, size_t size)
 {
     uint64_t hash = hash_bytes(0, data, size);
     size_t digits = 0;
@@ -233,11 +233,11 @@ static void mask(struct secrets *secrets, char *data, size_t size, bool short_on
         size_t length = long_match(secrets, data + at, size - at);
         if (!length && short_ones_too && secrets->short_sizes &&
             (secrets->short_sizes & 2 ||
-             sieve_has(secrets->starts, start_place(data + at, size - at))) &&
+             filter_has(secrets->starts, start_place(data + at, size - at))) &&
             (at == 0 || !isalnum((unsigned char)data[at - 1])))
             length = word_match(secrets, data + at, size - at);
         if (length)
-            write_stand_in(data + at, length);
+            write_mask(data + at, length);
         at += length ? length : 1;
     }
     pthread_mutex_unlock(&secrets->lock);

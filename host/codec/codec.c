@@ -11,7 +11,7 @@ static const st_host codec_host = {.struct_size = sizeof(st_host), VALUE_SERVICE
 struct decoding {
     st_wire wire; /* first, so that its callbacks find the rest */
     struct decoder *decoder;
-    bool unfinished, passed_by;
+    bool unfinished, is_keepalive;
 };
 
 static struct value_ctx context_for(struct codec *codec)
@@ -41,10 +41,10 @@ uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const struct 
     struct value_ctx context = context_for(codec);
     struct guarded_call outer = guard_enter(guard_of_thread(), codec->plugin->label, "recognize");
     const st_codec *is = &codec->plugin->as_codec;
-    uint32_t sureness = is->recognize ? is->recognize(&context.ctx, traffic) : 0;
+    uint32_t confidence = is->recognize ? is->recognize(&context.ctx, traffic) : 0;
     guard_leave(guard_of_thread(), outer);
     traffic->plain_url = traffic->plain_url ? traffic->plain_url : traffic->url;
-    return sureness;
+    return confidence;
 }
 
 void codec_free(struct codec *codec)
@@ -57,7 +57,7 @@ static void take_packet(st_wire *wire, const st_packet *packet)
 {
     struct decoding *decoding = (struct decoding *)wire;
     decoding->unfinished = packet->kind == ST_PACKET_UNFINISHED;
-    decoding->passed_by = packet->kind == ST_PACKET_PING || packet->kind == ST_PACKET_PONG;
+    decoding->is_keepalive = packet->kind == ST_PACKET_PING || packet->kind == ST_PACKET_PONG;
     if (!decoding->unfinished)
         decoding->decoder->take(decoding->decoder->user, packet);
 }
@@ -86,7 +86,7 @@ void decoder_add_frame(struct decoder *decoder, const struct frame *frame)
     plugin->as_codec.decode(&context.ctx, &decoding.wire, decoder->held, decoder->held_count);
     guard_leave(guard_of_thread(), outer);
     if (!decoding.unfinished)
-        decoder->held_count = decoding.passed_by ? decoder->held_count - 1 : 0;
+        decoder->held_count = decoding.is_keepalive ? decoder->held_count - 1 : 0;
 }
 
 bool decoder_add_http(struct decoder *decoder, const char *url, const struct frame *body)

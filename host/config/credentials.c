@@ -22,7 +22,7 @@ static void hide_column(struct secrets *secrets, const st_value *rows, const cha
 }
 
 /* An agent that logs in with nothing is refused, which would look like the server's fault. */
-static void mention_empty_cell(const char *path, const st_value *rows, uint64_t column,
+static void warn_of_empty_cell(const char *path, const st_value *rows, uint64_t column,
                                uint32_t agent_count)
 {
     uint32_t empty = 0, first = 0;
@@ -47,7 +47,7 @@ const st_value *credentials_load(struct arena *arena, const char *path, uint32_t
         return NULL;
     }
     for (uint64_t i = 0; i < value_size(first); i++)
-        mention_empty_cell(path, rows, i, agent_count);
+        warn_of_empty_cell(path, rows, i, agent_count);
     for (uint64_t i = 0; !secret_columns && i < value_size(first); i++)
         if (secrets_name_suggests_one(value_key_at(first, i)))
             hide_column(secrets, rows, value_key_at(first, i));

@@ -85,9 +85,9 @@ static void add(struct reading *reading, const char *section, const char *key, c
     settings_add(reading->settings, (struct setting){section, key, value, origin, reading->folder});
 }
 
-static int on_key(void *user, const char *section, const char *key, const char *withheld)
+static int on_key(void *user, const char *section, const char *key, const char *empty_value)
 {
-    (void)withheld;
+    (void)empty_value;
     struct reading *reading = user;
     struct buffer value = {0};
     bool ok = *section ? expand(reading, bare_value(reading->value), &value)
@@ -112,7 +112,7 @@ static bool pass_heading(struct reading *reading, char *line, char *out, size_t 
 }
 
 /* Text that was pasted from a web page has no-break spaces where its blanks were. */
-static void plain_blanks(char *text)
+static void replace_no_break_spaces(char *text)
 {
     for (char *at = text; (at = strstr(at, "\xC2\xA0"));) {
         *at++ = ' ';
@@ -124,7 +124,7 @@ static bool pass_line(struct reading *reading, char *line, char *out, size_t roo
 {
     if (strlen(line) > LINE_LIMIT)
         return fail(reading->error, "the line is longer than the limit of 64 KiB");
-    plain_blanks(line);
+    replace_no_break_spaces(line);
     line = text_trim(line);
     *out = '\0';
     if (!*line || starts_comment(line))

@@ -140,7 +140,8 @@ static void keep(struct findings *findings, struct group *group, const struct fi
 }
 
 /* A finding worse than its group's first one raises the whole group, so it cannot hide there. */
-static bool raises(struct findings *findings, struct group *group, const struct finding *finding)
+static bool raise_severity(struct findings *findings, struct group *group,
+                           const struct finding *finding)
 {
     if (finding->severity <= group->first->severity)
         return false;
@@ -168,7 +169,7 @@ void findings_add(struct findings *findings, const struct finding *finding)
         map_put(&findings->agents_of_group[index], hash_text(0, finding->agent), 0);
         group->agents = findings->agents_of_group[index].count;
     }
-    if (raises(findings, group, &named) || !group->kept)
+    if (raise_severity(findings, group, &named) || !group->kept)
         keep(findings, group, &named, 0);
     else if (group->kept < findings->kept_per_group && findings->kept_bytes < KEPT_BYTES)
         keep(findings, group, &named, group->kept);

@@ -5,7 +5,7 @@
 
 enum { MOST_ACTIONS = 120, MOST_OF_A_TYPE = 6, MOST_TRIED = 200, FEWEST_FOR_A_PROMPT = 3 };
 
-static const double REFLEX_SECONDS = 0.06;
+static const double AUTO_REPLY_SECONDS = 0.06;
 
 #define HEARTBEAT_WORDS "ping\0heartbeat\0keepalive\0alive\0hb\0"
 
@@ -32,7 +32,7 @@ static bool is_always_the_same(const struct kind *kind)
  * mostly follows the player's own action is its habit, and no rule of the game.
  */
 static double usual_delay_after(struct model *model, const struct kind *kind,
-                                const struct kind *prompt, bool *is_habit)
+                                const struct kind *prompt, bool *follows_own_action)
 {
     double delays[MOST_TRIED];
     uint32_t tried = MIN(kind->count, MOST_TRIED), own = 0;
@@ -45,10 +45,10 @@ static double usual_delay_after(struct model *model, const struct kind *kind,
             return -1;
         const struct exchange *cause = sent_before(model, before);
         own += cause && (cause->kind->reply == prompt ||
-                         seconds_at(model, before) - cause->seconds < REFLEX_SECONDS);
+                         seconds_at(model, before) - cause->seconds < AUTO_REPLY_SECONDS);
         delays[i] = seconds_at(model, at) - seconds_at(model, before);
     }
-    *is_habit = prompt->is_answer || own * 10 > tried * 6;
+    *follows_own_action = prompt->is_answer || own * 10 > tried * 6;
     return median(delays, tried);
 }
 
@@ -62,17 +62,18 @@ static void find_prompt(struct model *model, struct action *action)
         if (prompt->sent || prompt->via != VIA_MESSAGE || prompt->count < kind->count ||
             prompt->count * 2 > kind->count * 3)
             continue;
-        bool is_habit = false;
-        double delay = usual_delay_after(model, kind, prompt, &is_habit);
-        bool is_reflex = delay < REFLEX_SECONDS && kind->count > 1 &&
-                         (prompt->count - kind->count) * 10 <= kind->count && !prompt->is_answer &&
-                         is_always_the_same(kind);
+        bool follows_own_action = false;
+        double delay = usual_delay_after(model, kind, prompt, &follows_own_action);
+        bool is_auto_reply = delay < AUTO_REPLY_SECONDS && kind->count > 1 &&
+                             (prompt->count - kind->count) * 10 <= kind->count &&
+                             !prompt->is_answer && is_always_the_same(kind);
         if (delay < 0 || delay >= soonest ||
-            !(is_reflex || (kind->count >= FEWEST_FOR_A_PROMPT && !is_habit && !prompt->interval)))
+            !(is_auto_reply ||
+              (kind->count >= FEWEST_FOR_A_PROMPT && !follows_own_action && !prompt->interval)))
             continue;
         soonest = delay;
         action->after = prompt;
-        action->role = is_reflex ? ROLE_REFLEX : ROLE_MOVE;
+        action->role = is_auto_reply ? ROLE_AUTO_REPLY : ROLE_MOVE;
     }
 }
 
@@ -94,7 +95,7 @@ static void find_place(const struct model *model, struct action *action)
         /* Some games let a player go straight from one room to the next. */
         in_room += one->visit && kind->places[i].index < one->visit->first &&
                    one->visit > model->visits && one->visit[-1].player == one->visit->player &&
-                   !one->visit[-1].said_goodbye;
+                   !one->visit[-1].left_explicitly;
         if (!one->visit || kind->places[i].index < one->visit->first ||
             one->seconds > one->visit->end)
             continue;
@@ -138,7 +139,7 @@ static const char *name_for(struct model *model, const struct kind *kind)
 static bool is_played(const struct model *model, const struct kind *kind)
 {
     if (!kind->sent || kind->via == VIA_CONNECT ||
-        (kind->via == VIA_HTTP && !call_is_the_games(model, kind)))
+        (kind->via == VIA_HTTP && !call_carries_game_value(model, kind)))
         return false;
     if (!kind_is_a_step(model, kind))
         return kind->via == VIA_MESSAGE ||
@@ -168,7 +169,7 @@ static void add_action(struct model *model, const struct kind *kind)
     if (action.role == ROLE_MOVE || action.role == ROLE_HEARTBEAT) {
         struct action prompted = action;
         find_prompt(model, &prompted);
-        if (prompted.role == ROLE_REFLEX ||
+        if (prompted.role == ROLE_AUTO_REPLY ||
             (action.role == ROLE_MOVE && !(model->readings & READ_NO_CONDITIONS)))
             action = prompted;
     }

@@ -108,7 +108,7 @@ static bool is_same_thing(const struct slot *slot, const struct slot *other)
 }
 
 /* NULL if an earlier slot has the same name, and so stands for this one. */
-static struct variable *variable_around(struct model *model, const struct slot *slot)
+static struct variable *variable_for_key(struct model *model, const struct slot *slot)
 {
     struct variable *variable = arena_zalloc(&model->arena, sizeof *variable);
     EACH (other, model->slots, model->slot_count) {
@@ -207,7 +207,7 @@ static void find_starts(struct model *model)
 }
 
 /* Returns the model's own variable with these rules. */
-static struct variable *adopt(struct model *model, struct variable *variable)
+static struct variable *register_variable(struct model *model, struct variable *variable)
 {
     if (!variable || variable->name)
         return variable;
@@ -228,13 +228,13 @@ void learn_conditions(struct model *model)
 {
     double(*best)[2] = arena_zalloc(&model->arena, model->action_count * sizeof *best);
     EACH (slot, model->slots, model->slot_count) {
-        struct variable *variable = slot_is_single(*slot) ? variable_around(model, *slot) : NULL;
+        struct variable *variable = slot_is_single(*slot) ? variable_for_key(model, *slot) : NULL;
         if (variable)
             try_variable(model, variable, best);
     }
     EACH (action, model->actions, model->action_count) {
-        action->turn.variable = adopt(model, action->turn.variable);
-        action->phase.variable = adopt(model, action->phase.variable);
+        action->turn.variable = register_variable(model, action->turn.variable);
+        action->phase.variable = register_variable(model, action->phase.variable);
         action->after = action->turn.variable ? NULL : action->after;
         action->once &= !action->after && !(action->turn.variable && action->kind->count > 2);
     }

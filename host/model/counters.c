@@ -45,8 +45,8 @@ static bool is_on_same_connection(const struct model *model, const struct occurr
 }
 
 /* Bets of 10, 20 and 30 rise too, so a counter must rise by one, and from a common start. */
-static bool counts(const struct model *model, const struct occurrence *all, uint32_t count,
-                   bool is_named_so, bool spans_kinds, double *first)
+static bool is_counter(const struct model *model, const struct occurrence *all, uint32_t count,
+                       bool is_named_so, bool spans_kinds, double *first)
 {
     enum { STEPS_WITH_NO_HINT = 6 };
     uint32_t steps = 0, by_one = 0, other_starts = 0;
@@ -94,12 +94,13 @@ static void find_counter(struct model *model, struct slot *slot)
     bool is_named_so = slot->has_own_key && name_has_word(slot->key, COUNTER_WORDS);
     if (count)
         qsort(all, count, sizeof *all, by_place);
-    if (count && counts(model, all, count, is_named_so, kinds > 1, &first)) {
+    if (count && is_counter(model, all, count, is_named_so, kinds > 1, &first)) {
         EACH (other, model->slots, model->slot_count)
             if (is_alike(slot, *other))
                 make_counter(model, *other, first);
-    } else if (counts(model, slot->all, slot->count,
-                      is_named_so && name_has_word(slot->key, "seq\0sequence\0"), false, &first)) {
+    } else if (is_counter(model, slot->all, slot->count,
+                          is_named_so && name_has_word(slot->key, "seq\0sequence\0"), false,
+                          &first)) {
         make_counter(model, slot, first);
     }
     free(all);
@@ -118,7 +119,7 @@ static void find_second_counter(struct model *model, struct slot *slot)
     }
 }
 
-static bool tells_time(const struct model *model, const struct slot *slot, double per_second)
+static bool is_clock(const struct model *model, const struct slot *slot, double per_second)
 {
     enum { DAY_SECONDS = 86400, FEWEST_STEPS = 2 };
     uint32_t steps = 0, in_step = 0;
@@ -148,7 +149,7 @@ static void find_clock(const struct model *model, struct slot *slot)
 {
     static const double units[] = {1000, 1};
     EACH (per_second, units, COUNT_OF(units)) {
-        if (slot->origin || !tells_time(model, slot, *per_second))
+        if (slot->origin || !is_clock(model, slot, *per_second))
             continue;
         slot->origin = ORIGIN_CLOCK;
         slot->per_second = *per_second;
@@ -156,7 +157,7 @@ static void find_clock(const struct model *model, struct slot *slot)
     }
 }
 
-static bool is_open_leaf(const struct model *model, const struct slot *slot)
+static bool is_unexplained_leaf(const struct model *model, const struct slot *slot)
 {
     EACH (path, model->sent_type.paths, model->sent_type.count)
         if (strcmp(*path, slot->path) == 0)
@@ -168,12 +169,12 @@ static bool is_open_leaf(const struct model *model, const struct slot *slot)
 void learn_counters(struct model *model)
 {
     EACH (slot, model->slots, model->slot_count)
-        if (is_open_leaf(model, *slot))
+        if (is_unexplained_leaf(model, *slot))
             find_counter(model, *slot);
     EACH (slot, model->slots, model->slot_count) {
-        if (is_open_leaf(model, *slot) && (*slot)->parent)
+        if (is_unexplained_leaf(model, *slot) && (*slot)->parent)
             find_second_counter(model, *slot);
-        if (is_open_leaf(model, *slot))
+        if (is_unexplained_leaf(model, *slot))
             find_clock(model, *slot);
     }
 }

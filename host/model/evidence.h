@@ -32,7 +32,7 @@ bool learn_from_server(struct model *model, struct slot *sent);
 bool learn_from_host(struct model *model, struct slot *sent);
 void learn_conditions(struct model *model);
 /* Whether an HTTP call gives, or is given, a value of the game's. */
-bool call_is_the_games(const struct model *model, const struct kind *kind);
+bool call_carries_game_value(const struct model *model, const struct kind *kind);
 /* Whether it is sent on one of the ways into play. */
 bool kind_is_a_step(const struct model *model, const struct kind *kind);
 

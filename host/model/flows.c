@@ -188,7 +188,8 @@ static void add_removals(struct model *model, struct variable *list)
     }
 }
 
-static struct variable *adopt(struct model *model, const struct variable *found, const char *name)
+static struct variable *register_variable(struct model *model, const struct variable *found,
+                                          const char *name)
 {
     EACH (known, model->variables, model->variable_count) {
         bool is_same = (*known)->is_list == found->is_list && (*known)->source <= SOURCE_HOST;
@@ -233,11 +234,11 @@ bool learn_from_server(struct model *model, struct slot *sent)
     if (!is_found || !rules[0].slot)
         return false;
     sent->origin = ORIGIN_VARIABLE;
-    sent->variable =
-        adopt(model, &found,
-              rules[0].slot->has_own_key && (!sent->has_own_key || sent->kind->via != VIA_MESSAGE)
-                  ? rules[0].slot->key
-                  : sent->key);
+    sent->variable = register_variable(
+        model, &found,
+        rules[0].slot->has_own_key && (!sent->has_own_key || sent->kind->via != VIA_MESSAGE)
+            ? rules[0].slot->key
+            : sent->key);
     return true;
 }
 
@@ -252,24 +253,24 @@ static bool is_a_reply(const struct model *model, const struct sighting *seen)
 }
 
 /* Where the server gave a player this value, before the player had sent it; or NULL. */
-static const struct sighting *gift_to(const struct model *model, uint32_t player,
-                                      const struct occurrence *sample)
+static const struct sighting *first_given_to(const struct model *model, uint32_t player,
+                                             const struct occurrence *sample)
 {
-    const struct sighting *gift = NULL;
+    const struct sighting *given = NULL;
     uint32_t first_sent = UINT32_MAX;
-    bool is_telling = value_is_distinctive(sample->value) ||
-                      (value_text(sample->value) && sample->value->size >= SHORTEST_CODE);
+    bool is_informative = value_is_distinctive(sample->value) ||
+                          (value_text(sample->value) && sample->value->size >= SHORTEST_CODE);
     EACH_SIGHTING (seen, model, sample->hash) {
         if (seen->player != player)
             continue;
         if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER)
             first_sent = MIN(seen->first, first_sent);
-        else if ((!gift || seen->first < gift->first) && is_a_reply(model, seen) &&
-                 (is_telling || names_an_id(seen->slot) ||
+        else if ((!given || seen->first < given->first) && is_a_reply(model, seen) &&
+                 (is_informative || names_an_id(seen->slot) ||
                   name_has_word(seen->slot->key, ROOM_WORDS)))
-            gift = seen;
+            given = seen;
     }
-    return gift && gift->first < first_sent ? gift : NULL;
+    return given && given->first < first_sent ? given : NULL;
 }
 
 /* The slot in which the server first gave this value to anyone, if that was another player. */
@@ -279,10 +280,10 @@ static const struct slot *given_to_another(const struct model *model,
     const struct sighting *first = NULL;
     double earliest = seconds_at(model, sample->at);
     for (uint32_t player = 0; player < model->recording->player_count; player++) {
-        const struct sighting *gift = gift_to(model, player, sample);
-        if (gift && seconds_at(model, (struct place){player, gift->first}) <= earliest) {
-            earliest = seconds_at(model, (struct place){player, gift->first});
-            first = gift;
+        const struct sighting *given = first_given_to(model, player, sample);
+        if (given && seconds_at(model, (struct place){player, given->first}) <= earliest) {
+            earliest = seconds_at(model, (struct place){player, given->first});
+            first = given;
         }
     }
     /* What a player sent before anyone was given it is that player's own, such as its id. */
@@ -304,7 +305,7 @@ bool learn_from_host(struct model *model, struct slot *sent)
     EACH (sample, sent->all, may_be_code && sent->all[0].value->type < ST_ARRAY ? sent->count : 0) {
         const struct slot *slot = given_to_another(model, sample);
         /* Two players who are each given the same value, as from a queue, need not share it. */
-        if (gift_to(model, sample->at.player, sample)) {
+        if (first_given_to(model, sample->at.player, sample)) {
             hosts++;
         } else if (slot && slot_before(slot, sample->at)) {
             /* Every player has its own value there, so this may be another's id, and no room's. */
@@ -318,9 +319,9 @@ bool learn_from_host(struct model *model, struct slot *sent)
         return false;
     struct rule rule = {VERB_SET, given->kind, given};
     sent->origin = ORIGIN_VARIABLE;
-    sent->variable =
-        adopt(model, &(struct variable){.rules = &rule, .rule_count = 1},
-              given->has_own_key && strcasecmp(given->key, "id") != 0 ? given->key : "code");
+    sent->variable = register_variable(
+        model, &(struct variable){.rules = &rule, .rule_count = 1},
+        given->has_own_key && strcasecmp(given->key, "id") != 0 ? given->key : "code");
     sent->variable->source = SOURCE_HOST;
     return true;
 }

@@ -3,7 +3,7 @@
 
 enum { MOST_STEPS = 16 };
 
-bool call_is_the_games(const struct model *model, const struct kind *kind)
+bool call_carries_game_value(const struct model *model, const struct kind *kind)
 {
     if (kind->is_needed || kind->is_entry)
         return true;
@@ -14,7 +14,7 @@ bool call_is_the_games(const struct model *model, const struct kind *kind)
 }
 
 /* Whether a kind says who the player is, or proves it. */
-static bool introduces(const struct model *model, const struct kind *kind)
+static bool identifies_player(const struct model *model, const struct kind *kind)
 {
     EACH (slot, model->slots, model->slot_count) {
         const struct variable *variable = (*slot)->kind == kind ? (*slot)->variable : NULL;
@@ -135,7 +135,7 @@ static bool continues_login(const struct model *model, const struct kind *kind,
     if (!is_sent_rarely(model, kind) || !kind->is_early || kind->is_leave)
         return false;
     if ((is_everyones || is_alone) &&
-        (introduces(model, kind) || (kind->is_needed && !model->has_rooms)))
+        (identifies_player(model, kind) || (kind->is_needed && !model->has_rooms)))
         return true;
     return (is_first_message && (is_everyones || kind->count == 1)) ||
            (is_alone && uses_reply_to(model, kind, last_step)) ||
@@ -146,18 +146,18 @@ static struct route steps_into(struct model *model, const struct visit *visit)
 {
     struct route steps = {0};
     const struct kind *entry = entry_of(model, visit);
-    bool is_connected = false, tried_entry = false, has_spoken = false;
+    bool is_connected = false, tried_entry = false, has_sent_message = false;
     for (struct place at = {visit->player, 0}; at.index <= visit->last; at.index++) {
         const struct exchange *one = exchange_at(model, at);
         const struct kind *kind = one->kind;
         if (!one->sent || kind->interval ||
-            (one->via == VIA_HTTP && !call_is_the_games(model, kind)))
+            (one->via == VIA_HTTP && !call_carries_game_value(model, kind)))
             continue;
         if (at.index < visit->entry) {
             tried_entry |= kind == entry;
             if (one->via == VIA_CONNECT
                     ? !is_connected
-                    : !tried_entry && (kind->is_needed || introduces(model, kind) ||
+                    : !tried_entry && (kind->is_needed || identifies_player(model, kind) ||
                                        (all_sent_before_entry(model, visit, kind) &&
                                         (!is_connected || is_sent_rarely(model, kind)))))
                 add_step(model, &steps, at, true);
@@ -166,13 +166,14 @@ static struct route steps_into(struct model *model, const struct visit *visit)
         } else if (one->via != VIA_CONNECT && steps.count &&
                    continues_login(model, kind,
                                    exchange_at(model, steps.all[steps.count - 1].example)->kind,
-                                   !has_spoken)) {
-            add_step(model, &steps, at, !has_spoken || kind->is_needed || introduces(model, kind));
+                                   !has_sent_message)) {
+            add_step(model, &steps, at,
+                     !has_sent_message || kind->is_needed || identifies_player(model, kind));
         } else {
             break;
         }
         is_connected |= one->via == VIA_CONNECT;
-        has_spoken |= one->via == VIA_MESSAGE;
+        has_sent_message |= one->via == VIA_MESSAGE;
     }
     return steps;
 }
@@ -234,7 +235,7 @@ static void find_roles(struct model *model)
 
 /* Whether something that was sent holds a value that the player last had on an earlier connection.
  */
-static bool recalls(const struct model *model, struct place at, uint32_t since)
+static bool reuses_earlier_value(const struct model *model, struct place at, uint32_t since)
 {
     EACH (slot, model->slots, model->slot_count) {
         const st_value *value = (*slot)->kind == exchange_at(model, at)->kind && (*slot)->variable
@@ -255,14 +256,14 @@ static void find_resume_of(struct model *model, uint32_t number)
     for (uint32_t start = 1; start < player->count && !model->resume.count; start++) {
         const struct visit *visit = player->all[start - 1].visit;
         if (player->all[start].connection == player->all[start - 1].connection || !visit ||
-            (visit->said_goodbye && visit->end < player->all[start].seconds))
+            (visit->left_explicitly && visit->end < player->all[start].seconds))
             continue;
         struct route steps = {0};
         bool is_connected = false, is_resume = false;
         for (struct place at = {number, start}; at.index < player->count; at.index++) {
             const struct exchange *one = exchange_at(model, at);
             if (!one->sent || one->kind->interval ||
-                (one->via == VIA_HTTP && !call_is_the_games(model, one->kind)))
+                (one->via == VIA_HTTP && !call_carries_game_value(model, one->kind)))
                 continue;
             bool is_login = has_step(model, &model->login, one->kind) ||
                             has_step(model, &model->join, one->kind);
@@ -271,15 +272,15 @@ static void find_resume_of(struct model *model, uint32_t number)
             if (is_connected && !is_login && !(is_own && (!is_resume || one->kind->is_needed)))
                 break;
             add_step(model, &steps, at, true);
-            is_resume |=
-                recalls(model, at, start) && (!one->visit || one->visit->room == visit->room);
+            is_resume |= reuses_earlier_value(model, at, start) &&
+                         (!one->visit || one->visit->room == visit->room);
             is_connected |= one->via == VIA_CONNECT;
         }
         /* A player who does not say who it is again is known by its cookie. */
         bool is_introduced = !model->has_rooms || !player->all[start].visit ||
                              player->all[start].visit->room != visit->room;
         EACH (step, steps.all, steps.count)
-            is_introduced |= introduces(model, exchange_at(model, step->example)->kind) ||
+            is_introduced |= identifies_player(model, exchange_at(model, step->example)->kind) ||
                              exchange_at(model, step->example)->sets_cookie;
         bool uses_cookie = false;
         EACH (step, model->login.all, model->login.count)

@@ -104,7 +104,7 @@ struct visit {
     uint64_t room;
     uint32_t last_move; /* the index of the last message that only a player in a room sends */
     double start, end;
-    bool opened_room, said_goodbye;
+    bool opened_room, left_explicitly;
 };
 
 struct route_step {
@@ -117,7 +117,7 @@ struct route {
     uint32_t count;
 };
 
-enum role { ROLE_MOVE, ROLE_LEAVE, ROLE_ENTER, ROLE_REFLEX, ROLE_HEARTBEAT };
+enum role { ROLE_MOVE, ROLE_LEAVE, ROLE_ENTER, ROLE_AUTO_REPLY, ROLE_HEARTBEAT };
 enum where { ANYWHERE, IN_ROOM, IN_LOBBY };
 
 /* A variable equals another, or else a value. */
@@ -146,7 +146,7 @@ struct type_place {
 };
 
 /* The reconnect window, in seconds, where no recorded player was seen to drop and be removed. */
-enum { NEVER_SEEN_TO_GO = 3600 };
+enum { UNKNOWN_RECONNECT_WINDOW = 3600 };
 
 struct roster {
     struct variable *players; /* or NULL */

@@ -6,9 +6,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { LONGEST_MADE_UP = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
+enum { LONGEST_GENERATED = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
 
-#define LOOKS_WORDS                                                                                \
+#define COSMETIC_WORDS                                                                             \
     "color\0colour\0avatar\0skin\0class\0team\0icon\0emoji\0version\0text\0message\0"
 
 static bool is_header(const struct slot *slot)
@@ -36,11 +36,11 @@ static const char *form_of(struct arena *arena, const char *text)
     return form;
 }
 
-static bool is_short_enough_to_make_up(const struct slot *slot)
+static bool is_short_enough_to_generate(const struct slot *slot)
 {
     EACH (one, slot->all, slot->count)
         if (value_text(one->value) &&
-            (one->value->size > LONGEST_MADE_UP || text_starts_with(one->value->text, "eyJ")))
+            (one->value->size > LONGEST_GENERATED || text_starts_with(one->value->text, "eyJ")))
             return false;
     return !slot_follows_bearer(slot);
 }
@@ -51,24 +51,24 @@ static bool learn_from_own(struct model *model, struct slot *slot)
     const struct occurrence *sample = &slot->all[0];
     EACH_SIGHTING (seen, model, sample->hash) {
         struct slot *earlier = (struct slot *)seen->slot;
-        bool is_made_up = earlier->variable && earlier->variable->source >= SOURCE_AGENT;
+        bool is_generated = earlier->variable && earlier->variable->source >= SOURCE_AGENT;
         bool is_numbered = earlier->kind != slot->kind && strcmp(earlier->path, slot->path) == 0 &&
                            (earlier->origin == ORIGIN_COUNTER || earlier->origin == ORIGIN_RANDOM);
         if (seen->player != sample->at.player || seen->first > sample->at.index ||
-            !(is_made_up || is_numbered))
+            !(is_generated || is_numbered))
             continue;
         struct variable kept = {.rules = &(struct rule){VERB_SENT, earlier->kind, earlier},
                                 .rule_count = 1};
         uint32_t hits = 0;
         EACH (one, slot->all, slot->count) {
             const struct occurrence *held =
-                variable_before(is_made_up ? earlier->variable : &kept,
+                variable_before(is_generated ? earlier->variable : &kept,
                                 (struct place){one->at.player, one->at.index + 1});
             hits += held && held->hash == one->hash;
         }
-        if (hits * 10 < slot->count * 8 || (!is_made_up && earlier->count > slot->count * 4))
+        if (hits * 10 < slot->count * 8 || (!is_generated && earlier->count > slot->count * 4))
             continue;
-        if (!is_made_up && !earlier->kept_in) {
+        if (!is_generated && !earlier->kept_in) {
             earlier->kept_in = variable_new(
                 model,
                 arena_printf(&model->arena, "%s_id", kind_name(&model->arena, earlier->kind)),
@@ -76,7 +76,7 @@ static bool learn_from_own(struct model *model, struct slot *slot)
             variable_add_rule(model, earlier->kept_in, VERB_SENT, earlier);
         }
         slot->origin = ORIGIN_VARIABLE;
-        slot->variable = is_made_up ? earlier->variable : earlier->kept_in;
+        slot->variable = is_generated ? earlier->variable : earlier->kept_in;
         return true;
     }
     return false;
@@ -119,8 +119,8 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
 }
 
 /* A host and a guest give their names in different messages, which is one variable all the same. */
-static void make_up(struct model *model, struct slot *slot, enum source source,
-                    const struct slot *echo)
+static void mark_generated(struct model *model, struct slot *slot, enum source source,
+                           const struct slot *echo)
 {
     struct variable *variable = NULL;
     EACH (known, model->variables, model->variable_count) {
@@ -154,7 +154,7 @@ static void make_up(struct model *model, struct slot *slot, enum source source,
     slot->variable = variable;
 }
 
-static bool is_first_made_up(const struct slot *slot)
+static bool is_first_generated(const struct slot *slot)
 {
     EACH (sibling, slot->parent ? slot->parent->children : slot->kind->roots,
           slot->parent ? slot->parent->child_count : slot->kind->root_count)
@@ -177,7 +177,7 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
         (value_text(value) && !value->size) ||
         !(is_named_so || (slot->is_shared && slot_is_distinctive(slot) && value_text(value))))
         return false;
-    make_up(model, slot, SOURCE_GROUP, NULL);
+    mark_generated(model, slot, SOURCE_GROUP, NULL);
     return true;
 }
 
@@ -186,7 +186,7 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
     const char *text = value_text(slot->all[0].value);
     bool is_one_of_several = slot_player_count(slot) > 1;
     bool is_name = name_has_word(slot->key, NAME_WORDS) && !name_has_word(slot->key, ROOM_WORDS) &&
-                   (slot->has_own_key || is_first_made_up(slot));
+                   (slot->has_own_key || is_first_generated(slot));
     bool is_id =
         slot_is_distinctive(slot) &&
         (is_one_of_several || spread->heard ? text || name_has_word(slot->key, ID_WORDS)
@@ -198,18 +198,18 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
                     (spread->heard * 2 >= slot->count ||
                      (is_first_message && (slot_player_count(slot) > 2 ||
                                            name_has_word(slot->key, LOGIN_WORDS "hello\0")))) &&
-                    is_first_made_up(slot);
+                    is_first_generated(slot);
     bool is_account = kind_has_password(model, slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
-        !is_short_enough_to_make_up(slot) ||
-        (slot->has_own_key && name_has_word(slot->key, LOOKS_WORDS)) ||
+        !is_short_enough_to_generate(slot) ||
+        (slot->has_own_key && name_has_word(slot->key, COSMETIC_WORDS)) ||
         !((is_name && text) || is_id || is_shown) ||
         (slot->count - spread->repeats) * 2 > slot_player_count(slot) * 3 + 1)
         return false;
     bool is_fixed = is_account || model->readings & READ_NAMES_AS_ACCOUNTS;
     if (is_fixed && slot_may_be_secret(slot))
         return false;
-    make_up(model, slot, SOURCE_AGENT, spread->echo);
+    mark_generated(model, slot, SOURCE_AGENT, spread->echo);
     if (is_fixed) {
         slot->variable->account = slot->variable->name;
         slot->variable->is_fixed = true;
@@ -227,7 +227,7 @@ static bool learn_as_request_id(struct model *model, struct slot *slot, const st
                         value_get(slot->parent->all[0].value, "payload"));
     bool is_new_each_time =
         slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
-        is_short_enough_to_make_up(slot) && value_is_distinctive(value) && value_text(value) &&
+        is_short_enough_to_generate(slot) && value_is_distinctive(value) && value_text(value) &&
         !secrets_name_suggests_one(slot->key) &&
         (slot_looks_random(slot) ||
          (slot_is_distinctive(slot) && name_has_word(slot->key, ID_WORDS "nonce\0")));

@@ -143,7 +143,7 @@ static void consider(struct model *model, struct choice *best, struct identity i
         return;
     struct roster roster = learn_roster(model, &identity);
     score += 100 * roster.is_sure + 20 * (roster.players != NULL) +
-             10 * (roster.is_sure && roster.reconnect_window < NEVER_SEEN_TO_GO);
+             10 * (roster.is_sure && roster.reconnect_window < UNKNOWN_RECONNECT_WINDOW);
     if (score > best->score)
         *best = (struct choice){identity, roster, score};
 }
@@ -164,13 +164,13 @@ static void relate_slot(struct model *model, const struct identity *identity, st
         room += message->visit && message->visit->room == one->hash &&
                 one->at.index > message->visit->first;
     }
-    bool is_telling =
+    bool is_informative =
         slot_is_distinctive(slot) || value_text(slot->all[0].value) || slot->variable ||
         (slot->has_own_key && name_has_word(slot->key, ID_WORDS "target\0seat\0player\0to\0")) ||
         count > 8;
     bool is_part = slot->parent && slot->parent->parent && slot->parent->parent->opening;
     if (!is_part &&
-        (!is_telling ||
+        (!is_informative ||
          (value_text(slot->all[0].value) && !slot->variable && !slot->has_own_key &&
           text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
         return;

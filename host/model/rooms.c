@@ -9,7 +9,7 @@
 static const double LINGER_SECONDS = 0.5;
 
 /* How many players had a value on its own, and not in a list. */
-static uint32_t holders_of(const struct model *model, const struct slot *slot, uint64_t hash)
+static uint32_t count_holders(const struct model *model, const struct slot *slot, uint64_t hash)
 {
     uint32_t holders = 0;
     EACH_SIGHTING (seen, model, hash)
@@ -48,7 +48,7 @@ static double room_score(const struct model *model, const struct slot *slot)
         if (i && slot->all[i].hash == slot->all[i - 1].hash &&
             slot->all[i].at.player == slot->all[i - 1].at.player)
             continue;
-        uint32_t holders = holders_of(model, slot, slot->all[i].hash);
+        uint32_t holders = count_holders(model, slot, slot->all[i].hash);
         const struct sighting *earliest =
             sighting_earliest(model, slot->all[i].hash, slot->all[i].at.player);
         changes++;
@@ -271,11 +271,11 @@ static bool is_ending(const struct model *model, const struct kind *kind)
         const struct visit *visit = exchange_at(model, *at)->visit;
         if (!ends_visit(model, *at))
             return false;
-        bool went_quiet =
+        bool stopped_sending =
             others_stay_after(model, visit) && visit->end < seconds_at(model, *at) + LINGER_SECONDS;
-        proofs += kind->sent && went_quiet
+        proofs += kind->sent && stopped_sending
                       ? 2U
-                      : has_next(model, visit) && (kind->sent || !visit->said_goodbye);
+                      : has_next(model, visit) && (kind->sent || !visit->left_explicitly);
     }
     return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry &&
            !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT;
@@ -294,7 +294,7 @@ static void find_endings(struct model *model)
                     (struct rule){VERB_CLEAR, kind, NULL};
             EACH (at, kind->places, kind->count) {
                 struct visit *visit = exchange_at(model, *at)->visit;
-                visit->said_goodbye = true;
+                visit->left_explicitly = true;
                 visit->end = MIN(seconds_at(model, *at), visit->end);
             }
         }

@@ -4,13 +4,13 @@
 #include <math.h>
 
 /* Two players' recordings never agree to the millisecond. */
-static const double SLACK_SECONDS = 0.3, PATIENCE_SECONDS = 1.5, MOST_MISSING_SECONDS = 0.6;
+static const double SLACK_SECONDS = 0.3, NOTIFY_SECONDS = 1.5, MOST_MISSING_SECONDS = 0.6;
 enum { MOST_SLOTS = 64, MOST_LISTED = 256 };
 
 #define PLAYER_WORDS                                                                               \
     "seat\0seats\0slot\0index\0player\0players\0user\0users\0members\0who\0by\0from\0"
 
-struct study {
+struct search {
     struct model *model;
     const struct identity *identity;
     const struct slot *slots[MOST_SLOTS]; /* those that hold the ids of a room's players */
@@ -36,20 +36,21 @@ const struct visit *visit_of_id(const struct model *model, const struct identity
     return nearest;
 }
 
-static const struct visit *subject_of(const struct study *study, const struct occurrence *one)
+static const struct visit *subject_of(const struct search *search, const struct occurrence *one)
 {
-    const struct exchange *message = exchange_at(study->model, one->at);
-    return visit_of_id(study->model, study->identity, one->hash, message->visit, message->seconds);
+    const struct exchange *message = exchange_at(search->model, one->at);
+    return visit_of_id(search->model, search->identity, one->hash, message->visit,
+                       message->seconds);
 }
 
 /* A slot that names players of other rooms, as a lobby's does, is about no room. */
-static void add_slot(struct study *study, const struct slot *slot)
+static void add_slot(struct search *search, const struct slot *slot)
 {
     uint32_t named = 0, tried = 0;
-    EACH (known, study->slots, study->slot_count)
+    EACH (known, search->slots, search->slot_count)
         if (*known == slot)
             return;
-    if (study->model->answer_id && strcmp(slot->path, study->model->answer_id) == 0)
+    if (search->model->answer_id && strcmp(slot->path, search->model->answer_id) == 0)
         return;
     /* A small number is a player's id only under a name that says so, and is otherwise a score. */
     if (slot->has_own_key && slot->all[0].value->type == ST_NUMBER && !slot_is_distinctive(slot) &&
@@ -58,34 +59,34 @@ static void add_slot(struct study *study, const struct slot *slot)
         return;
     EACH (one, slot->all, MIN(slot->count, MOST_LISTED)) {
         if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
-            !exchange_at(study->model, one->at)->visit)
+            !exchange_at(search->model, one->at)->visit)
             continue;
         /* A list of players has nobody twice, unlike a list of scores. */
         if (slot->is_listed && one > slot->all && one[-1].hash == one->hash &&
             memcmp(&one[-1].at, &one->at, sizeof one->at) == 0)
             return;
         tried++;
-        named += subject_of(study, one) != NULL;
+        named += subject_of(search, one) != NULL;
     }
-    if (named && named * 20 >= tried * 19 && study->slot_count < MOST_SLOTS && !slot->kind->sent)
-        study->slots[study->slot_count++] = slot;
+    if (named && named * 20 >= tried * 19 && search->slot_count < MOST_SLOTS && !slot->kind->sent)
+        search->slots[search->slot_count++] = slot;
 }
 
 /* Whether the observer heard of the same player between two times, counted from this occurrence. */
-static bool is_mentioned(const struct study *study, const struct occurrence *one, double from,
+static bool is_mentioned(const struct search *search, const struct occurrence *one, double from,
                          double until)
 {
-    const struct exchange *message = exchange_at(study->model, one->at);
-    EACH (slot, study->slots, study->slot_count) {
+    const struct exchange *message = exchange_at(search->model, one->at);
+    EACH (slot, search->slots, search->slot_count) {
         const struct occurrence *last =
             slot_before(*slot, (struct place){one->at.player, message->visit->last + 1});
         for (uint32_t i = last ? (uint32_t)(last - (*slot)->all) + 1 : 0; i--;) {
             const struct occurrence *other = &(*slot)->all[i];
-            double seconds = seconds_at(study->model, other->at) - message->seconds;
+            double seconds = seconds_at(search->model, other->at) - message->seconds;
             if (other->at.player != one->at.player || seconds < from)
                 break;
             if (other->hash == one->hash && seconds < until &&
-                subject_of(study, other) == subject_of(study, one))
+                subject_of(search, other) == subject_of(search, one))
                 return true;
         }
     }
@@ -93,23 +94,23 @@ static bool is_mentioned(const struct study *study, const struct occurrence *one
 }
 
 /* An arrival is the first that is heard of a player, and a departure the last. */
-static bool announces(const struct study *study, const struct slot *slot, enum verb verb)
+static bool announces(const struct search *search, const struct slot *slot, enum verb verb)
 {
     uint32_t proofs = 0;
-    EACH (other, study->slots, study->slot_count)
+    EACH (other, search->slots, search->slot_count)
         if (!slot->is_listed && (*other)->is_listed && slot_value_at(*other, slot->all[0].at))
             return false;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(study->model, one->at);
-        const struct visit *subject = subject_of(study, one), *observer = message->visit;
+        const struct exchange *message = exchange_at(search->model, one->at);
+        const struct visit *subject = subject_of(search, one), *observer = message->visit;
         if (!subject || subject->player == one->at.player)
             continue;
         double since = message->seconds - fmax(subject->start, observer->start);
         if (verb == VERB_ADD
-                ? since > PATIENCE_SECONDS ||
-                      is_mentioned(study, one, -fmax(since, 0) - SLACK_SECONDS, -SLACK_SECONDS / 3)
+                ? since > NOTIFY_SECONDS ||
+                      is_mentioned(search, one, -fmax(since, 0) - SLACK_SECONDS, -SLACK_SECONDS / 3)
                 : message->seconds < subject->end - SLACK_SECONDS ||
-                      is_mentioned(study, one, SLACK_SECONDS, INFINITY))
+                      is_mentioned(search, one, SLACK_SECONDS, INFINITY))
             return false;
         proofs += verb == VERB_ADD ? subject->start > observer->start
                                    : observer->end > message->seconds + SLACK_SECONDS / 3;
@@ -117,29 +118,29 @@ static bool announces(const struct study *study, const struct slot *slot, enum v
     return proofs;
 }
 
-static bool is_surely_there(const struct study *study, const struct visit *observer,
+static bool is_surely_there(const struct search *search, const struct visit *observer,
                             const struct visit *other, double seconds, double slack)
 {
     return other->room == observer->room && other->player != observer->player &&
-           study->is_listed[other - study->model->visits] && seconds > other->start + slack &&
+           search->is_listed[other - search->model->visits] && seconds > other->start + slack &&
            seconds < other->end - SLACK_SECONDS;
 }
 
 /* Whether each message with this list had everyone in it who was in the room. */
-static bool lists_everyone(const struct study *study, const struct slot *slot)
+static bool lists_everyone(const struct search *search, const struct slot *slot)
 {
     uint32_t messages = 0, short_ones = 0;
     for (uint32_t start = 0, end = 0; start < slot->count; start = end) {
-        const struct exchange *message = exchange_at(study->model, slot->all[start].at);
-        while (end < slot->count && exchange_at(study->model, slot->all[end].at) == message)
+        const struct exchange *message = exchange_at(search->model, slot->all[start].at);
+        while (end < slot->count && exchange_at(search->model, slot->all[end].at) == message)
             end++;
         bool is_short = false;
-        EACH (other, study->model->visits,
-              message->visit && study->model->has_rooms ? study->model->visit_count : 0) {
+        EACH (other, search->model->visits,
+              message->visit && search->model->has_rooms ? search->model->visit_count : 0) {
             bool is_missing =
-                is_surely_there(study, message->visit, other, message->seconds, SLACK_SECONDS * 2);
+                is_surely_there(search, message->visit, other, message->seconds, SLACK_SECONDS * 2);
             for (uint32_t i = start; is_missing && i < end; i++)
-                is_missing = subject_of(study, &slot->all[i]) != other;
+                is_missing = subject_of(search, &slot->all[i]) != other;
             is_short |= is_missing;
         }
         messages++;
@@ -153,19 +154,19 @@ struct trial {
     double longest_missing; /* seconds for which a player was there and not listed */
     double missing;         /* the same, summed over each pair of players */
     double longest_stay;    /* seconds for which one who dropped stayed listed, until it went */
-    uint32_t pairs, drops, ghosts;
-    uint32_t strangers; /* players who were together, and one never listed the other */
+    uint32_t pairs, drops, stale_entries;
+    uint32_t never_listed; /* players who were together, and one never listed the other */
 };
 
 /* Follows one observer's list for one other visit. */
-static void try_pair(const struct study *study, const struct variable *players,
+static void try_pair(const struct search *search, const struct variable *players,
                      const struct visit *observer, const struct visit *other, struct trial *trial)
 {
     bool is_listed = false, was_ever_listed = false;
     double missing_since = INFINITY, longest_missing = 0;
     for (struct place at = {observer->player, observer->entry}; at.index <= observer->last;
          at.index++) {
-        const struct exchange *message = exchange_at(study->model, at);
+        const struct exchange *message = exchange_at(search->model, at);
         bool was_listed = is_listed;
         EACH (rule, players->rules, players->rule_count) {
             const struct occurrence *last =
@@ -175,7 +176,7 @@ static void try_pair(const struct study *study, const struct variable *players,
             bool is_named = false, is_filled = last && last->at.index == at.index;
             for (uint32_t i = is_filled ? (uint32_t)(last - rule->slot->all) + 1 : 0;
                  i-- && memcmp(&rule->slot->all[i].at, &at, sizeof at) == 0;) {
-                const struct visit *subject = subject_of(study, &rule->slot->all[i]);
+                const struct visit *subject = subject_of(search, &rule->slot->all[i]);
                 is_named |= subject && subject->player == other->player;
             }
             is_listed = rule->verb == VERB_SET ? (is_filled ? is_named : is_listed)
@@ -183,13 +184,13 @@ static void try_pair(const struct study *study, const struct variable *players,
                                                : is_listed;
         }
         /* An observer who had to ask before it heard of a newcomer would not hear of the next. */
-        trial->strangers += is_listed && !was_ever_listed && message->kind->is_answer &&
-                            message->cause && !message->cause->kind->is_entry &&
-                            other->start > observer->start + SLACK_SECONDS;
+        trial->never_listed += is_listed && !was_ever_listed && message->kind->is_answer &&
+                               message->cause && !message->cause->kind->is_entry &&
+                               other->start > observer->start + SLACK_SECONDS;
         was_ever_listed |= is_listed;
         bool is_missing = !is_listed &&
-                          is_surely_there(study, observer, other, message->seconds, 0) &&
-                          is_surely_there(study, other, observer, message->seconds, 0);
+                          is_surely_there(search, observer, other, message->seconds, 0) &&
+                          is_surely_there(search, other, observer, message->seconds, 0);
         missing_since = is_missing ? fmin(missing_since, message->seconds) : INFINITY;
         longest_missing = fmax(longest_missing, message->seconds - missing_since);
         double stay = message->seconds - other->end;
@@ -197,9 +198,9 @@ static void try_pair(const struct study *study, const struct variable *players,
             continue;
         /* A list that the observer had to ask for says nothing of when the server let a player go.
          */
-        const struct exchange *cause = sent_before(study->model, at);
-        if (other->said_goodbye) {
-            trial->ghosts += stay > MOST_MISSING_SECONDS;
+        const struct exchange *cause = sent_before(search->model, at);
+        if (other->left_explicitly) {
+            trial->stale_entries += stay > MOST_MISSING_SECONDS;
         } else if (!message->kind->is_answer &&
                    !(cause && cause->kind->reply == message->kind &&
                      message->seconds - cause->seconds < SLACK_SECONDS / 3)) {
@@ -208,42 +209,41 @@ static void try_pair(const struct study *study, const struct variable *players,
         }
     }
     /* Where rooms have no ids, two players who never list each other were simply not together. */
-    if (was_ever_listed || study->model->has_rooms) {
+    if (was_ever_listed || search->model->has_rooms) {
         trial->longest_missing = fmax(trial->longest_missing, longest_missing);
         trial->missing += longest_missing;
     }
     trial->pairs += was_ever_listed;
-    trial->strangers +=
-        !was_ever_listed && longest_missing > SLACK_SECONDS && study->model->has_rooms;
-    bool came_back = other + 1 < study->model->visits + study->model->visit_count &&
+    trial->never_listed +=
+        !was_ever_listed && longest_missing > SLACK_SECONDS && search->model->has_rooms;
+    bool came_back = other + 1 < search->model->visits + search->model->visit_count &&
                      other[1].player == other->player && other[1].room == other->room;
-    trial->ghosts += is_listed && other->said_goodbye && !came_back &&
-                     observer->end > other->end + PATIENCE_SECONDS;
+    trial->stale_entries += is_listed && other->left_explicitly && !came_back &&
+                            observer->end > other->end + NOTIFY_SECONDS;
 }
 
-static struct trial try_rules(const struct study *study, const struct variable *players)
+static struct trial try_rules(const struct search *search, const struct variable *players)
 {
     struct trial trial = {0};
-    EACH (observer, study->model->visits, study->model->visit_count)
-        EACH (other, study->model->visits, study->model->visit_count)
+    EACH (observer, search->model->visits, search->model->visit_count)
+        EACH (other, search->model->visits, search->model->visit_count)
             if (other->room == observer->room && other->player != observer->player &&
                 other->start <= observer->end && observer->start <= other->end)
-                try_pair(study, players, observer, other, &trial);
+                try_pair(search, players, observer, other, &trial);
     return trial;
 }
 
 /* Whether it was the first list that some player got as it came in, or only ever came then. */
-static bool comes_on_entering(const struct study *study, const struct slot *slot)
+static bool comes_on_entering(const struct search *search, const struct slot *slot)
 {
     bool is_always_early = true;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(study->model, one->at),
-                              *cause = sent_before(study->model, one->at);
-        bool is_first =
-            message->visit && message->seconds < message->visit->start + PATIENCE_SECONDS;
+        const struct exchange *message = exchange_at(search->model, one->at),
+                              *cause = sent_before(search->model, one->at);
+        bool is_first = message->visit && message->seconds < message->visit->start + NOTIFY_SECONDS;
         is_always_early &=
             is_first && cause && cause->kind->is_early && cause->kind->reply == message->kind;
-        EACH (other, study->slots, is_first ? study->slot_count : 0) {
+        EACH (other, search->slots, is_first ? search->slot_count : 0) {
             const struct occurrence *earlier =
                 (*other)->is_listed ? slot_before(*other, one->at) : NULL;
             is_first &= !earlier || earlier->at.index < message->visit->first;
@@ -260,89 +260,89 @@ static bool comes_on_entering(const struct study *study, const struct slot *slot
  */
 enum { LIST_ON_ENTERING, LIST_AT_TIMES, LIST_EACH_TICK, LIST_RANKS };
 
-static void add_list(const struct study *study, struct variable *players, const struct slot *list,
-                     bool must_mend)
+static void add_list(const struct search *search, struct variable *players, const struct slot *list,
+                     bool must_improve)
 {
     EACH (rule, players->rules, players->rule_count)
         if (rule->verb == VERB_SET && slot_value_at(rule->slot, list->all[0].at))
             return;
-    if (variable_has_slot(players, list) || !lists_everyone(study, list))
+    if (variable_has_slot(players, list) || !lists_everyone(search, list))
         return;
-    struct trial before = must_mend ? try_rules(study, players) : (struct trial){0};
-    variable_add_rule(study->model, players, VERB_SET, list);
-    struct trial after = must_mend ? try_rules(study, players) : before;
-    if (must_mend && after.missing > before.missing - SLACK_SECONDS &&
-        after.ghosts >= before.ghosts && after.pairs <= before.pairs)
+    struct trial before = must_improve ? try_rules(search, players) : (struct trial){0};
+    variable_add_rule(search->model, players, VERB_SET, list);
+    struct trial after = must_improve ? try_rules(search, players) : before;
+    if (must_improve && after.missing > before.missing - SLACK_SECONDS &&
+        after.stale_entries >= before.stale_entries && after.pairs <= before.pairs)
         players->rule_count--;
 }
 
-static void add_lists(const struct study *study, struct variable *players, int rank)
+static void add_lists(const struct search *search, struct variable *players, int rank)
 {
-    EACH (each, study->slots, study->slot_count) {
+    EACH (each, search->slots, search->slot_count) {
         const struct slot *slot = *each;
-        if (slot->is_listed && rank == (slot->kind->interval             ? LIST_EACH_TICK
-                                        : comes_on_entering(study, slot) ? LIST_ON_ENTERING
-                                                                         : LIST_AT_TIMES))
-            add_list(study, players, slot, rank > LIST_ON_ENTERING);
+        if (slot->is_listed && rank == (slot->kind->interval              ? LIST_EACH_TICK
+                                        : comes_on_entering(search, slot) ? LIST_ON_ENTERING
+                                                                          : LIST_AT_TIMES))
+            add_list(search, players, slot, rank > LIST_ON_ENTERING);
     }
     /* The same list in another message, as after a resume, is as good. */
     for (uint32_t i = 0, count = players->rule_count; i < count; i++)
-        EACH (slot, study->slots, players->rules[i].verb == VERB_SET ? study->slot_count : 0)
+        EACH (slot, search->slots, players->rules[i].verb == VERB_SET ? search->slot_count : 0)
             if ((*slot)->has_own_key && !(*slot)->kind->interval &&
                 strcmp((*slot)->path, players->rules[i].slot->path) == 0)
-                add_list(study, players, *slot, false);
+                add_list(search, players, *slot, false);
 }
 
 /* A list, or else an arrival, tells of a visit. One that nothing tells of is a watcher's. */
-static void find_listed_visits(struct study *study)
+static void find_listed_visits(struct search *search)
 {
-    struct model *model = study->model;
-    study->is_listed = arena_zalloc(&model->arena, model->visit_count * sizeof(bool));
+    struct model *model = search->model;
+    search->is_listed = arena_zalloc(&model->arena, model->visit_count * sizeof(bool));
     const struct slot *widest = NULL;
-    EACH (slot, study->slots, study->slot_count)
+    EACH (slot, search->slots, search->slot_count)
         if ((*slot)->is_listed && (!widest || (*slot)->count > widest->count))
             widest = *slot;
-    EACH (slot, study->slots, study->slot_count) {
+    EACH (slot, search->slots, search->slot_count) {
         EACH (one, (*slot)->all, (*slot)->count < MOST_LISTED * MOST_LISTED ? (*slot)->count : 0) {
-            const struct visit *subject = subject_of(study, one);
+            const struct visit *subject = subject_of(search, one);
             double seconds = seconds_at(model, one->at);
             if (subject && seconds >= subject->start - SLACK_SECONDS && seconds <= subject->end &&
                 (*slot == widest || subject->player != one->at.player))
-                study->is_listed[subject - model->visits] = true;
+                search->is_listed[subject - model->visits] = true;
         }
     }
 }
 
 struct roster learn_roster(struct model *model, const struct identity *identity)
 {
-    struct study study = {model, .identity = identity};
+    struct search search = {model, .identity = identity};
     EACH (id, identity->ids, identity->count)
         EACH_SIGHTING (seen, model, id->hash)
-            add_slot(&study, seen->slot);
-    find_listed_visits(&study);
+            add_slot(&search, seen->slot);
+    find_listed_visits(&search);
     struct variable *players = arena_zalloc(&model->arena, sizeof *players);
     *players = (struct variable){"players", .is_list = true};
-    EACH (slot, study.slots, study.slot_count)
+    EACH (slot, search.slots, search.slot_count)
         for (enum verb verb = VERB_ADD; verb <= VERB_REMOVE && !(*slot)->kind->is_answer; verb++)
-            if (!(verb == VERB_ADD && (*slot)->is_listed && lists_everyone(&study, *slot)) &&
-                announces(&study, *slot, verb))
+            if (!(verb == VERB_ADD && (*slot)->is_listed && lists_everyone(&search, *slot)) &&
+                announces(&search, *slot, verb))
                 variable_add_rule(model, players, verb, *slot);
     struct trial trial = {0};
     struct roster roster = {0};
     for (int rank = 0; rank < LIST_RANKS && !roster.is_sure; rank++) {
-        add_lists(&study, players, rank);
-        trial = try_rules(&study, players);
+        add_lists(&search, players, rank);
+        trial = try_rules(&search, players);
         roster.is_sure = trial.pairs > 1 && trial.longest_missing < MOST_MISSING_SECONDS &&
-                         !trial.ghosts && !trial.strangers;
+                         !trial.stale_entries && !trial.never_listed;
     }
     roster.players = players->rule_count ? players : NULL;
     for (uint32_t i = 0; i < model->visit_count; i++)
-        roster.has_watchers |= !study.is_listed[i] && !model->visits[i].opened_room;
+        roster.has_watchers |= !search.is_listed[i] && !model->visits[i].opened_room;
     roster.reconnect_window =
-        trial.drops ? ceil(trial.longest_stay * 1.25 + SLACK_SECONDS) : NEVER_SEEN_TO_GO;
+        trial.drops ? ceil(trial.longest_stay * 1.25 + SLACK_SECONDS) : UNKNOWN_RECONNECT_WINDOW;
     roster.evidence = roster.is_sure     ? NULL
                       : trial.pairs <= 1 ? "no two recorded players listed each other"
-                      : trial.ghosts
+                      : trial.stale_entries
                           ? "a recorded player who left would have stayed listed"
                           : "a recorded player would have been missing from another's list";
     return roster;

@@ -35,32 +35,32 @@ static _Thread_local struct watched *this_thread;
 
 static const struct {
     int number;
-    const char *deed;
+    const char *failure;
 } fatal_signals[] = {
     {SIGSEGV, "crashed (segmentation fault)"}, {SIGABRT, "aborted"},
     {SIGBUS, "crashed (bus error)"},           {SIGFPE, "crashed (arithmetic error)"},
     {SIGILL, "crashed (illegal instruction)"}, {SIGTRAP, "crashed (trap)"},
 };
 
-static void give_up(int signal_number)
+static void exit_on_alarm(int signal_number)
 {
     (void)signal_number;
     _exit(EXIT_ERROR);
 }
 
 /* Safe in a signal handler. The alarm ends a rescue that a broken heap or a held lock stops. */
-static void describe(const struct guard *guard, const char *deed)
+static void describe(const struct guard *guard, const char *failure)
 {
     if (atomic_exchange(&watch.claimed, true))
         return;
     const char *plugin = guard ? guard->plugin : NULL, *hook = guard ? guard->hook : NULL;
-    const char *in_plugin[] = {"plugin ", plugin, " ", deed, " in ", hook, NULL};
-    const char *in_host[] = {"swarmtest itself ", deed, NULL};
+    const char *in_plugin[] = {"plugin ", plugin, " ", failure, " in ", hook, NULL};
+    const char *in_host[] = {"swarmtest itself ", failure, NULL};
     size_t size = 0;
     for (const char **part = plugin ? in_plugin : in_host; *part; part++)
         for (const char *at = *part; *at && size + 1 < sizeof watch.cause; at++)
             watch.cause[size++] = *at;
-    signal(SIGALRM, give_up);
+    signal(SIGALRM, exit_on_alarm);
     alarm(RESCUE_SECONDS);
     file_write_all(STDERR_FILENO, "swarmtest: ", strlen("swarmtest: "));
     file_write_all(STDERR_FILENO, watch.cause, size);
@@ -68,9 +68,9 @@ static void describe(const struct guard *guard, const char *deed)
     watch.described = true;
 }
 
-static void await_rescue(const char *deed)
+static void await_rescue(const char *failure)
 {
-    describe(this_thread ? &this_thread->guard : NULL, deed);
+    describe(this_thread ? &this_thread->guard : NULL, failure);
     for (;;)
         pause();
 }
@@ -79,7 +79,7 @@ static void on_fatal_signal(int signal_number)
 {
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
         if (fatal_signals[i].number == signal_number)
-            await_rescue(fatal_signals[i].deed);
+            await_rescue(fatal_signals[i].failure);
 }
 
 static void on_exit_call(void)
@@ -97,10 +97,10 @@ static void look_for_hang(struct watched *thread)
     thread->calls_seen = calls;
     if (thread->stuck_us < watch.timeout_us)
         return;
-    struct buffer deed = {0};
-    buffer_printf(&deed, "hung for more than %s", time_text(watch.timeout_us).text);
-    describe(&thread->guard, deed.data);
-    buffer_free(&deed);
+    struct buffer failure = {0};
+    buffer_printf(&failure, "hung for more than %s", time_text(watch.timeout_us).text);
+    describe(&thread->guard, failure.data);
+    buffer_free(&failure);
 }
 
 static void *watchdog(void *unused)

@@ -10,19 +10,18 @@ enum { PERIOD_US = 1000, MOST_PLUGINS = 64 };
 static _Thread_local struct meter {
     struct guard *guard;
     timer_t timer;
-    struct account {
+    struct usage {
         _Atomic(const char *) plugin;
         _Atomic uint64_t periods;
-    } accounts[MOST_PLUGINS + 1]; /* the first is the host's */
+    } usages[MOST_PLUGINS + 1]; /* the first is the host's */
 } meter;
 
-static struct account *account_of(struct meter *own, const char *plugin)
+static struct usage *usage_of(struct meter *own, const char *plugin)
 {
-    struct account *account = own->accounts + (plugin != NULL);
-    while (plugin && account->plugin && account->plugin != plugin &&
-           account < own->accounts + MOST_PLUGINS)
-        account++;
-    return account;
+    struct usage *usage = own->usages + (plugin != NULL);
+    while (plugin && usage->plugin && usage->plugin != plugin && usage < own->usages + MOST_PLUGINS)
+        usage++;
+    return usage;
 }
 
 /* The meter comes with the signal, since a handler may not be the first to touch a thread's data.
@@ -34,9 +33,9 @@ static void on_period(int number, siginfo_t *info, void *context)
     if (info->si_code != SI_TIMER || !own->guard)
         return;
     const char *plugin = own->guard->serving ? NULL : own->guard->plugin;
-    struct account *account = account_of(own, plugin);
-    account->plugin = plugin;
-    account->periods += 1 + (uint64_t)info->si_overrun;
+    struct usage *usage = usage_of(own, plugin);
+    usage->plugin = plugin;
+    usage->periods += 1 + (uint64_t)info->si_overrun;
 }
 
 void meter_start(struct guard *guard)
@@ -57,8 +56,8 @@ void meter_start(struct guard *guard)
 
 uint64_t meter_read_us(const char *plugin)
 {
-    const struct account *account = account_of(&meter, plugin);
-    return account->plugin == plugin ? account->periods * PERIOD_US : 0;
+    const struct usage *usage = usage_of(&meter, plugin);
+    return usage->plugin == plugin ? usage->periods * PERIOD_US : 0;
 }
 
 void meter_stop(void)

@@ -42,21 +42,21 @@ static st_value convert_digits(struct arena *into, const char *digits)
     return (st_value){.type = ST_NUMBER, .form = NUMBER_DIGITS, .text = arena_strdup(into, digits)};
 }
 
-static st_value convert_string(struct arena *into, char *text, bool respelled)
+static st_value convert_string(struct arena *into, char *text, bool rewritten)
 {
-    if (respelled && text[0] == JSON_DIGITS_MARK)
+    if (rewritten && text[0] == JSON_DIGITS_MARK)
         return convert_digits(into, text + 1);
     size_t size = strlen(text);
     char *copy = size >= LONG_TEXT && result_arena ? text : arena_copy(into, text, size);
-    for (size_t i = 0; respelled && i < size; i++)
+    for (size_t i = 0; rewritten && i < size; i++)
         if (copy[i] == JSON_NUL_MARK)
             copy[i] = '\0';
     return (st_value){.type = ST_TEXT, .size = (uint32_t)size, .text = copy};
 }
 
-static st_value convert(struct arena *into, const cJSON *node, bool respelled);
+static st_value convert(struct arena *into, const cJSON *node, bool rewritten);
 
-static st_value convert_container(struct arena *into, const cJSON *node, bool respelled)
+static st_value convert_container(struct arena *into, const cJSON *node, bool rewritten)
 {
     uint32_t count = 0, at = 0;
     for (const cJSON *child = node->child; child; child = child->next)
@@ -64,17 +64,17 @@ static st_value convert_container(struct arena *into, const cJSON *node, bool re
     if (node->type == cJSON_Array) {
         st_value *items = arena_alloc(into, count * sizeof *items);
         for (const cJSON *child = node->child; child; child = child->next)
-            items[at++] = convert(into, child, respelled);
+            items[at++] = convert(into, child, rewritten);
         return (st_value){.type = ST_ARRAY, .size = count, .items = items};
     }
     struct member *members = arena_alloc(into, count * sizeof *members);
     for (const cJSON *child = node->child; child; child = child->next)
         members[at++] =
-            (struct member){arena_strdup(into, child->string), convert(into, child, respelled)};
+            (struct member){arena_strdup(into, child->string), convert(into, child, rewritten)};
     return (st_value){.type = ST_OBJECT, .size = count, .members = members};
 }
 
-static st_value convert(struct arena *into, const cJSON *node, bool respelled)
+static st_value convert(struct arena *into, const cJSON *node, bool rewritten)
 {
     double number = node->valuedouble;
     switch (node->type) {
@@ -86,10 +86,10 @@ static st_value convert(struct arena *into, const cJSON *node, bool respelled)
             return (st_value){.type = ST_NUMBER, .form = NUMBER_INT, .integer = (int64_t)number};
         return (st_value){.type = ST_NUMBER, .number = number};
     case cJSON_String:
-        return convert_string(into, node->valuestring, respelled);
+        return convert_string(into, node->valuestring, rewritten);
     case cJSON_Array:
     case cJSON_Object:
-        return convert_container(into, node, respelled);
+        return convert_container(into, node, rewritten);
     default:
         return *value_null();
     }
@@ -103,7 +103,7 @@ static const char *skip_space(const char *at, const char *end)
 }
 
 static const st_value *parse(struct json_reader *reader, struct arena *into, const char *text,
-                             size_t size, bool respelled)
+                             size_t size, bool rewritten)
 {
     static pthread_once_t hooks_installed = PTHREAD_ONCE_INIT;
     pthread_once(&hooks_installed, install_hooks);
@@ -121,7 +121,7 @@ static const st_value *parse(struct json_reader *reader, struct arena *into, con
     end = root ? skip_space(end, text + size) : end;
     if (root && end == text + size) {
         value = arena_alloc(into, sizeof *value);
-        *value = convert(into, root, respelled);
+        *value = convert(into, root, rewritten);
     }
     reader->status = value ? JSON_OK : JSON_INVALID;
     reader->error_offset = (size_t)(end - text);
@@ -160,13 +160,13 @@ const st_value *json_read(struct json_reader *reader, struct arena *into, const 
         return refuse(reader, JSON_TOO_MANY_VALUES, 0);
     if (reader->is_strict && shape.flaw)
         return refuse(reader, JSON_INVALID, (size_t)(shape.flaw - text));
-    if (!shape.needs_respelling)
+    if (!shape.needs_rewriting)
         return parse(reader, into, text, size, false);
 
-    struct buffer respelled = {0};
-    json_scan(text, size, &respelled);
-    const st_value *value = parse(reader, into, respelled.data, respelled.size, true);
-    buffer_free(&respelled);
+    struct buffer rewritten = {0};
+    json_scan(text, size, &rewritten);
+    const st_value *value = parse(reader, into, rewritten.data, rewritten.size, true);
+    buffer_free(&rewritten);
     return value;
 }
 

@@ -13,9 +13,9 @@ struct scan {
     struct json_shape shape;
 };
 
-static void respell(struct scan *scan, const char *at, size_t size, const char *with)
+static void rewrite(struct scan *scan, const char *at, size_t size, const char *with)
 {
-    scan->shape.needs_respelling = true;
+    scan->shape.needs_rewriting = true;
     if (!scan->out)
         return;
     buffer_add(scan->out, scan->copied, (size_t)(at - scan->copied));
@@ -42,9 +42,9 @@ static const char *scan_escape(struct scan *scan, const char *at)
     if (is_surrogate(scan, at, "89abAB") && is_surrogate(scan, at + ESCAPE_SIZE, "cdefCDEF"))
         return at + ESCAPE_SIZE + ESCAPE_SIZE;
     if (is_surrogate(scan, at, "89abcdefABCDEF") && !memchr(at, '"', ESCAPE_SIZE))
-        respell(scan, at, ESCAPE_SIZE, "\\ufffd");
+        rewrite(scan, at, ESCAPE_SIZE, "\\ufffd");
     else if (scan->end - at >= ESCAPE_SIZE && memcmp(at, "\\u0000", ESCAPE_SIZE) == 0)
-        respell(scan, at, ESCAPE_SIZE, (const char[]){JSON_NUL_MARK, '\0'});
+        rewrite(scan, at, ESCAPE_SIZE, (const char[]){JSON_NUL_MARK, '\0'});
     else
         return scan->end - at >= 2 ? at + 2 : scan->end;
     return at + ESCAPE_SIZE;
@@ -83,15 +83,15 @@ static const char *scan_number(struct scan *scan, const char *start)
         next++;
     /* Quotes would turn a bare number in a key's place into valid JSON. */
     if (*digits != '0' && (next == scan->end || *next != ':')) {
-        respell(scan, start, 0, (const char[]){'"', JSON_DIGITS_MARK, '\0'});
-        respell(scan, at, 0, "\"");
+        rewrite(scan, start, 0, (const char[]){'"', JSON_DIGITS_MARK, '\0'});
+        rewrite(scan, at, 0, "\"");
     }
     return at;
 }
 
-struct json_shape json_scan(const char *text, size_t size, struct buffer *respelled)
+struct json_shape json_scan(const char *text, size_t size, struct buffer *rewritten)
 {
-    struct scan scan = {text + size, text, respelled, {.values = 1}};
+    struct scan scan = {text + size, text, rewritten, {.values = 1}};
     size_t depth = 0;
     for (const char *at = text; at < scan.end;) {
         if (*at == '"') {
@@ -113,7 +113,7 @@ struct json_shape json_scan(const char *text, size_t size, struct buffer *respel
             at++;
         }
     }
-    if (respelled)
-        buffer_add(respelled, scan.copied, (size_t)(scan.end - scan.copied));
+    if (rewritten)
+        buffer_add(rewritten, scan.copied, (size_t)(scan.end - scan.copied));
     return scan.shape;
 }

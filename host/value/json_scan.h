@@ -11,9 +11,9 @@
 
 struct json_shape {
     size_t depth, values;
-    bool needs_respelling;
+    bool needs_rewriting;
     const char *flaw; /* the first place that cJSON lets pass and a browser would not; or NULL */
 };
 
 /* With `respelled`, also writes the text that cJSON should be given. */
-struct json_shape json_scan(const char *text, size_t size, struct buffer *respelled);
+struct json_shape json_scan(const char *text, size_t size, struct buffer *rewritten);

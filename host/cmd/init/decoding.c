@@ -151,7 +151,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
         st_member parts[REQUEST_PARTS];
         request_parts(player->arena, call->url, call, parts);
         add_setting(player, "headers", parts[2].value);
-        decoded->cookie_is_the_codecs |= call_sets_cookie_of(call, socket);
+        decoded->codec_sets_cookie |= call_sets_cookie_of(call, socket);
         player->is_call = true;
         for (int sent = 1; sent >= 0; sent--) {
             player->sent = sent;
@@ -272,12 +272,12 @@ static bool choose_codec(struct decoded *decoded, struct har *har, struct catalo
             return false;
         struct codec codec = {plugin, .arena = &har->arena};
         st_traffic traffic = {.url = socket->url};
-        uint32_t sureness = codec_recognize(&codec, &traffic, sample, count) + (named != NULL);
+        uint32_t confidence = codec_recognize(&codec, &traffic, sample, count) + (named != NULL);
         codec_free(&codec);
-        plugin_free(sureness > most ? decoded->plugin : plugin);
-        if (sureness <= most)
+        plugin_free(confidence > most ? decoded->plugin : plugin);
+        if (confidence <= most)
             continue;
-        most = sureness;
+        most = confidence;
         decoded->plugin = plugin;
         decoded->codec = (struct codec){plugin, &har->arena, .settings = traffic.settings};
     }

@@ -13,8 +13,8 @@ struct decoded {
     const struct har_entry *first_socket;
     size_t frames, unread; /* those that the codec could not read */
     const char *why_unread;
-    bool has_bare_text;        /* some frames are text beside the codec's own format */
-    bool cookie_is_the_codecs; /* one of the format's own calls set the socket's cookie */
+    bool has_bare_text;     /* some frames are text beside the codec's own format */
+    bool codec_sets_cookie; /* one of the format's own calls set the socket's cookie */
 };
 
 /* `name` is the codec to use, or NULL for the one that recognizes the frames best. */

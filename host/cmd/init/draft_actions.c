@@ -112,12 +112,13 @@ static void print_action(struct draft *draft, struct buffer *out, const struct a
     sending_free(&sending);
 }
 
-static void print_habit(struct draft *draft, struct buffer *out, const struct action *action)
+static void print_automatic_send(struct draft *draft, struct buffer *out,
+                                 const struct action *action)
 {
     struct sending sending = {draft, .example = action->kind->places[0]};
     const char *statement = draft_send(&sending, NULL);
     double interval = action->kind->interval ? action->kind->interval : USUAL_HEARTBEAT;
-    if (action->role == ROLE_REFLEX)
+    if (action->role == ROLE_AUTO_REPLY)
         lua_line(out, 0, "\non%s = function() %s end",
                  lua_index(arena_of(draft), action->after->type), statement);
     else
@@ -127,7 +128,7 @@ static void print_habit(struct draft *draft, struct buffer *out, const struct ac
     sending_free(&sending);
 }
 
-static void print_comings_and_goings(struct draft *draft, struct buffer *out)
+static void print_connection_actions(struct draft *draft, struct buffer *out)
 {
     const struct model *model = draft->model;
     lua_line(out, 0, "\n-- Agents come and go, as players do.");
@@ -146,11 +147,11 @@ static void print_comings_and_goings(struct draft *draft, struct buffer *out)
 void draft_actions(struct draft *draft, struct buffer *out)
 {
     EACH (action, draft->model->actions, draft->model->action_count) {
-        bool is_habit = action->role == ROLE_REFLEX || action->role == ROLE_HEARTBEAT;
-        if (!is_habit && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
+        bool is_automatic = action->role == ROLE_AUTO_REPLY || action->role == ROLE_HEARTBEAT;
+        if (!is_automatic && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
             print_action(draft, out, action);
-        if (is_habit || (action->is_steady && !action->turn.variable))
-            print_habit(draft, out, action);
+        if (is_automatic || (action->is_steady && !action->turn.variable))
+            print_automatic_send(draft, out, action);
     }
-    print_comings_and_goings(draft, out);
+    print_connection_actions(draft, out);
 }

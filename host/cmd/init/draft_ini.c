@@ -47,7 +47,7 @@ void draft_ini(struct draft *draft)
     if (origin)
         add_setting(draft, "origin", origin);
     if (har_header(socket, "request", "Cookie") && !draft->gets_cookies &&
-        !draft->decoded->cookie_is_the_codecs)
+        !draft->decoded->codec_sets_cookie)
         buffer_printf(out, "header = Cookie: %s\n", reference_to(draft, "cookie"));
     buffer_printf(out, "agents = %u\nduration = 30s\n", draft_agent_count(draft->model));
     /* Agents act about four times as fast as the players did, which rate limits mostly allow. */

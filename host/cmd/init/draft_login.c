@@ -51,7 +51,8 @@ static void print_enter(struct draft *draft, struct buffer *out)
     lua_line(out, 0, "end\n");
 }
 
-static void print_made_up(struct draft *draft, struct buffer *out, const struct variable *variable)
+static void print_generated(struct draft *draft, struct buffer *out,
+                            const struct variable *variable)
 {
     struct arena *arena = arena_of(draft);
     const char *text = value_text(variable->example);
@@ -86,7 +87,7 @@ void draft_login(struct draft *draft, struct buffer *out)
         buffer_printf(out, "  if agent.resuming then\n%s    return\n  end\n", resume.data);
     EACH (variable, draft->used, draft->used_count)
         if ((*variable)->source == SOURCE_AGENT || (*variable)->source == SOURCE_GROUP)
-            print_made_up(draft, out, *variable);
+            print_generated(draft, out, *variable);
     buffer_add_text(out, buffer_text(&steps));
     if (model->join.count)
         lua_line(out, 2, "enter()");

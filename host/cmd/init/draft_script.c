@@ -58,7 +58,7 @@ static void print_game(struct draft *draft)
     if (model->roster.ids_per_room)
         buffer_add_text(&all, ", ids_per_room = true");
     lua_line(&draft->script, 0, "game { %s }", arena_take(arena, &all));
-    if (model->roster.players && model->roster.reconnect_window == NEVER_SEEN_TO_GO)
+    if (model->roster.players && model->roster.reconnect_window == UNKNOWN_RECONNECT_WINDOW)
         lua_line(&draft->script, 0,
                  "-- No recorded player closed its connection and was then removed. To find "
                  "players who stay "

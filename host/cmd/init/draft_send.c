@@ -63,7 +63,7 @@ static const char *url_of(struct sending *sending, const char *start, const char
     return arena_take(arena, &out);
 }
 
-static const char *connecting(struct sending *sending)
+static const char *connect_statement(struct sending *sending)
 {
     struct draft *draft = sending->draft;
     struct buffer fields = {0};
@@ -78,7 +78,7 @@ static const char *connecting(struct sending *sending)
     return *all ? arena_printf(arena_of(draft), "connect { %s }", all) : "connect()";
 }
 
-static const char *calling(struct sending *sending, const struct exchange *call)
+static const char *http_statement(struct sending *sending, const struct exchange *call)
 {
     struct draft *draft = sending->draft;
     struct arena *arena = arena_of(draft);
@@ -112,7 +112,8 @@ const char *draft_send(struct sending *sending, const struct kind *awaited)
     struct arena *arena = arena_of(sending->draft);
     const struct exchange *example = exchange_at(sending->draft->model, sending->example);
     if (example->via != VIA_MESSAGE)
-        return example->via == VIA_HTTP ? calling(sending, example) : connecting(sending);
+        return example->via == VIA_HTTP ? http_statement(sending, example)
+                                        : connect_statement(sending);
     struct buffer arguments = {0};
     bool is_request = example->packet_id != NULL;
     if (awaited)

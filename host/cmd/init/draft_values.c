@@ -161,8 +161,8 @@ static const char *from_variable(struct sending *sending, const struct slot *slo
                      value);
 }
 
-static const char *made_by_client(struct sending *sending, const struct slot *slot,
-                                  const st_value *value)
+static const char *generated_value(struct sending *sending, const struct slot *slot,
+                                   const st_value *value)
 {
     struct draft *draft = sending->draft;
     struct arena *arena = arena_of(draft);
@@ -215,7 +215,7 @@ const char *draft_value(struct sending *sending, const struct slot *slot, const 
                                                   : "other_players()[1]",
                                sending->draft->model->roster.players->example, value);
     else if (slot->origin != ORIGIN_RECORDED)
-        expression = made_by_client(sending, slot, value);
+        expression = generated_value(sending, slot, value);
     else
         expression = is_taken_whole(slot) ? as_recorded(sending, slot, value)
                                           : from_parts(sending, slot, value);

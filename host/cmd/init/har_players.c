@@ -8,7 +8,7 @@
 
 enum { SHORTEST_TOKEN = 5, LONGEST_TOKEN = 200, FIRST_FRAMES = 24, LONGEST_SEARCHED = 8192 };
 /* A token in a request or a handshake, and not in a frame, is ON_THE_WAY_IN as well as SENT. */
-enum { SENT = 1, RECEIVED = 2, ON_THE_WAY_IN = 4 };
+enum { SENT = 1, RECEIVED = 2, IN_REQUEST = 4 };
 
 static void add_tokens(struct map *tokens, const char *text, size_t size, int64_t side)
 {
@@ -32,20 +32,20 @@ static void find_tokens(struct arena *arena, struct har_entry *entry)
     struct map *tokens = &entry->tokens;
     const char *path = NULL;
     url_authority(arena, entry->url, &path);
-    add_tokens(tokens, path, strlen(path), SENT | ON_THE_WAY_IN);
+    add_tokens(tokens, path, strlen(path), SENT | IN_REQUEST);
     const st_value *headers = value_at_path(entry->json, "request.headers");
     for (uint64_t i = 0; i < value_size(headers); i++) {
         const char *name = har_text(value_at(headers, i), "name"),
                    *value = har_text(value_at(headers, i), "value");
         if (name_has_word(name, "cookie\0authorization\0x\0protocol\0"))
-            add_tokens(tokens, value, strlen(value), SENT | ON_THE_WAY_IN);
+            add_tokens(tokens, value, strlen(value), SENT | IN_REQUEST);
     }
     for (uint32_t i = 0; i <= entry->hop_count; i++) {
         const struct har_entry *hop = i ? &entry->hops[i - 1] : entry;
         const char *cookie = or_empty(har_header(hop, "response", "Set-Cookie"));
         add_tokens(tokens, cookie, strlen(cookie), RECEIVED);
     }
-    add_tokens(tokens, entry->request_body.data, entry->request_body.size, SENT | ON_THE_WAY_IN);
+    add_tokens(tokens, entry->request_body.data, entry->request_body.size, SENT | IN_REQUEST);
     add_tokens(tokens, entry->response_body.data, entry->response_body.size, RECEIVED);
     EACH (one, entry->frames, MIN(entry->frame_count, FIRST_FRAMES))
         add_tokens(tokens, one->frame.data, one->frame.size, one->sent ? SENT : RECEIVED);
@@ -144,7 +144,7 @@ static const char *endpoint_of(struct har *har, const struct har_entry *socket)
                         url_authority(&har->arena, socket->url, &rest));
 }
 
-static bool is_games(struct har *har, const struct har_entry *entry)
+static bool is_game_socket(struct har *har, const struct har_entry *entry)
 {
     return entry->frames && strcmp(endpoint_of(har, entry), har->endpoint) == 0;
 }
@@ -154,8 +154,8 @@ static void find_players_in(struct har *har, struct file *file)
     int32_t first = (int32_t)har->player_count;
     bool has_several = false;
     EACH (entry, file->entries, file->count) {
-        has_several |= is_games(har, entry) && is_connected_at(file, -1, entry->seconds);
-        entry->player = is_games(har, entry) ? first : -1;
+        has_several |= is_game_socket(har, entry) && is_connected_at(file, -1, entry->seconds);
+        entry->player = is_game_socket(har, entry) ? first : -1;
     }
     if (!has_several) {
         bool has_socket = is_connected_at(file, -1, -1);
@@ -167,7 +167,7 @@ static void find_players_in(struct har *har, struct file *file)
     EACH (entry, file->entries, file->count)
         entry->player = -1;
     EACH (socket, file->entries, file->count) {
-        if (!is_games(har, socket))
+        if (!is_game_socket(har, socket))
             continue;
         int32_t earlier = owner_by_token(file, socket, SENT, SENT | RECEIVED, false);
         bool is_return = earlier >= 0 && !is_connected_at(file, earlier, socket->seconds);
@@ -177,8 +177,8 @@ static void find_players_in(struct har *har, struct file *file)
     static const struct {
         int64_t own_side, their_side;
         bool may_share;
-    } passes[] = {{SENT, SENT, false},     {RECEIVED, ON_THE_WAY_IN, false},
-                  {SENT, SENT, false},     {RECEIVED, ON_THE_WAY_IN, false},
+    } passes[] = {{SENT, SENT, false},     {RECEIVED, IN_REQUEST, false},
+                  {SENT, SENT, false},     {RECEIVED, IN_REQUEST, false},
                   {RECEIVED, SENT, false}, {SENT, SENT | RECEIVED, false},
                   {RECEIVED, SENT, true}};
     EACH (pass, passes, COUNT_OF(passes)) {
@@ -208,7 +208,7 @@ static void find_endpoint(struct har *har)
     }
     map_free(&weights);
     EACH (entry, har->entries, har->count)
-        if (entry->frames && !is_games(har, entry))
+        if (entry->frames && !is_game_socket(har, entry))
             har->left_out = endpoint_of(har, entry);
 }
 

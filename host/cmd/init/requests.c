@@ -32,7 +32,7 @@ static const st_value *form_fields(struct arena *arena, const char *text)
     return count ? value_of_members(arena, members, count) : NULL;
 }
 
-static bool is_the_clients_own(const char *name)
+static bool is_application_header(const char *name)
 {
     ST_EACH (start, ":\0sec-\0accept\0content-\0if-\0upgrade\0proxy-\0x-forwarded-\0")
         if (strncasecmp(name, start, strlen(start)) == 0)
@@ -63,7 +63,7 @@ void request_parts(struct arena *arena, const char *url, const struct har_entry 
     count = 0;
     for (uint64_t i = 0; i < value_size(all) && count < MOST_PARTS; i++) {
         const char *name = har_text(value_at(all, i), "name");
-        if (is_the_clients_own(name))
+        if (is_application_header(name))
             headers[count++] =
                 (st_member){strcasecmp(name, "authorization") ? name : "Authorization",
                             value_of_string(arena, har_text(value_at(all, i), "value"))};

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "report/console.h"
 
-static const char *way_in(const struct model *model)
+static const char *describe_entry(const struct model *model)
 {
     const struct variable *code = model->entry_code;
     return model->open.count ? "a host opens a room, and its guests join it"
@@ -19,7 +19,7 @@ static void print_learned(struct console *console, const struct draft *draft)
     uint32_t moves = 0;
     EACH (action, model->actions, model->action_count)
         moves += action->role <= ROLE_ENTER;
-    console_add(console, STYLE_PLAIN, "  Way in:   %s", way_in(model));
+    console_add(console, STYLE_PLAIN, "  Way in:   %s", describe_entry(model));
     if (model->group_size > 1)
         console_add(console, STYLE_PLAIN, ", in groups of %u", model->group_size);
     console_line(console, STYLE_PLAIN, "%s",

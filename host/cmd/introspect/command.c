@@ -131,7 +131,7 @@ static bool prepare(struct job *job, struct error *error)
                        settings_find(&workspace->settings, "introspect", "from")->origin);
     keep_signal_detectors(workspace);
     workspace->adapter = plugin_adopt(&no_game, "introspect", error);
-    job->log.intake.session = workspace_session(workspace, 0);
+    job->log.context.session = workspace_session(workspace, 0);
     job->log.skip_bad = options->skip_bad;
     job->log.input = (struct input){.path = workspace->line.operand,
                                     .follow = options->follow,
@@ -140,7 +140,8 @@ static bool prepare(struct job *job, struct error *error)
     return true;
 }
 
-static void note_flaws(struct verdict *verdict, const struct log *log, const st_deadlock *flaws)
+static void note_log_problems(struct verdict *verdict, const struct log *log,
+                              const st_deadlock *flaws)
 {
     const char *name = log->input.name;
     if (log->skipped)
@@ -149,9 +150,9 @@ static void note_flaws(struct verdict *verdict, const struct log *log, const st_
     if (log->cut_line)
         verdict_note(verdict, "%s:%" PRIu64 ": the last record is cut short, and was left out",
                      name, log->cut_line);
-    if (log->first_mended_line)
+    if (log->first_converted_line)
         verdict_note(verdict, "%s:%" PRIu64 ": text that is not UTF-8 was read as Windows-1252",
-                     name, log->first_mended_line);
+                     name, log->first_converted_line);
     if (flaws->duplicate_ids)
         verdict_note(verdict,
                      "%" PRIu64 " duplicate signalId%s: each counts, but replies go to the first",
@@ -172,7 +173,7 @@ static void judge(const struct job *job, struct introspection *found, const char
     outcome->observed.tally = session->serial->tally;
     outcome->findings = findings_list(job->workspace->findings);
     verdict->secrets = job->workspace->secrets;
-    note_flaws(verdict, &job->log, found->is.deadlock);
+    note_log_problems(verdict, &job->log, found->is.deadlock);
     outcome_doubt_dropped_signals(outcome);
     if (!found->is.graph->total_signals)
         verdict_doubt(verdict, "%s holds no signal", job->log.input.name);

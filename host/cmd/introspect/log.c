@@ -27,7 +27,7 @@ static const struct reader *reader_for(const struct log *log, const st_value *re
 {
     if (value_type(record) == ST_ARRAY)
         record = value_at(record, 0);
-    if (log->intake.session->setup.signal_mapping->renames_fields)
+    if (log->context.session->setup.signal_mapping->renames_fields)
         return &signals_reader;
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if (readers[i]->recognises(record))
@@ -36,7 +36,7 @@ static const struct reader *reader_for(const struct log *log, const st_value *re
 }
 
 /* True if the log is to be read on. */
-static bool tolerate(struct log *log, uint64_t line, struct error *error)
+static bool skip_bad_record(struct log *log, uint64_t line, struct error *error)
 {
     error_prefix(error, "%s:%" PRIu64, log->input.name, line);
     if (log->skip_bad && !log->skipped++)
@@ -49,14 +49,14 @@ static bool read_list(struct log *log, const struct reader *reader, const st_val
 {
     for (uint64_t i = 0; i < list->size; i++) {
         log->records++;
-        if (reader->read(&log->intake, value_at(list, i), error))
+        if (reader->read(&log->context, value_at(list, i), error))
             continue;
         error_prefix(error, "item %" PRIu64, i + 1);
-        if (!tolerate(log, line, error))
+        if (!skip_bad_record(log, line, error))
             return false;
     }
     if (reader->end_list)
-        reader->end_list(&log->intake);
+        reader->end_list(&log->context);
     return true;
 }
 
@@ -66,8 +66,8 @@ static bool read_value(struct log *log, const st_value *value, uint64_t line, st
 {
     if (!log->reader)
         log->reader = reader_for(log, value);
-    if (log->reader && !log->intake.state)
-        log->intake.state = must_zalloc(1, log->reader->state_size);
+    if (log->reader && !log->context.state)
+        log->context.state = must_zalloc(1, log->reader->state_size);
     const struct reader *reader = log->reader ? log->reader : &signals_reader;
     if (value->type == ST_ARRAY)
         return read_list(log, reader, value, line, error);
@@ -75,26 +75,27 @@ static bool read_value(struct log *log, const st_value *value, uint64_t line, st
         if (value_type(value_get(value, key)) == ST_ARRAY)
             return read_list(log, reader, value_get(value, key), line, error);
     log->records++;
-    return reader->read(&log->intake, value, error) || tolerate(log, line, error);
+    return reader->read(&log->context, value, error) || skip_bad_record(log, line, error);
 }
 
 static const st_value *read_as_windows_1252(struct log *log, struct json_reader *json,
                                             struct record *record)
 {
-    buffer_truncate(&log->mended, 0);
-    buffer_add(&log->mended, record->text, record->size);
-    if (!encoding_mend(&log->mended))
+    buffer_truncate(&log->converted, 0);
+    buffer_add(&log->converted, record->text, record->size);
+    if (!encoding_mend(&log->converted))
         return NULL;
-    log->first_mended_line = log->first_mended_line ? log->first_mended_line : record->line;
-    record->text = log->mended.data;
-    record->size = log->mended.size;
-    return json_read(json, &log->intake.scratch, record->text, record->size);
+    log->first_converted_line =
+        log->first_converted_line ? log->first_converted_line : record->line;
+    record->text = log->converted.data;
+    record->size = log->converted.size;
+    return json_read(json, &log->context.scratch, record->text, record->size);
 }
 
 static bool read_record(struct log *log, struct json_reader *json, struct record *record,
                         struct error *error)
 {
-    const st_value *value = json_read(json, &log->intake.scratch, record->text, record->size);
+    const st_value *value = json_read(json, &log->context.scratch, record->text, record->size);
     if (!value && json->status == JSON_NOT_UTF8)
         value = read_as_windows_1252(log, json, record);
     if (value)
@@ -106,7 +107,7 @@ static bool read_record(struct log *log, struct json_reader *json, struct record
     }
     log->records++;
     struct text_place place = json_explain(json, record->text, record->size, error);
-    return tolerate(log, record->line + place.line - 1, error);
+    return skip_bad_record(log, record->line + place.line - 1, error);
 }
 
 bool log_read(struct log *log, struct error *error)
@@ -116,7 +117,7 @@ bool log_read(struct log *log, struct error *error)
     struct record record;
     bool ok = input_open(&log->input, error);
     for (enum record_status status = RECORD_WHOLE;
-         ok && status != RECORD_NONE && !session_failure(log->intake.session);) {
+         ok && status != RECORD_NONE && !session_failure(log->context.session);) {
         status = records_next(&records, &record);
         if (status == RECORD_WHOLE) {
             ok = read_record(log, &json, &record, error);
@@ -125,17 +126,17 @@ bool log_read(struct log *log, struct error *error)
         } else if (status == RECORD_TOO_LARGE) {
             log->records++;
             error_set(error, "the record is larger than the limit of %d MiB", RECORD_LIMIT >> 20);
-            ok = tolerate(log, record.line, error);
+            ok = skip_bad_record(log, record.line, error);
         }
-        arena_reset(&log->intake.scratch);
+        arena_reset(&log->context.scratch);
     }
     if (log->input.failure)
         ok = fail(error, "%s: cannot be read: %s", log->input.name, strerror(log->input.failure));
-    if (log->intake.state && log->reader->finish)
-        log->reader->finish(&log->intake);
-    free(log->intake.state);
-    arena_free(&log->intake.scratch);
-    buffer_free(&log->mended);
+    if (log->context.state && log->reader->finish)
+        log->reader->finish(&log->context);
+    free(log->context.state);
+    arena_free(&log->context.scratch);
+    buffer_free(&log->converted);
     json_reader_free(&json);
     records_free(&records);
     input_close(&log->input);

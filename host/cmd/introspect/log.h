@@ -4,18 +4,18 @@
 #include "cmd/introspect/input.h"
 #include "cmd/introspect/reader.h"
 
-/* Set `input`, `intake.session` and `skip_bad`; and `reader` unless the content is to choose. */
+/* Set `input`, `context.session` and `skip_bad`; and `reader` unless the content is to choose. */
 struct log {
     struct input input;
-    struct intake intake;
+    struct read_context context;
     const struct reader *reader;
     bool skip_bad;
 
     uint64_t records, skipped;
     struct error first_skipped;
-    uint64_t cut_line;    /* where a last record was cut short, or 0 */
-    struct buffer mended; /* the latest record that was not UTF-8 */
-    uint64_t first_mended_line;
+    uint64_t cut_line;       /* where a last record was cut short, or 0 */
+    struct buffer converted; /* the latest record that was not UTF-8 */
+    uint64_t first_converted_line;
 };
 
 const struct reader *reader_named(const char *name, struct error *error);

@@ -45,9 +45,9 @@ static void write_log(struct json_writer *writer, const struct log *log, const s
     json_count(writer, "duplicateIds", flaws->duplicate_ids);
     json_count(writer, "unknownReplies", flaws->unknown_replies);
     json_count(writer, "circularReplies", flaws->circular_replies);
-    if (log->intake.spans) {
-        json_count(writer, "spans", log->intake.spans);
-        json_count(writer, "toolCalls", log->intake.tool_calls);
+    if (log->context.spans) {
+        json_count(writer, "spans", log->context.spans);
+        json_count(writer, "toolCalls", log->context.tool_calls);
     }
     json_end_object(writer);
 }

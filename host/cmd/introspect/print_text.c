@@ -59,10 +59,10 @@ static void print_heading(struct console *console, const struct introspection *f
     console_add(console, STYLE_PLAIN, " in %s", log->input.name);
     if (log->reader)
         console_add(console, STYLE_PLAIN, ", %s", log->reader->title);
-    if (log->intake.spans)
+    if (log->context.spans)
         console_add(console, STYLE_PLAIN, " of %s span%s with %s tool call%s",
-                    count_text(log->intake.spans).text, plural(log->intake.spans),
-                    count_text(log->intake.tool_calls).text, plural(log->intake.tool_calls));
+                    count_text(log->context.spans).text, plural(log->context.spans),
+                    count_text(log->context.tool_calls).text, plural(log->context.tool_calls));
     console_end_line(console);
     console_end_line(console);
 }

@@ -29,23 +29,23 @@ static double count_in_repr(const char *repr, const char *name)
     return isfinite(count) && count > 0 ? count : 0;
 }
 
-static void read_completion(struct intake *intake, const st_value *record)
+static void read_completion(struct read_context *context, const st_value *record)
 {
     const char *response = value_text(value_get(record, "response"));
     st_usage usage = {.input_tokens = count_in_repr(response, "prompt_tokens="),
                       .output_tokens = count_in_repr(response, "completion_tokens=")};
     value_number(value_get(record, "cost"), &usage.cost);
     usage.cost = isfinite(usage.cost) && usage.cost > 0 ? usage.cost : 0;
-    st_introspect_add_usage(intake->session->introspect, first_text(record, "source_name\0"),
+    st_introspect_add_usage(context->session->introspect, first_text(record, "source_name\0"),
                             &usage);
 }
 
-static bool read_message(struct intake *intake, const st_value *record, struct error *error)
+static bool read_message(struct read_context *context, const st_value *record, struct error *error)
 {
-    struct autogen *log = intake->state;
+    struct autogen *log = context->state;
     const st_value *state = value_get(record, "json_state");
     if (value_text(state))
-        state = json_read(&log->json, &intake->scratch, state->text, state->size);
+        state = json_read(&log->json, &context->scratch, state->text, state->size);
     const char *receiver = first_text(record, "source_name\0"),
                *sender = first_text(state, "sender\0");
     if (!receiver || !sender)
@@ -59,33 +59,33 @@ static bool read_message(struct intake *intake, const st_value *record, struct e
         map_find(&log->last_between, hash_text(hash_text(0, receiver), sender));
     st_signal *signal =
         ST_SIGNAL(.flags = ST_SIGNAL_REPLY_INFERRED,
-                  .id = arena_printf(&intake->scratch, "m%" PRId64, log->count + 1),
+                  .id = arena_printf(&context->scratch, "m%" PRId64, log->count + 1),
                   .type = "message", .source = sender, .targets = &receiver, .target_count = 1,
                   .reply_to =
-                      answered ? arena_printf(&intake->scratch, "m%" PRId64, *answered) : NULL,
-                  .content = signal_text_of(&intake->scratch, value_text(message)
-                                                                  ? message
-                                                                  : value_get(message, "content")));
+                      answered ? arena_printf(&context->scratch, "m%" PRId64, *answered) : NULL,
+                  .content = signal_text_of(&context->scratch,
+                                            value_text(message) ? message
+                                                                : value_get(message, "content")));
     timestamp_read(value_get(record, "timestamp"), &signal->timestamp_ms);
     map_put(&log->last_between, hash_text(hash_text(0, sender), receiver), ++log->count);
-    session_signal(intake->session, signal);
+    session_signal(context->session, signal);
     return true;
 }
 
-static bool read_record(struct intake *intake, const st_value *record, struct error *error)
+static bool read_record(struct read_context *context, const st_value *record, struct error *error)
 {
     const char *event = value_text(value_get(record, "event_name"));
     if (event && strcmp(event, "received_message") == 0)
-        return read_message(intake, record, error);
+        return read_message(context, record, error);
     if (value_get(record, "invocation_id"))
-        read_completion(intake, record);
+        read_completion(context, record);
     return value_type(record) == ST_OBJECT ||
            fail(error, "a record is an object, not %s", value_type_name(value_type(record)));
 }
 
-static void finish(struct intake *intake)
+static void finish(struct read_context *context)
 {
-    struct autogen *log = intake->state;
+    struct autogen *log = context->state;
     json_reader_free(&log->json);
     map_free(&log->last_between);
 }

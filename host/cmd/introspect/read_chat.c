@@ -61,9 +61,9 @@ static const char *receiver_of(const st_value *body)
     return receiver;
 }
 
-static void pass_on(struct intake *intake, const char *next_speaker)
+static void emit_held(struct read_context *context, const char *next_speaker)
 {
-    struct chat *chat = intake->state;
+    struct chat *chat = context->state;
     st_signal *signal = &chat->held;
     if (!signal->source)
         return;
@@ -78,7 +78,7 @@ static void pass_on(struct intake *intake, const char *next_speaker)
     if (chat->continues)
         signal->reply_to = arena_printf(&chat->arena, "m%" PRIu64, chat->count);
     signal->id = arena_printf(&chat->arena, "m%" PRIu64, ++chat->count);
-    session_signal(intake->session, signal);
+    session_signal(context->session, signal);
     chat->continues = true;
     *signal = (st_signal){0};
     arena_reset(&chat->arena);
@@ -89,12 +89,12 @@ static const char *kept(struct chat *chat, const char *text)
     return text ? arena_strdup(&chat->arena, text) : NULL;
 }
 
-static void hold(struct intake *intake, const st_value *body, const char *speaker,
+static void hold(struct read_context *context, const st_value *body, const char *speaker,
                  const char *receiver)
 {
-    struct chat *chat = intake->state;
+    struct chat *chat = context->state;
     const char *type = first_text(body, "type\0");
-    type = type ? signal_type(intake->session->setup.signal_mapping, type) : "";
+    type = type ? signal_type(context->session->setup.signal_mapping, type) : "";
     if (!st_list_has("vote\0challenge\0doubt\0", type))
         type = receiver ? "handoff" : "message";
     chat->handed_to = kept(chat, receiver);
@@ -103,7 +103,7 @@ static void hold(struct intake *intake, const st_value *body, const char *speake
         .type = kept(chat, type),
         .source = kept(chat, speaker),
         .stance = kept(chat, first_text(body, "stance\0")),
-        .content = kept(chat, signal_text_of(&intake->scratch, value_get(body, "content"))),
+        .content = kept(chat, signal_text_of(&context->scratch, value_get(body, "content"))),
     };
     ST_EACH (key, "timestamp\0created_at\0")
         timestamp_read(value_get(body, key), &chat->held.timestamp_ms);
@@ -118,9 +118,9 @@ static st_usage usage_of(const st_value *body)
     return usage;
 }
 
-static bool read_message(struct intake *intake, const st_value *message, struct error *error)
+static bool read_message(struct read_context *context, const st_value *message, struct error *error)
 {
-    struct chat *chat = intake->state;
+    struct chat *chat = context->state;
     const st_value *body = body_of(message);
     const char *kind = first_text(body, "role\0type\0"), *speaker = first_text(body, SPEAKER_KEYS);
     const char *receiver = receiver_of(body);
@@ -139,24 +139,24 @@ static bool read_message(struct intake *intake, const st_value *message, struct 
     bool is_event = text_ends_with(kind, "Event");
     st_usage usage = usage_of(body);
     if (is_event && !receiver) {
-        st_introspect_add_usage(intake->session->introspect, speaker, &usage);
+        st_introspect_add_usage(context->session->introspect, speaker, &usage);
         return true;
     }
     if (chat->held.source && chat->held_is_request && receiver &&
         strcmp(chat->held.source, speaker) == 0)
-        st_introspect_add_usage(intake->session->introspect, speaker, &chat->held.usage);
+        st_introspect_add_usage(context->session->introspect, speaker, &chat->held.usage);
     else
-        pass_on(intake, speaker);
-    hold(intake, body, speaker, receiver);
+        emit_held(context, speaker);
+    hold(context, body, speaker, receiver);
     chat->held.usage = usage;
     chat->held_is_request = is_event;
     return true;
 }
 
-static void end_transcript(struct intake *intake)
+static void end_transcript(struct read_context *context)
 {
-    struct chat *chat = intake->state;
-    pass_on(intake, NULL);
+    struct chat *chat = context->state;
+    emit_held(context, NULL);
     chat->continues = false;
     arena_free(&chat->arena);
 }

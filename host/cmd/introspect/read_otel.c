@@ -93,22 +93,22 @@ static const char *kept_name(struct trace *trace, const char *name)
     return arena_strdup(&trace->arena, name);
 }
 
-static bool read_span(struct intake *intake, const st_value *json, const char *service,
+static bool read_span(struct read_context *context, const st_value *json, const char *service,
                       struct error *error)
 {
-    struct trace *trace = intake->state;
+    struct trace *trace = context->state;
     const char *id = first_text(json, "spanId\0span_id\0"),
                *parent = first_text(json, "parentSpanId\0parent_span_id\0");
     const char *trace_id = first_text(json, "traceId\0trace_id\0"),
                *agent = value_text(attribute(json, "gen_ai.agent.name"));
     const char *operation = value_text(attribute(json, "gen_ai.operation.name"));
     if (!id)
-        return fail(error, "span %" PRIu64 " has no \"spanId\"", intake->spans + 1);
+        return fail(error, "span %" PRIu64 " has no \"spanId\"", context->spans + 1);
     if (!check_agent_name(agent, error) || !check_agent_name(service, error) ||
         !check_agent_name(operation, error))
         return false;
     uint64_t seed = hash_text(0, trace_id ? trace_id : "");
-    intake->spans++;
+    context->spans++;
     if (map_find(&trace->by_key, hash_text(seed, id)))
         return true;
     map_put(&trace->by_key, hash_text(seed, id), (int64_t)trace->count);
@@ -129,7 +129,7 @@ static bool read_span(struct intake *intake, const st_value *json, const char *s
     return true;
 }
 
-static bool read_export(struct intake *intake, const st_value *record, struct error *error)
+static bool read_export(struct read_context *context, const st_value *record, struct error *error)
 {
     const st_value *resources = resources_of(record);
     if (!resources)
@@ -141,12 +141,12 @@ static bool read_export(struct intake *intake, const st_value *record, struct er
         const char *service =
             value_text(attribute(value_get(resource, "resource"), "service.name"));
         service = service && *service
-                      ? arena_strdup(&((struct trace *)intake->state)->arena, service)
+                      ? arena_strdup(&((struct trace *)context->state)->arena, service)
                       : "unknown";
         for (uint64_t s = 0; s < value_size(scopes); s++) {
             const st_value *spans = either(value_at(scopes, s), "spans\0");
             for (uint64_t i = 0; i < value_size(spans); i++)
-                if (!read_span(intake, value_at(spans, i), service, error))
+                if (!read_span(context, value_at(spans, i), service, error))
                     return false;
         }
     }
@@ -192,7 +192,8 @@ static bool is_operation(const struct span *span, const char *name)
 }
 
 /* Wrappers repeat the tokens of the call inside them, so only the innermost count. */
-static size_t events_of(struct intake *intake, const struct span *span, struct event events[2])
+static size_t events_of(struct read_context *context, const struct span *span,
+                        struct event events[2])
 {
     const char *agent = span->agent ? span->agent : span->service;
     const char *caller = span->parent ? span->parent->agent : NULL;
@@ -201,7 +202,7 @@ static size_t events_of(struct intake *intake, const struct span *span, struct e
     bool starts = is_operation(span, "invoke_agent") && caller != agent;
     if (!spends && !uses_tool && !starts)
         return 0;
-    intake->tool_calls += uses_tool;
+    context->tool_calls += uses_tool;
     events[0] = (struct event){.time_ms = span->start_ms,
                                .signal = {.type = span->operation ? span->operation : "chat",
                                           .source = agent,
@@ -220,15 +221,15 @@ static size_t events_of(struct intake *intake, const struct span *span, struct e
     return 2;
 }
 
-static void finish(struct intake *intake)
+static void finish(struct read_context *context)
 {
-    struct trace *trace = intake->state;
+    struct trace *trace = context->state;
     struct event *events = must_zalloc(2 * trace->count, sizeof *events);
     size_t count = 0;
     if (trace->count)
         relate(trace);
     for (size_t i = 0; i < trace->count; i++)
-        count += events_of(intake, &trace->spans[i], events + count);
+        count += events_of(context, &trace->spans[i], events + count);
     for (size_t i = 0; i < count; i++)
         events[i].order = i;
     qsort(events, count, sizeof *events, by_time);
@@ -241,7 +242,7 @@ static void finish(struct intake *intake)
         signal->targets = &events[i].target;
         signal->target_count = events[i].target != NULL;
         signal->timestamp_ms = (int64_t)fmin(events[i].time_ms, 0x1p62);
-        session_signal(intake->session, signal);
+        session_signal(context->session, signal);
     }
     free(events);
     free(trace->spans);

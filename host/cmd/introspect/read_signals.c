@@ -7,13 +7,13 @@ static bool recognises(const st_value *record)
            value_get(record, "replyTo");
 }
 
-static bool read_signal(struct intake *intake, const st_value *record, struct error *error)
+static bool read_signal(struct read_context *context, const st_value *record, struct error *error)
 {
     st_signal signal;
-    if (signal_from_value(intake->session->setup.signal_mapping, &intake->scratch, record, &signal,
-                          error) != ST_SIGNAL_TAKEN)
+    if (signal_from_value(context->session->setup.signal_mapping, &context->scratch, record,
+                          &signal, error) != ST_SIGNAL_TAKEN)
         return false;
-    session_signal(intake->session, &signal);
+    session_signal(context->session, &signal);
     return true;
 }
 

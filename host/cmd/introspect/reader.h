@@ -4,7 +4,7 @@
 #include "engine/session.h"
 
 /* What a reader works with. */
-struct intake {
+struct read_context {
     struct session *session;
     struct arena scratch; /* emptied after each record */
     void *state;          /* the reader's own, zeroed */
@@ -17,11 +17,11 @@ struct reader {
     bool (*recognises)(const st_value *record);
     /* The members of a record that may hold many records, as a packed list. */
     const char *lists;
-    bool (*read)(struct intake *intake, const st_value *record, struct error *error);
+    bool (*read)(struct read_context *context, const st_value *record, struct error *error);
     /* Optional: called after each such list. */
-    void (*end_list)(struct intake *intake);
+    void (*end_list)(struct read_context *context);
     /* Optional: passes on what it held back, and frees what its state points to. */
-    void (*finish)(struct intake *intake);
+    void (*finish)(struct read_context *context);
 };
 
 extern const struct reader signals_reader, chat_reader, autogen_reader, otel_reader;

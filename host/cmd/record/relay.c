@@ -106,11 +106,11 @@ static bool write_both(struct link *link)
            (written >= 0 || errno == EAGAIN || errno == EINTR);
 }
 
-static void announce(struct link *link, bool has_come)
+static void announce(struct link *link, bool is_open)
 {
     struct proxy *proxy = link->relay->proxy;
     struct console console = console_for(stdout);
-    if (has_come) {
+    if (is_open) {
         link->number = ++proxy->sockets_seen;
         console_line(&console, STYLE_GREEN, "Socket %u opened, from %s. Connected now: %u.",
                      link->number, link->relay->peer, ++proxy->sockets_open);
@@ -123,7 +123,7 @@ static void announce(struct link *link, bool has_come)
     fflush(stdout);
 }
 
-static void pass_on(struct link *link, curl_socket_t server)
+static void forward_traffic(struct link *link, curl_socket_t server)
 {
     const struct buffer *to_server = &link->traffic.from_client.outbox,
                         *to_client = &link->traffic.from_server.outbox;
@@ -157,7 +157,7 @@ void *relay_run(void *relay)
         (struct traffic){&link.relay->proxy->archive, .server = &link.relay->proxy->server};
     traffic_start(&link.traffic);
     if (connect_server(&link, &server))
-        pass_on(&link, server);
+        forward_traffic(&link, server);
     else
         send(link.relay->client, no_server, strlen(no_server), MSG_NOSIGNAL);
     if (link.number)

@@ -113,8 +113,8 @@ static bool may_need_chaos(const st_value *report, const st_value *group)
 }
 
 /* One that has become worse is new too. */
-static bool has_changed_so(const struct comparison *comparison, const st_value *group,
-                           enum change change)
+static bool has_change(const struct comparison *comparison, const st_value *group,
+                       enum change change)
 {
     if (change <= LASTING)
         return (severity_of(group) > severity_of(same_group(comparison->old, group))) ==
@@ -169,7 +169,7 @@ static void print_text(const struct comparison *comparison)
     size_t counts[CHANGES] = {0};
     for (enum change change = 0; change < CHANGES; change++) {
         EACH_ITEM (group, source_of(comparison, change), "groups") {
-            if (!has_changed_so(comparison, group, change))
+            if (!has_change(comparison, group, change))
                 continue;
             print_group(&console, comparison, group, change);
             counts[change]++;
@@ -197,7 +197,7 @@ static void print_json(const struct comparison *comparison)
     for (enum change change = 0; change < CHANGES; change++) {
         json_begin_array(&writer, change_names[change]);
         EACH_ITEM (group, source_of(comparison, change), "groups")
-            if (has_changed_so(comparison, group, change))
+            if (has_change(comparison, group, change))
                 json_value(&writer, NULL, group);
         json_end_array(&writer);
     }
@@ -211,7 +211,7 @@ static void print_json(const struct comparison *comparison)
 }
 
 /* Why the new run cannot speak for the old one's findings; or NULL. */
-static const char *gap_in(struct arena *arena, const struct comparison *comparison)
+static const char *why_inconclusive(struct arena *arena, const struct comparison *comparison)
 {
     const char *game = text_at(comparison->new, "game");
     if (!report_is_conclusive(comparison->new))
@@ -231,7 +231,7 @@ static const char *gap_in(struct arena *arena, const struct comparison *comparis
                : NULL;
 }
 
-static void mention_unused_actions(const struct comparison *comparison)
+static void warn_of_unused_actions(const struct comparison *comparison)
 {
     EACH_ITEM (action, comparison->old, "byAction")
         if (!item_with(comparison->new, "byAction", "name", text_at(action, "name")))
@@ -253,17 +253,17 @@ static int compare(struct workspace *workspace, struct error *error)
         !(comparison.old = read_report(arena, line->operand, error)) ||
         !(comparison.new = read_report(arena, line->second_operand, error)))
         return EXIT_USAGE;
-    const char *gap = gap_in(arena, &comparison);
+    const char *gap = why_inconclusive(arena, &comparison);
     comparison.is_conclusive = !gap;
     EACH_ITEM (group, comparison.new, "groups")
-        comparison.failing += has_changed_so(&comparison, group, NEW) &&
-                              !*text_at(group, "ignored") && severity_of(group) >= fail_on;
+        comparison.failing += has_change(&comparison, group, NEW) && !*text_at(group, "ignored") &&
+                              severity_of(group) >= fail_on;
     (workspace->run.json ? print_json : print_text)(&comparison);
     fflush(stdout);
     if (gap)
         notice("%s shows nothing to be fixed: %s", line->second_operand, gap);
     else
-        mention_unused_actions(&comparison);
+        warn_of_unused_actions(&comparison);
     return comparison.failing         ? EXIT_FAIL
            : comparison.is_conclusive ? EXIT_PASS
                                       : EXIT_INCONCLUSIVE;
