@@ -20,6 +20,6 @@ PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args);
 void buffer_truncate(struct buffer *buffer, size_t size);
 void buffer_remove(struct buffer *buffer, size_t offset, size_t size);
-/* Never NULL. */
+/* Returns the buffer's text, or "" if it is empty. */
 const char *buffer_text(const struct buffer *buffer);
 void buffer_free(struct buffer *buffer);

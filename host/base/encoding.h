@@ -5,9 +5,9 @@
 
 enum encoding { ENCODING_UTF8, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG };
 
-/* Judges a file by its first bytes. `mark_size` is that of its byte order mark. */
+/* Detects the encoding from a file's first bytes. `mark_size` gets the byte order mark's size. */
 enum encoding encoding_detect(const char *start, size_t size, size_t *mark_size);
-/* If no character past ASCII is UTF-8, takes them all for Windows-1252, and returns true. */
+/* Converts `text` from Windows-1252 and returns true, if none of its non-ASCII bytes is UTF-8. */
 bool encoding_mend(struct buffer *text);
 /* Appends UTF-8, and returns the bytes used: all but an unfinished character at the end. */
 size_t encoding_convert(enum encoding encoding, const char *data, size_t size, struct buffer *out);

@@ -6,11 +6,11 @@
 
 /* Reads a file that a person wrote, as UTF-8 with no byte order mark and LF line ends. */
 bool file_read_text(const char *path, size_t limit, struct buffer *text, struct error *error);
-/* The file appears whole or not at all. */
+/* Writes a file atomically, through a temporary file. */
 bool file_replace(const char *path, const char *data, size_t size, struct error *error);
 /* False, with errno set, unless every byte was written. */
 bool file_write_all(int fd, const char *data, size_t size);
-/* Tells builds apart, but is no defence against forgery. "" if the file cannot be read. */
+/* Hashes a file to tell builds apart; not cryptographic. Returns "" if it cannot be read. */
 const char *file_hash(struct arena *arena, const char *path);
 bool file_exists(const char *path);
 
@@ -22,6 +22,6 @@ const char *folder_list(struct arena *arena, const char *folder, const char *end
 /* `path` itself if it is absolute, or `folder` is NULL or ".". */
 const char *path_join(struct arena *arena, const char *folder, const char *path);
 const char *path_folder(struct arena *arena, const char *path);
-/* The last part, less its ending. */
+/* Returns the file's name without its folder or extension. */
 const char *path_stem(struct arena *arena, const char *path);
 bool path_same(const char *a, const char *b);

@@ -13,7 +13,7 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, int64_t us);
 void histogram_merge(struct histogram *into, const struct histogram *from);
-/* Leaves what was added since it was as `earlier`. The maximum becomes that of its last bucket. */
+/* Subtracts an earlier copy of the histogram. The maximum is then accurate only to its bucket. */
 void histogram_subtract(struct histogram *histogram, const struct histogram *earlier);
 uint64_t histogram_count_up_to(const struct histogram *histogram, int64_t us);
 /* The nearest-rank percentile, as the middle of its bucket; 0 when empty. */

@@ -33,8 +33,7 @@ struct secrets {
     size_t count, bytes;
     struct map by_text, by_head;
     unsigned short_sizes; /* bit N: some secret is N bytes long */
-    /* Sieves that rule most places out at a glance: by a long secret's head, and a short one's
-     * first two bytes. */
+    /* Bit filters that reject most positions quickly: by 8-byte head, and by first two bytes. */
     uint8_t heads[1 << FILTER_BITS >> 3], starts[1 << 16 >> 3];
 };
 
@@ -210,10 +209,8 @@ static size_t word_match(const struct secrets *secrets, const char *data, size_t
     return 0;
 }
 
-/*
- * Stars, then a few letters that tell two secrets apart but are too few to guess one from. A number
- * gets nines and digits, so that the JSON around it still reads.
- */
+/* Writes stars and a few hash letters, which tell two secrets apart but reveal neither. A number
+ * gets nines and digits instead, so that the JSON around it stays valid. */
 static void write_mask(char *data, size_t size)
 {
     uint64_t hash = hash_bytes(0, data, size);
@@ -256,7 +253,7 @@ bool secrets_include_a_short_one(struct secrets *secrets)
     return any;
 }
 
-/* Of the run of bytes from `at` that are in `set`. */
+/* Returns the end of the run of bytes from `at` that are in `set`. */
 static size_t end_of_run(const char *data, size_t size, size_t at, const char *set)
 {
     while (at < size && data[at] && strchr(set, data[at]))

@@ -1,7 +1,5 @@
-/*
- * A block of lines at the foot of standard error's terminal, drawn again and again. The cursor
- * rests at its top, so it is wiped without counting lines, which a resize would have changed.
- */
+/* A block of status lines, redrawn at the bottom of standard error's terminal. The cursor stays at
+ * its top, so that erasing it needs no line count, which a resize would change. */
 #pragma once
 
 #include "base/buffer.h"
@@ -14,5 +12,5 @@ bool terminal_can_redraw(void);
 struct terminal_size terminal_size(void);
 /* Each character of `lines` is one column wide. What does not fit is left out. */
 void terminal_draw(const struct buffer *lines, size_t count);
-/* Call it before writing anything else there. Safe in a signal handler. */
+/* Erases the block, as is needed before any other write to the terminal. Signal-safe. */
 void terminal_wipe(void);

@@ -14,9 +14,9 @@ size_t utf8_valid_prefix(const char *text, size_t size);
 /* The longest start of at most `limit` bytes that splits no character. */
 size_t utf8_cut(const char *text, size_t size, size_t limit);
 
-/* Control characters and direction overrides. */
+/* Whether this is a control character or a direction override. */
 bool text_steers_a_terminal(uint32_t point);
-/* Escapes those, and bytes that are not UTF-8. */
+/* Appends `text`, with control characters, direction overrides and invalid UTF-8 escaped. */
 void text_add_printable(struct buffer *out, const char *text, size_t size);
 
 /* Strips white space from both ends, in place. */

@@ -46,7 +46,7 @@ void wheel_advance(struct wheel *wheel, int64_t now_us)
 {
     while (wheel->done < now_us / wheel->slot_us) {
         struct timer *ring = &wheel->slots[++wheel->done % WHEEL_SLOTS];
-        /* Timers that go back on this ring, for a later lap, land behind the marker. */
+        /* A timer due on a later turn of the wheel is put back behind the marker. */
         link_last(ring, &wheel->marker);
         for (struct timer *timer = ring->next; timer != &wheel->marker; timer = ring->next) {
             wheel_cancel(timer);

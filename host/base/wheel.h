@@ -6,7 +6,7 @@
 
 enum { WHEEL_SLOTS = 1024 };
 
-/* Zeroed but for `fire`, a timer is idle. */
+/* A timer is idle when all its fields but `fire` are zero. */
 struct timer {
     struct timer *next, *previous;
     int64_t due_us;

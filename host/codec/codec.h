@@ -29,13 +29,12 @@ struct decoder {
     size_t held_count;
 };
 
-/* Asks the codec about `traffic`, whose frames are given here. 0 if it is not the codec's format.
- */
+/* Returns the codec's confidence that the frames are in its format, or 0. Fills in `traffic`. */
 uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const struct frame *frames,
                          size_t count);
 void codec_free(struct codec *codec);
 
 void decoder_add_frame(struct decoder *decoder, const struct frame *frame);
-/* False, and nothing is decoded, unless the codec's format makes this HTTP call itself. */
+/* Decodes the body and returns true if the codec's format makes this HTTP call itself. */
 bool decoder_add_http(struct decoder *decoder, const char *url, const struct frame *body);
 void decoder_free(struct decoder *decoder);

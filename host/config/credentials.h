@@ -1,11 +1,10 @@
-/* What differs between agents before they connect: a row each of a CSV file. */
+/* Per-agent credentials, from one row each of a CSV file. */
 #pragma once
 
 #include "base/secrets.h"
 #include "value/value.h"
 
-/* An array with a row for each agent at least. `secret_columns` is a packed list, or NULL to guess.
- */
+/* Returns the rows, at least one per agent. `secret_columns` is a packed list; NULL guesses. */
 const st_value *credentials_load(struct arena *arena, const char *path, uint32_t agent_count,
                                  const char *secret_columns, struct secrets *secrets,
                                  struct error *error);

@@ -1,7 +1,5 @@
-/*
- * inih splits long lines, takes indented keys for continuations and cuts quoted values at " ;".
- * So it is shown each line only up to its value, and the value is kept here.
- */
+/* inih splits long lines, takes indented keys for continuations and cuts quoted values at " ;". So
+ * it is shown each line only up to its value, and the value is kept here. */
 #include "config/ini_file.h"
 
 #include "base/file.h"

@@ -25,7 +25,7 @@ void settings_add(struct settings *settings, struct setting setting);
 /* "SECTION.KEY=VALUE", as given to --set. */
 bool settings_add_assignment(struct settings *settings, const char *text, struct error *error);
 bool setting_is(const struct setting *setting, const char *section, const char *key);
-/* The one that wins, or NULL. */
+/* Returns the last setting of this key, which overrides the others; or NULL. */
 const struct setting *settings_find(const struct settings *settings, const char *section,
                                     const char *key);
 /* Fails if the file sets this setting's key on an earlier line too. */

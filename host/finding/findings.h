@@ -7,14 +7,14 @@ struct group {
     char fingerprint[9];
     const struct finding *first;
     uint64_t count, kept, agents;
-    /* Set in a copy, by whoever judges it. Each may be NULL. */
+    /* The verdict sets these in its copy of the list. Each may be NULL. */
     const char *ignored_because, *repro_path, *command;
     bool fails;
 };
 
 struct kept_finding {
     const char *json;
-    uint64_t rank; /* 0 for one that stands for its group, and otherwise its place there */
+    uint64_t rank; /* 0 for the finding that represents its group; otherwise its index there */
 };
 
 /* A copy, which later findings leave alone. Free it with findings_list_free(). */
@@ -30,8 +30,7 @@ void findings_free(struct findings *findings);
 /* From now on, each finding that is kept is appended to `path` at once. */
 bool findings_open_journal(struct findings *findings, const char *path, struct error *error);
 bool findings_journal_intact(struct findings *findings, struct error *error);
-/* From now on, each finding is handed on too, one at a time. `is_kept` is false for one that is
- * only counted. */
+/* Receives each later finding, one at a time. `is_kept` is false if it was only counted. */
 typedef void (*finding_fn)(void *user, const struct finding *finding, bool is_kept);
 void findings_forward(struct findings *findings, finding_fn forward, void *user);
 void findings_add(struct findings *findings, const struct finding *finding);

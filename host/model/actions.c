@@ -27,10 +27,8 @@ static bool is_always_the_same(const struct kind *kind)
     return true;
 }
 
-/*
- * The seconds from the last `prompt` to each sending, or -1 unless each had one of its own. What
- * mostly follows the player's own action is its habit, and no rule of the game.
- */
+/* Returns the median delay from `prompt` to each sending, or -1 if one had no prompt. A prompt that
+ * mostly answers the player's own action shows no rule of the game, and is flagged. */
 static double usual_delay_after(struct model *model, const struct kind *kind,
                                 const struct kind *prompt, bool *follows_own_action)
 {
@@ -114,8 +112,7 @@ static void find_place(const struct model *model, struct action *action)
     if (action->role != ROLE_MOVE || action->where == IN_LOBBY ||
         model->recording->player_count < 2 || !is_rare || action->is_part_of_login)
         return;
-    /* What players did once, such as starting the game, would spoil it if agents did it all the
-     * time. */
+    /* A rare action, such as starting the game, would spoil play if agents repeated it. */
     action->once = true;
     action->by_host = by_host == in_room && model->open.count;
     action->fewest_others = !model->roster.players || fewest_others == UINT32_MAX ? 0

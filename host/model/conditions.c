@@ -1,5 +1,4 @@
-/* Finds what held whenever an action was done: that it was the player's turn, or a certain phase.
- */
+/* Finds the conditions of each action: the player's turn, or a phase of the game. */
 #include "model/evidence.h"
 
 #include <math.h>
@@ -7,8 +6,7 @@
 #define TURN_WORDS "turn\0next\0current\0active\0host\0drawer\0leader\0owner\0dealer\0acting\0act\0"
 #define PHASE_WORDS "phase\0state\0status\0stage\0turn\0playing\0started\0"
 
-/* How much less likely than chance it must be, in bits, without a name that says so and with one.
- */
+/* The bits of evidence that a condition needs, without and with a name that suggests it. */
 static const double ENOUGH_BITS = 8, ENOUGH_BITS_IF_NAMED = 1.5, MOST_OF_THE_TIME = 0.8;
 static const double START_SECONDS = 0.3, ECHO_SECONDS = 0.05;
 enum { MOST_TRIED = 200 };
@@ -22,7 +20,7 @@ static bool holds(const struct condition *condition, struct place at)
     return own && own->hash == now->hash;
 }
 
-/* The share of all the time in rooms for which it held. */
+/* Returns the share of the time in rooms for which the condition held. */
 static double share_of_time(const struct model *model, const struct condition *condition)
 {
     double held = 0, total = 0;
@@ -50,7 +48,7 @@ static bool is_own_echo(const struct model *model, const struct condition *condi
            seconds_at(model, given) - cause->seconds < ECHO_SECONDS;
 }
 
-/* By how much the evidence that an action needs this condition is more than enough. */
+/* Returns by what fraction the evidence for this condition exceeds the threshold. */
 static double margin_of(const struct model *model, const struct action *action,
                         const struct condition *condition, bool is_named_so)
 {
@@ -107,7 +105,7 @@ static bool is_same_thing(const struct slot *slot, const struct slot *other)
                                                        strcmp(slot->key, other->key) == 0));
 }
 
-/* NULL if an earlier slot has the same name, and so stands for this one. */
+/* Makes a variable of all slots with this key. Returns NULL unless `slot` is the first. */
 static struct variable *variable_for_key(struct model *model, const struct slot *slot)
 {
     struct variable *variable = arena_zalloc(&model->arena, sizeof *variable);
@@ -177,7 +175,7 @@ static bool follows_a_start(const struct model *model, const struct visit *visit
     return false;
 }
 
-/* What tells every player that the game has started, as when the host says so. */
+/* Whether this kind tells every player that the game has started. */
 static bool announces_start(const struct model *model, const struct kind *kind)
 {
     uint32_t told = 0;
@@ -206,7 +204,7 @@ static void find_starts(struct model *model)
     }
 }
 
-/* Returns the model's own variable with these rules. */
+/* Returns the model's variable with the same rules, adding this one if there is none. */
 static struct variable *register_variable(struct model *model, struct variable *variable)
 {
     if (!variable || variable->name)

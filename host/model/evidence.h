@@ -1,4 +1,4 @@
-/* The stages of learning, in their order, and the questions that they ask of the recordings. */
+/* The stages of learning, in order, and the queries on recordings that they share. */
 #pragma once
 
 #include "base/memory.h"
@@ -27,16 +27,16 @@ void learn_players(struct model *model);
 void learn_login(struct model *model);
 void learn_actions(struct model *model);
 
-/* Parts of those stages. */
+/* Steps that one stage calls in another file. */
 bool learn_from_server(struct model *model, struct slot *sent);
 bool learn_from_host(struct model *model, struct slot *sent);
 void learn_conditions(struct model *model);
-/* Whether an HTTP call gives, or is given, a value of the game's. */
+/* Whether an HTTP call sends or returns a value that the game uses. */
 bool call_carries_game_value(const struct model *model, const struct kind *kind);
-/* Whether it is sent on one of the ways into play. */
+/* Whether a kind is sent while logging in, entering a room or resuming. */
 bool kind_is_a_step(const struct model *model, const struct kind *kind);
 
-/* That one player had one value in one slot. */
+/* The first and last message in which one player had one value in one slot. */
 struct sighting {
     const struct slot *slot;
     uint32_t player, first, last; /* indexes */
@@ -50,8 +50,8 @@ const struct sighting *sighting_earliest(const struct model *model, uint64_t has
 
 bool kind_calls_other_host(const struct model *model, const struct kind *kind);
 uint64_t value_hash(const st_value *value);
-/* Follows a path of keys, positions from 1, "@" for an object's only key, and "{}" for the only key
- * that holds a container. */
+/* Follows a path of keys and 1-based positions. "@" is an object's only key, and "{}" is its only
+ * key that holds a container. */
 const st_value *value_follow(struct arena *arena, const st_value *value, const char *path);
 const st_value *type_of_message(struct model *model, const struct exchange *message);
 const char *path_step(struct arena *arena, const char *key);
@@ -61,11 +61,11 @@ const char *path_below(struct arena *arena, const char *path, const char *step);
 const struct occurrence *slot_before(const struct slot *slot, struct place at);
 /* Whether the last message before `at` that had this slot held the value there. */
 bool slot_holds(const struct slot *slot, struct place at, uint64_t hash);
-/* Whether it is received, and holds one text or number in each message. */
+/* Whether a slot is received, and holds one scalar in each message. */
 bool slot_is_single(const struct slot *slot);
 bool slot_is_constant(const struct slot *slot);
 uint32_t slot_player_count(const struct slot *slot);
-/* Whether most of its values are rare enough that meeting one twice is no chance. */
+/* Whether most of a slot's values are too rare to match by chance. */
 bool slot_is_distinctive(const struct slot *slot);
 /* The last thing that the player sent before `at`, or NULL. */
 const struct exchange *sent_before(const struct model *model, struct place at);
@@ -77,25 +77,25 @@ bool slot_is_password(const struct slot *slot);
 bool kind_has_password(const struct model *model, const struct kind *kind);
 bool slot_looks_random(const struct slot *slot);
 bool slot_may_be_secret(const struct slot *slot);
-/* Leaves its value for the user to give. */
+/* Marks a slot as a secret, whose value the user must supply. */
 void slot_make_secret(struct model *model, struct slot *slot, bool password);
 
-/* The name is made unique, and fit for Lua. */
+/* Adds a variable, with its name made unique and valid in Lua. */
 struct variable *variable_new(struct model *model, const char *name, enum source source);
 void variable_add_rule(struct model *model, struct variable *variable, enum verb verb,
                        const struct slot *slot);
 bool variable_has_slot(const struct variable *variable, const struct slot *slot);
-/* What its single-valued rules last gave it before `at`, or NULL. */
+/* Returns the last value that the variable's single-valued rules gave before `at`, or NULL. */
 const struct occurrence *variable_before(const struct variable *variable, struct place at);
 
-/* Who had which id, and from when. */
+/* The ids that each player had, and the variable that holds them. */
 struct identity {
     struct variable *variable;
     struct occurrence *ids;
     uint32_t count;
 };
 
-/* The visit to `observer`'s room of the player with this id that is nearest to `at`; or NULL. */
+/* Returns the visit of this id's player to the observer's room nearest to `seconds`, or NULL. */
 const struct visit *visit_of_id(const struct model *model, const struct identity *identity,
                                 uint64_t hash, const struct visit *observer, double seconds);
 /* Finds the rules that keep a list of players by these ids, and tries them on the recordings. */

@@ -1,5 +1,4 @@
-/* Follows a sent value back to the message in which the server gave it, to this player or its host.
- */
+/* Traces a sent value to the message in which the server gave it to the player or its host. */
 #include "base/secrets.h"
 #include "model/evidence.h"
 
@@ -128,8 +127,7 @@ static uint32_t add_best_rules(const struct search *search, struct variable *var
     return hits;
 }
 
-/* How surprising the hits are: the less often another sample's value would fit as well, the more.
- */
+/* Returns the evidence in bits, which is higher the less often other samples' values also fit. */
 static double bits_of(const struct search *search, const struct variable *variable)
 {
     double bits = 0;
@@ -169,7 +167,7 @@ static bool is_convincing(const struct search *search, const struct variable *va
                (is_alike || words == search->sample_count ? 2 : ENOUGH_BITS) * variable->rule_count;
 }
 
-/* A slot takes items away if each is seen there last. */
+/* Adds a removal rule for each slot in which a list's items are always seen for the last time. */
 static void add_removals(struct model *model, struct variable *list)
 {
     const struct slot *added = list->rules[list->rule_count - 1].slot;

@@ -1,4 +1,4 @@
-/* Sorts what was sent and received into kinds, and finds each kind's rhythm and its reply. */
+/* Sorts the exchanges into kinds, and finds each kind's interval and reply. */
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "model/evidence.h"
@@ -9,8 +9,7 @@ enum { DEEPEST = 6, MOST_KINDS = 2000, SHORTEST_PREFIX = 3, EARLY_MESSAGES = 6, 
 
 static const double REPLY_SECONDS = 1, SAME_MOMENT_SECONDS = 0.02;
 
-/* Texts of one form, such as "room:...", one GraphQL query or JSON with the same keys, make a kind
- * of their own. */
+/* Hashes a text's form ("room:...", a GraphQL query, JSON keys), so each form is its own kind. */
 static uint64_t form_of_text(const char *text)
 {
     size_t prefix = strspn(text, "abcdefghijklmnopqrstuvwxyz_");

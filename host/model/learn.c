@@ -14,8 +14,7 @@ static void add_texts(struct map *texts, const st_value *value, const st_value *
         add_texts(texts, value_at(value, i), type, depth + 1);
 }
 
-/* A key or a part of a URL that is also some message's value is data, and not the protocol's own.
- */
+/* Collects the texts in values. A key or URL part that is also a value is data, not protocol. */
 static void collect_texts(struct model *model, struct map *texts)
 {
     enum { MOST_PER_PLAYER = 2000 };

@@ -1,4 +1,4 @@
-/* Finds the ways into play: the login, opening a room or joining one, and resuming. */
+/* Finds the steps to log in, to open or join a room, and to resume. */
 #include "model/evidence.h"
 
 enum { MOST_STEPS = 16 };
@@ -13,7 +13,7 @@ bool call_carries_game_value(const struct model *model, const struct kind *kind)
     return false;
 }
 
-/* Whether a kind says who the player is, or proves it. */
+/* Whether a kind gives the player's name, id or credentials. */
 static bool identifies_player(const struct model *model, const struct kind *kind)
 {
     EACH (slot, model->slots, model->slot_count) {
@@ -87,7 +87,7 @@ static bool has_step(const struct model *model, const struct route *steps, const
     return false;
 }
 
-/* A server that speaks first may not be listening until it has. */
+/* Returns the kind that the server always sends first, which agents must wait for; or NULL. */
 static const struct kind *greeting_after(const struct model *model, const struct kind *connect)
 {
     const struct kind *greeting = NULL;
@@ -178,7 +178,7 @@ static struct route steps_into(struct model *model, const struct visit *visit)
     return steps;
 }
 
-/* The first visit of a player who took the commonest way in, of the hosts' or the guests'. */
+/* Returns a first visit by the most common entry, among the hosts or among the guests. */
 static const struct visit *usual_visit(const struct model *model, bool opened_room)
 {
     const struct visit *best = NULL;
@@ -233,8 +233,7 @@ static void find_roles(struct model *model)
     model->can_reenter &= is_connected && model->join.count;
 }
 
-/* Whether something that was sent holds a value that the player last had on an earlier connection.
- */
+/* Whether a sent message holds a value that the player first had before index `since`. */
 static bool reuses_earlier_value(const struct model *model, struct place at, uint32_t since)
 {
     EACH (slot, model->slots, model->slot_count) {

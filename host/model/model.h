@@ -1,13 +1,11 @@
-/*
- * What is known of a game: its kinds of message, where each sent value comes from, the ways into
- * play, the players of a room, and when each action is on offer. Everything lives in one arena.
- */
+/* What is known of a game: its kinds of message, the origin of each sent value, the login, the
+ * players of a room, and when each action is allowed. Everything lives in one arena. */
 #pragma once
 
 #include "base/map.h"
 #include "model/recording.h"
 
-/* Where a place in the recordings is: a player, and an index into what it sent and received. */
+/* A position in the recordings: a player, and an index into its exchanges. */
 struct place {
     uint32_t player, index;
 };
@@ -56,11 +54,10 @@ struct slot {
     const char *step, *path; /* as Lua's pluck() takes them */
     const char *key;         /* the nearest name above, or else the kind's type */
     bool has_own_key, is_listed;
-    char opening; /* the texts here hold JSON ('{'), base64 ('b'), or parts between this sign; or 0
-                   */
+    char opening; /* how the texts split: '{' JSON, 'b' base64, a separator, or 0 */
     struct occurrence *all;
     uint32_t count;
-    /* For a sent one. */
+    /* These are set only for a sent slot. */
     enum origin origin;
     struct variable *variable;
     struct variable *kept_in; /* where later messages find the value that was made up here */
@@ -80,12 +77,12 @@ struct rule {
 enum source {
     SOURCE_SERVER,
     SOURCE_HOST,  /* the server tells the player who opens the room, who tells its group */
-    SOURCE_AGENT, /* each agent makes up its own */
-    SOURCE_GROUP, /* each group does */
+    SOURCE_AGENT, /* each agent generates its own */
+    SOURCE_GROUP, /* each group generates its own */
     SOURCE_SENT,  /* it is kept from a message that the agent sent */
 };
 
-/* Something that an agent keeps in mind. */
+/* A value that an agent tracks. */
 struct variable {
     const char *name;
     enum source source;
@@ -95,7 +92,7 @@ struct variable {
     const st_value *example;
     const char *form;    /* of a made-up value that looks random, whose example is not shown */
     const char *account; /* the column of --credentials that may hold it; or NULL */
-    bool is_fixed;       /* failing that, every agent gives the example itself */
+    bool is_fixed;       /* without credentials, every agent sends the example itself */
 };
 
 /* One player's stay in one room. */
@@ -131,7 +128,7 @@ struct action {
     const struct kind *kind;
     enum role role;
     enum where where;
-    const struct kind *after; /* it is done once after each of these; a reflex, at once */
+    const struct kind *after; /* it is done once after each of these; an automatic reply, at once */
     const struct kind *since; /* it is not done in a room before the first of these */
     struct condition turn, phase;
     bool once, by_host, is_part_of_login;
@@ -156,7 +153,7 @@ struct roster {
     double reconnect_window; /* in seconds: for how long a player who drops may stay listed */
 };
 
-/* Where the recordings allow two readings, each of these picks the less likely one. */
+/* Alternative guesses: each picks the less likely of two that fit the recordings. */
 enum reading {
     READ_NAMES_AS_ACCOUNTS = 1,
     READ_ROOMS_AS_FIXED = 2,
@@ -186,8 +183,7 @@ struct model {
     bool has_rooms, can_reenter;
     uint32_t group_size, most_groups; /* the second is 0 unless the server has only so many rooms */
 
-    /* All take `login`. Then a room's host takes `open` and the others `join`, or else all `join`.
-     */
+    /* Everyone takes `login`. Then a host takes `open` if there is one, and the rest `join`. */
     struct route login, open, join, resume;
     struct action *actions;
     uint32_t action_count;

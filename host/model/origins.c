@@ -45,7 +45,7 @@ static bool is_short_enough_to_generate(const struct slot *slot)
     return !slot_follows_bearer(slot);
 }
 
-/* Whether the values are what the player made up, or counted out, in another slot before. */
+/* Whether the slot repeats values that the player generated or counted in another slot. */
 static bool learn_from_own(struct model *model, struct slot *slot)
 {
     const struct occurrence *sample = &slot->all[0];
@@ -82,7 +82,7 @@ static bool learn_from_own(struct model *model, struct slot *slot)
     return false;
 }
 
-/* Who else met the values that were sent in a slot. */
+/* How far the values sent in a slot spread to other players. */
 struct spread {
     uint32_t shared;  /* samples that another player sent too */
     uint32_t heard;   /* samples that another player received */
@@ -118,7 +118,7 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
     return spread;
 }
 
-/* A host and a guest give their names in different messages, which is one variable all the same. */
+/* Marks a slot as client-generated. A host's and a guest's name share one variable. */
 static void mark_generated(struct model *model, struct slot *slot, enum source source,
                            const struct slot *echo)
 {

@@ -16,13 +16,12 @@ struct exchange {
     double seconds;
     const st_value *name; /* of a message, under a codec that puts the name first; or NULL */
     const st_value *args; /* an array: the arguments after that name, or else the one message */
-    const st_value
-        *packet_id;       /* the codec's id of a request that wants an answer, and of that answer */
-    const char *encoding; /* of an HTTP body: "form", "multipart", or NULL for JSON */
-    bool sets_cookie;     /* an HTTP call whose cookie the socket then sends */
-    bool follows;         /* an HTTP call that was redirected within its host */
-                          /* The model fills these in. */
-    const st_value *id;   /* `packet_id`, or else such an id in the message itself */
+    const st_value *packet_id; /* the codec's id of a request, and of its answer */
+    const char *encoding;      /* of an HTTP body: "form", "multipart", or NULL for JSON */
+    bool sets_cookie;          /* an HTTP call whose cookie the socket then sends */
+    bool follows;              /* an HTTP call that was redirected within its host */
+                               /* The model fills these in. */
+    const st_value *id;        /* `packet_id`, or else such an id in the message itself */
     struct kind *kind;
     const struct exchange *cause; /* the last thing sent before it, heartbeats aside; or NULL */
     struct visit *visit;

@@ -8,7 +8,7 @@
 
 static const double LINGER_SECONDS = 0.5;
 
-/* How many players had a value on its own, and not in a list. */
+/* Returns how many players had this value in this slot. */
 static uint32_t count_holders(const struct model *model, const struct slot *slot, uint64_t hash)
 {
     uint32_t holders = 0;
@@ -260,8 +260,7 @@ static bool others_stay_after(const struct model *model, const struct visit *vis
     return false;
 }
 
-/* A message of either direction that always ends a visit, and that is not just the last recorded.
- */
+/* Whether a kind always ends a visit, and is not merely the last one recorded. */
 static bool is_ending(const struct model *model, const struct kind *kind)
 {
     bool is_named_so = name_has_word(value_text(kind->type) ? kind->type->text : "",

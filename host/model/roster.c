@@ -1,4 +1,4 @@
-/* Finds the messages that say who is in a room, and tries them against who really was. */
+/* Finds the messages that list a room's players, and tests them against the recorded visits. */
 #include "model/evidence.h"
 
 #include <math.h>
@@ -149,7 +149,7 @@ static bool lists_everyone(const struct search *search, const struct slot *slot)
     return short_ones * 50 <= messages;
 }
 
-/* What following the rules showed. */
+/* The result of replaying the list's rules on the recordings. */
 struct trial {
     double longest_missing; /* seconds for which a player was there and not listed */
     double missing;         /* the same, summed over each pair of players */
@@ -196,8 +196,7 @@ static void try_pair(const struct search *search, const struct variable *players
         double stay = message->seconds - other->end;
         if (!was_listed || is_listed || stay < -SLACK_SECONDS)
             continue;
-        /* A list that the observer had to ask for says nothing of when the server let a player go.
-         */
+        /* A list that was asked for does not show when the server removed a player. */
         const struct exchange *cause = sent_before(search->model, at);
         if (other->left_explicitly) {
             trial->stale_entries += stay > MOST_MISSING_SECONDS;
@@ -254,10 +253,8 @@ static bool comes_on_entering(const struct search *search, const struct slot *sl
     return is_always_early;
 }
 
-/*
- * A list that was whole by chance, such as a round's scores, would raise false alarms. So lists are
- * taken in this order, and past the first rank only where they mend something.
- */
+/* A list that was complete by chance, such as a round's scores, would cause false findings. So
+ * lists are added in this order, and past the first rank only if they improve the result. */
 enum { LIST_ON_ENTERING, LIST_AT_TIMES, LIST_EACH_TICK, LIST_RANKS };
 
 static void add_list(const struct search *search, struct variable *players, const struct slot *list,
@@ -293,7 +290,7 @@ static void add_lists(const struct search *search, struct variable *players, int
                 add_list(search, players, *slot, false);
 }
 
-/* A list, or else an arrival, tells of a visit. One that nothing tells of is a watcher's. */
+/* Marks the visits that a list or an arrival mentions. Any other visit is a spectator's. */
 static void find_listed_visits(struct search *search)
 {
     struct model *model = search->model;

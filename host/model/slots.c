@@ -270,7 +270,7 @@ static void split_kind(struct splitting *splitting, struct kind *kind)
         split(splitting, kind->roots[i], 0);
 }
 
-/* Fractions and truths are too common to follow. A container matters only if someone sent it. */
+/* Fractions and booleans are too common to trace. A container matters only if it was sent. */
 static bool is_worth_following(const struct model *model, const struct slot *slot,
                                const struct occurrence *one)
 {

@@ -1,5 +1,4 @@
-/* Finds where each direction keeps a message's type, and the id that ties an answer to a request.
- */
+/* Finds where messages keep their type, and the id that ties an answer to its request. */
 #include "base/hash.h"
 #include "base/secrets.h"
 #include "model/evidence.h"
@@ -139,7 +138,7 @@ static void add_paths(struct arena *arena, struct samples *samples, const st_val
     }
 }
 
-/* A flood of one shape, such as a tick, must not drown the rest. */
+/* Samples messages, with a limit per shape so that ticks do not crowd out the rest. */
 static void take_samples(struct model *model, struct samples *samples, bool sent, bool with_answers)
 {
     struct map shapes = {0};
@@ -284,8 +283,7 @@ static void find_type(struct model *model, bool sent, struct type_place *place)
         ADD(model, place->paths, place->count) = "";
 }
 
-/* The share of the requests that got one answer. 0 if an id is used, or answered, again and again.
- */
+/* Returns the share of requests with exactly one answer, or 0 if ids are often reused. */
 static double share_answered(struct model *model, const char *request_path, const char *answer_path,
                              bool marks)
 {

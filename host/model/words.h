@@ -18,11 +18,11 @@ const char *identifier_from(struct arena *arena, const char *text);
 /* Whether one of the words of a name such as "nextPlayerId" is in the packed list. */
 bool name_has_word(const char *name, const char *words);
 bool name_is_lua_keyword(const char *name);
-/* Letters only, with at most a sign between words, and with no random mix of cases. */
+/* Whether a text is letters, with single separators between words and no random mix of cases. */
 bool text_is_word(const char *text);
-/* Long enough, and mixed enough, to be a token. */
+/* Whether a text is long and mixed enough to be a token. */
 bool text_looks_random(const char *text);
-/* The same for any part of the text, or that it has a part such as "password=". */
+/* Whether any part of the text looks random, or follows a label such as "password=". */
 bool text_may_hold_secret(const char *text);
 bool text_is_digits(const char *text);
 /* A text or a whole number, as text; otherwise NULL. */

@@ -12,8 +12,8 @@ struct catalog_entry {
     uint64_t kind;
     size_t folder; /* its index */
     const char *name, *path;
-    bool shipped;       /* this very file is */
-    bool on_by_default; /* it is shipped, or stands in for one that is */
+    bool shipped;       /* this file comes with swarmtest */
+    bool on_by_default; /* it is shipped, or overrides a shipped plugin */
 };
 
 /* A zeroed one is empty. Of two files with one name, the first that was added wins. */
@@ -26,29 +26,25 @@ struct catalog {
     const char *first_folder[ST_CODEC + 1]; /* for each kind: where a missing one belongs */
 };
 
-/* Adds the plugins in one folder, and for adapters the codecs below it. `shipped` folders go last.
- */
+/* Adds a folder's plugins, and for adapters its codecs/. Add `shipped` folders last. */
 void catalog_add_folder(struct catalog *catalog, uint64_t kind, const char *folder, bool shipped);
-/* Then adds the scripts in those folders: files whose ending is the name of an adapter. */
+/* Adds the scripts in the folders so far: files whose extension is the name of an adapter. */
 void catalog_add_scripts(struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
 
-/*
- * Fails on a section that is not [detectors], [detector.NAME], [adapter.NAME] or in the packed list
- * `others`, and on a wrong line in [detectors]. `game` is an adapter that was opened by its path.
- */
+/* Fails on a section other than [detectors], [detector.NAME], [adapter.NAME] and the packed list
+ * `others`, and on a wrong line in [detectors]. `game` is an adapter opened by its path. */
 bool catalog_check_settings(struct catalog *catalog, const struct settings *settings,
                             const char *others, const char *game, struct error *error);
 bool catalog_is_enabled(const struct catalog_entry *entry, const struct settings *settings);
 const struct catalog_entry *catalog_find(struct catalog *catalog, uint64_t kind, const char *name,
                                          struct error *error);
-/* Opened and configured, or NULL. */
+/* Opens and configures a plugin. Returns NULL on failure. */
 struct plugin *catalog_open(struct catalog *catalog, const struct catalog_entry *entry,
                             struct settings *settings, struct error *error);
-/* A library or a script, not yet configured. */
+/* Opens a library or a script without configuring it. Returns NULL on failure. */
 struct plugin *catalog_open_file(struct catalog *catalog, const char *path, uint64_t kind,
                                  struct error *error);
-/* The same for a script that is in hand. `path` gives its name and its language, and is not read.
- */
+/* Opens a script from `text`. `path` gives its name and language, and is not read. */
 struct plugin *catalog_open_script(struct catalog *catalog, const char *path, const char *text,
                                    uint64_t kind, struct error *error);

@@ -16,10 +16,10 @@ struct guarded_call {
     const char *plugin, *hook;
 };
 
-/* Given the cause, saves what it can. It runs on the watchdog's thread, for a few seconds. */
+/* Saves what it can after a crash or hang. It gets a few seconds on the watchdog's thread. */
 typedef void (*rescue_fn)(void *user, const char *cause);
 
-/* Installs the signal handlers and starts the watchdog. Without it, guards only keep notes. */
+/* Installs the signal handlers and starts the watchdog. Without it, nothing is detected. */
 void guard_install(void);
 void guard_set_timeout(int64_t timeout_us);
 void guard_set_rescue(rescue_fn rescue, void *user);

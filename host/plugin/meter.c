@@ -24,8 +24,7 @@ static struct usage *usage_of(struct meter *own, const char *plugin)
     return usage;
 }
 
-/* The meter comes with the signal, since a handler may not be the first to touch a thread's data.
- */
+/* The signal carries the meter, since first touching thread-local data here is unsafe. */
 static void on_period(int number, siginfo_t *info, void *context)
 {
     struct meter *own = info->si_value.sival_ptr;

@@ -3,8 +3,8 @@
 
 #include "plugin/guard.h"
 
-/* For the calling thread, whose guard this is. Where no timer is to be had, nothing is counted. */
+/* Starts sampling the calling thread. If no timer is available, nothing is counted. */
 void meter_start(struct guard *guard);
-/* So far, on the calling thread. `plugin` is as guard_enter() had it, or NULL for the host. */
+/* Returns this thread's CPU time in `plugin` (as given to guard_enter(); NULL for the host). */
 uint64_t meter_read_us(const char *plugin);
 void meter_stop(void);

@@ -20,7 +20,7 @@ struct plugin {
     struct arena arena;
 };
 
-/* Its options hold their defaults. NULL on failure. */
+/* Opens a plugin with its default options. Returns NULL on failure. */
 struct plugin *plugin_open(const char *path, struct error *error);
 /* Takes over `loader`. `text` is the script itself, or NULL to read it from `path`. */
 struct plugin *plugin_open_script(struct plugin *loader, const char *path, const char *text,

@@ -6,7 +6,7 @@
 
 enum { QUEUE_BYTES = 64 << 20 };
 
-/* After this come its texts, each as a byte that says whether it is there, and then the targets. */
+/* A queued signal's header. Its texts and targets follow, each after a byte that is 0 for NULL. */
 struct head {
     uint64_t flags, target_count;
     int64_t timestamp_ms;

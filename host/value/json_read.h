@@ -10,7 +10,7 @@ enum json_status { JSON_OK, JSON_INVALID, JSON_NOT_UTF8, JSON_TOO_DEEP, JSON_TOO
 /* One for each thread. A zeroed one has the usual limits. */
 struct json_reader {
     size_t max_values;
-    bool is_strict; /* as a browser is; otherwise a raw tab in a text, 007 and the like will do */
+    bool is_strict; /* reject what a browser would, such as 007 or a raw tab in a string */
     struct arena scratch;
     enum json_status status;
     size_t error_offset;

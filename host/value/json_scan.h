@@ -1,7 +1,5 @@
-/*
- * One pass over JSON text, ahead of cJSON. It measures the text, so that limits hold before any
- * memory is spent, and respells what cJSON would lose with two bytes that UTF-8 never uses.
- */
+/* One pass over JSON text before cJSON. It measures the text, so that limits apply before memory is
+ * spent, and rewrites what cJSON would lose, marked by two bytes that UTF-8 never uses. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,5 +13,5 @@ struct json_shape {
     const char *flaw; /* the first place that cJSON lets pass and a browser would not; or NULL */
 };
 
-/* With `respelled`, also writes the text that cJSON should be given. */
+/* Measures `text`. If `rewritten` is not NULL, it gets the text to give to cJSON. */
 struct json_shape json_scan(const char *text, size_t size, struct buffer *rewritten);

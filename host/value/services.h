@@ -25,7 +25,7 @@ const st_value *service_make_object(st_ctx *ctx, const st_member *members, uint6
 const st_value *service_from_json(st_ctx *ctx, const char *json, uint64_t size);
 const char *service_to_json(st_ctx *ctx, const st_value *value);
 
-/* Their entries in an st_host. */
+/* Initializers for these calls in an st_host. */
 #define VALUE_SERVICES                                                                             \
     .type_of = value_type, .as_bool = value_truth, .as_int = value_int, .as_number = value_number, \
     .as_text = value_text, .size_of = value_size, .get = value_get, .at = value_at,                \

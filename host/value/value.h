@@ -34,7 +34,7 @@ uint32_t value_type(const st_value *value);
 /* "text", "a number" and so on, for messages. */
 const char *value_type_name(uint32_t type);
 bool value_truth(const st_value *value);
-/* These two leave `out` alone when they return false. */
+/* value_int() and value_number() leave `out` unchanged when they return false. */
 bool value_int(const st_value *value, int64_t *out);
 bool value_number(const st_value *value, double *out);
 const char *value_text(const st_value *value);
@@ -51,7 +51,7 @@ const st_value *value_of_bool(bool truth);
 const st_value *value_of_int(struct arena *arena, int64_t number);
 const st_value *value_of_number(struct arena *arena, double number);
 const st_value *value_of_text(struct arena *arena, const char *text, size_t size);
-/* NULL for NULL. */
+/* Returns a text value, or NULL if `text` is NULL. */
 const st_value *value_of_string(struct arena *arena, const char *text);
 /* Containers share what is inside their items, which must live as long. */
 const st_value *value_of_items(struct arena *arena, const st_value *const *items, size_t count);

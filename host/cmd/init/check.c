@@ -77,7 +77,7 @@ static struct outcome *parse_outcomes(struct arena *arena, char *log, size_t *co
     return all;
 }
 
-/* A type that no recording had is a refusal if it only ever came in answer to an action. */
+/* Tallies the outcomes. A new type is a refusal if it only ever came in answer to an action. */
 static void read_outcomes(struct arena *arena, char *log, struct check_result *result)
 {
     struct map players = {0}, unprompted = {0}, refusals = {0};

@@ -12,14 +12,13 @@ struct check_result {
     uint32_t agents, playing;
     struct action_tally *actions;
     uint32_t action_count;
-    uint32_t accepted; /* actions that were at least once */
-    uint32_t working;  /* those, and the ones that have no reply and were not always refused */
+    uint32_t accepted; /* actions that were accepted at least once */
+    uint32_t working;  /* accepted actions, and those with no reply that were not always refused */
     const char *refusal_types; /* as a draft takes them; or NULL */
     const char *trouble;       /* why the run was inconclusive; or NULL */
     uint64_t faults;           /* groups of crashes and bugs */
 };
 
-/* `flags` go to `swarmtest run`, and are closed by NULL. What the result points to is in `arena`.
- */
+/* Plays the draft with these NULL-terminated `run` flags. The result points into `arena`. */
 bool check_draft(struct arena *arena, const struct draft *draft, const char *const *flags,
                  struct check_result *result, struct error *error);

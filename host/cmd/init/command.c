@@ -72,7 +72,7 @@ static bool is_better(const struct check_result *result, const struct check_resu
     return share != best_share ? share > best_share : result->accepted > best->accepted;
 }
 
-/* Tries each other reading that changes the draft, for as long as something fails. */
+/* Plays the draft, and while something fails, tries the model's alternative guesses. */
 static bool check(struct init *init, struct error *error)
 {
     static const struct {

@@ -19,7 +19,7 @@ struct player_decoding {
     struct arena *arena;
     struct ordered *all;
     size_t count;
-    /* Of the frame or the call in hand. */
+    /* These describe the frame or call being decoded. */
     bool sent, is_call;
     double seconds;
     uint32_t connection;
@@ -172,7 +172,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
     decoded->frames += socket->frame_count;
     decoder_free(&decoders[0]);
     decoder_free(&decoders[1]);
-    /* The ids go under the names that Lua's `agent` has for them. */
+    /* The id's key is its name in Lua's `agent` table. */
     const st_value *socket_id = player->join_id ? player->join_id : player->greeting_id;
     const st_value *parts[] = {
         value_of_members(player->arena, player->settings, player->setting_count),

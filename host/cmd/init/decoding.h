@@ -11,7 +11,7 @@ struct decoded {
     struct codec codec;
     struct recording recording;
     const struct har_entry *first_socket;
-    size_t frames, unread; /* those that the codec could not read */
+    size_t frames, unread; /* `unread` counts the frames that the codec could not decode */
     const char *why_unread;
     bool has_bare_text;     /* some frames are text beside the codec's own format */
     bool codec_sets_cookie; /* one of the format's own calls set the socket's cookie */

@@ -9,7 +9,7 @@
 #define INI_HEADER                                                                                 \
     "; Point this only at a server that you own, or may test.\n[run]\ngame = %s.lua\n"
 
-/* Start with the first group of fields. */
+/* The caller sets the first group of fields, and zeroes the rest. */
 struct draft {
     const char *name; /* of the adapter */
     const char *endpoint;
@@ -22,14 +22,14 @@ struct draft {
     /* Packed lists. */
     struct buffer secrets;     /* the options that were left for the user to give */
     struct buffer environment; /* the variables that the INI file reads */
-    struct buffer other_hosts; /* that the login calls */
+    struct buffer other_hosts; /* the other hosts that the login calls */
     const struct variable **used;
     uint32_t used_count;
     const char *url_path;
     bool gets_cookies, reads_accounts;
 };
 
-/* What printing one sent message needs, and what it finds that the message needs. */
+/* The state for printing one sent message, and the parameters and conditions it needs. */
 struct sending {
     struct draft *draft;
     struct place example;
@@ -51,7 +51,7 @@ void draft_actions(struct draft *draft, struct buffer *out);
 const char *draft_send(struct sending *sending, const struct kind *awaited);
 /* An expression for what a slot held in the example. */
 const char *draft_value(struct sending *sending, const struct slot *slot, const st_value *value);
-/* "state.NAME", and the variable is then declared in the script. */
+/* Returns "state.NAME", and marks the variable to be declared in the script. */
 const char *draft_use(struct draft *draft, const struct variable *variable);
 /* Adds to a packed list, unless it is there. */
 void list_add_once(struct buffer *list, const char *item);

@@ -1,4 +1,4 @@
-/* Prints what agents do in play: moves, reflexes and heartbeats, and leaving and coming back. */
+/* Prints the actions, automatic replies and heartbeats, and leaving and reconnecting. */
 #include "cmd/init/draft.h"
 
 #include <math.h>
@@ -63,7 +63,7 @@ static const char *settings_of(struct draft *draft, const struct action *action)
     return arena_take(arena, &all);
 }
 
-/* The shortest, since the parts that only some had are not printed. */
+/* Picks the shortest recorded message, since optional parts are not printed. */
 static struct place example_of(const struct kind *kind)
 {
     const struct slot *root = kind->root_count ? kind->roots[0] : NULL;

@@ -1,4 +1,4 @@
-/* Prints the ways into play. */
+/* Prints the login, and the steps to open, join or resume a room. */
 #include "cmd/init/draft.h"
 
 static void print_steps(struct draft *draft, struct buffer *out, int indent,

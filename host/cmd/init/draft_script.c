@@ -1,5 +1,4 @@
-/* Prints the script: its settings and what it keeps track of, and then the login and the actions.
- */
+/* Prints the Lua script: settings, tracked values, login and actions. */
 #include "cmd/init/draft.h"
 
 #include "base/secrets.h"

@@ -10,7 +10,7 @@
 
 enum { FILE_LIMIT = 256 << 20, BINARY_OPCODE = 2, MOST_FILES = 200 };
 
-/* Past this many, a time since 1970 is in milliseconds, as Playwright writes it. */
+/* A Unix time above this is in milliseconds, as Playwright writes it. */
 static const double MOST_SECONDS = 1e11;
 
 #define HOW_TO_RECORD                                                                              \

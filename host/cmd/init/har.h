@@ -19,7 +19,7 @@ struct har_entry {
     int64_t status;
     bool follows; /* it was redirected, and `response_body` and `end` are the last hop's */
     bool is_hop;  /* an earlier call was redirected here */
-    struct har_entry *hops;
+    struct har_entry *hops; /* the calls that it was redirected to */
     uint32_t hop_count;
     struct har_frame *frames; /* NULL for an HTTP call */
     uint32_t frame_count, sent_count;

@@ -1,4 +1,4 @@
-/* Works out whose each socket and call is. In one file, only the tokens that they carry can say. */
+/* Assigns each socket and call to a player. Within one file, only their tokens tell whose. */
 #include "base/hash.h"
 #include "base/text.h"
 #include "cmd/init/har.h"
@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum { SHORTEST_TOKEN = 5, LONGEST_TOKEN = 200, FIRST_FRAMES = 24, LONGEST_SEARCHED = 8192 };
-/* A token in a request or a handshake, and not in a frame, is ON_THE_WAY_IN as well as SENT. */
+/* Where a token was seen. One in an HTTP request or a handshake is both SENT and IN_REQUEST. */
 enum { SENT = 1, RECEIVED = 2, IN_REQUEST = 4 };
 
 static void add_tokens(struct map *tokens, const char *text, size_t size, int64_t side)
@@ -121,7 +121,7 @@ static void merge_players(struct har *har, struct file *file, int32_t kept, int3
     har->player_count--;
 }
 
-/* A player who comes back with a new ticket asks for it with a token that only it has. */
+/* Merges two players if one reconnected, as its call with the other's token shows. */
 static void merge_by_calls(struct har *har, struct file *file)
 {
     EACH (call, file->entries, file->count) {
@@ -173,7 +173,7 @@ static void find_players_in(struct har *har, struct file *file)
         bool is_return = earlier >= 0 && !is_connected_at(file, earlier, socket->seconds);
         socket->player = is_return ? earlier : (int32_t)har->player_count++;
     }
-    /* A call is its sender's, or else that of whoever went on to use its reply. */
+    /* A call belongs to the player whose token it sends, or else to the one who used its reply. */
     static const struct {
         int64_t own_side, their_side;
         bool may_share;
@@ -190,8 +190,7 @@ static void find_players_in(struct har *har, struct file *file)
     }
 }
 
-/* A page may have other sockets, as for reloading its code. The game's is the one most spoken on.
- */
+/* The game's socket is the one with most frames sent; others may only reload the page's code. */
 static void find_endpoint(struct har *har)
 {
     struct map weights = {0};

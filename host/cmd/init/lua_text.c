@@ -90,7 +90,7 @@ void lua_list_add(struct buffer *list, const char *item)
     buffer_printf(list, "%s%s", list->size ? ", " : "", item);
 }
 
-/* The space at which to break: of those that leave the line half full, the least nested. */
+/* Returns the least nested space at which to break a long line, or NULL if it fits. */
 static const char *place_to_break(const char *start, int indent, bool is_comment)
 {
     const char *best = NULL;

@@ -35,7 +35,7 @@ static const struct reader *reader_for(const struct log *log, const st_value *re
     return NULL;
 }
 
-/* True if the log is to be read on. */
+/* Adds the line to the error. Returns true if --skip-bad lets reading go on. */
 static bool skip_bad_record(struct log *log, uint64_t line, struct error *error)
 {
     error_prefix(error, "%s:%" PRIu64, log->input.name, line);
@@ -60,8 +60,7 @@ static bool read_list(struct log *log, const struct reader *reader, const st_val
     return true;
 }
 
-/* Until a record is recognised, each is tried as a signal, whose errors say how to map its fields.
- */
+/* Unrecognised records are read as signals, whose errors say how to map the fields. */
 static bool read_value(struct log *log, const st_value *value, uint64_t line, struct error *error)
 {
     if (!log->reader)

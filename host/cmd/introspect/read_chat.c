@@ -1,7 +1,5 @@
-/*
- * Chat transcripts. Only a handoff names its receiver, so any other message is taken to answer the
- * one before it and to be meant for the next speaker. Each is held back until that one is known.
- */
+/* Chat transcripts. Only a handoff names its receiver, so any other message is taken to answer the
+ * previous one and to address the next speaker, and is held until that speaker is known. */
 #include "base/text.h"
 #include "cmd/introspect/reader.h"
 #include "signal/timestamp.h"
@@ -135,7 +133,7 @@ static bool read_message(struct read_context *context, const st_value *message, 
         return fail(error, "the message has no \"source\", \"name\" or \"role\"");
     if (!check_agent_name(speaker, error) || !check_agent_name(receiver, error))
         return false;
-    /* AutoGen's events are an agent's own workings, not something that it tells the others. */
+    /* AutoGen's events are internal to one agent, so they are not signals. */
     bool is_event = text_ends_with(kind, "Event");
     st_usage usage = usage_of(body);
     if (is_event && !receiver) {

@@ -1,7 +1,5 @@
-/*
- * OpenTelemetry GenAI traces. A span is exported after its children, so signals are made at the
- * end. A parent span says whose work a span is, and never what it answers.
- */
+/* OpenTelemetry GenAI traces. A span is exported after its children, so signals are made at the
+ * end. A parent span gives a span's agent, but never what it answers. */
 #include "base/hash.h"
 #include "base/memory.h"
 #include "cmd/introspect/reader.h"

@@ -3,7 +3,7 @@
 
 #include "engine/session.h"
 
-/* What a reader works with. */
+/* The state that is passed to each of a reader's calls. */
 struct read_context {
     struct session *session;
     struct arena scratch; /* emptied after each record */
@@ -29,5 +29,5 @@ extern const struct reader signals_reader, chat_reader, autogen_reader, otel_rea
 /* The first of these members that is a text, and is not empty; or NULL. */
 const char *first_text(const st_value *object, const char *keys);
 bool check_agent_name(const char *name, struct error *error);
-/* The same for names that differ only in letter case and in what stands between their words. */
+/* Hashes a name, ignoring letter case and treating "-", " " and "_" as the same. */
 uint64_t folded_name_hash(const char *name);

@@ -55,7 +55,7 @@ static bool is_blank(char letter)
     return letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t';
 }
 
-/* False at the end of the log. */
+/* Skips separators. Returns false at the end of the log. */
 static bool skip_to_record(struct records *records)
 {
     for (; unread(records) || read_more(records); records->at++) {
@@ -73,8 +73,7 @@ static bool skip_to_record(struct records *records)
     return false;
 }
 
-/* The offset of the first line break from `from` on; or of the end, at the log's or past the limit.
- */
+/* Returns the offset of the next line break, or of the end if the log or the limit comes first. */
 static size_t line_end(struct records *records, size_t from)
 {
     for (size_t searched = from;;) {

@@ -52,5 +52,5 @@ void archive_free(struct archive *archive);
          (name) < buffer_text(headers) + (headers)->size;                                          \
          (name) = strchr(header_value(name), '\0') + 1)
 const char *header_value(const char *name);
-/* The value of the first with this name, or NULL. */
+/* Returns the value of the first header with this name, or NULL. */
 const char *header_find(const struct buffer *headers, const char *wanted);

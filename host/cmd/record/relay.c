@@ -86,7 +86,7 @@ static void read_both(struct link *link)
     }
 }
 
-/* False once a side can take no more. */
+/* Writes what is pending to both sides. Returns false if either has closed. */
 static bool write_both(struct link *link)
 {
     struct buffer *to_server = &link->traffic.from_client.outbox,

@@ -20,5 +20,5 @@ struct relay {
     atomic_bool has_ended;
 };
 
-/* A thread's function. It closes the client. */
+/* The relay thread's entry point. It closes the client's socket. */
 void *relay_run(void *relay);

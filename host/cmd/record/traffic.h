@@ -1,7 +1,5 @@
-/*
- * Reads one connection's bytes in both directions, and notes the HTTP calls and WebSocket messages
- * in the archive. All passes through unchanged, but for the heads of requests.
- */
+/* Parses one connection in both directions, and adds its HTTP calls and WebSocket messages to the
+ * archive. Only request heads are changed on the way through. */
 #pragma once
 
 #include "cmd/record/archive.h"

@@ -112,7 +112,7 @@ static bool may_need_chaos(const st_value *report, const st_value *group)
     return needs;
 }
 
-/* One that has become worse is new too. */
+/* Whether a group belongs under `change`. A group whose severity rose counts as new. */
 static bool has_change(const struct comparison *comparison, const st_value *group,
                        enum change change)
 {
@@ -210,7 +210,7 @@ static void print_json(const struct comparison *comparison)
     buffer_free(&out);
 }
 
-/* Why the new run cannot speak for the old one's findings; or NULL. */
+/* Returns why the new run cannot show the old findings to be fixed, or NULL. */
 static const char *why_inconclusive(struct arena *arena, const struct comparison *comparison)
 {
     const char *game = text_at(comparison->new, "game");

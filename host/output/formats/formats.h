@@ -1,4 +1,4 @@
-/* What is made from a report's JSON, and from nothing else. */
+/* The formats that are derived from a report's JSON alone. */
 #pragma once
 
 #include "base/text.h"
@@ -10,7 +10,7 @@ void add_junit(struct buffer *out, const st_value *report);
 void add_markdown(struct buffer *out, const st_value *report);
 int command_compare(int argc, char **argv);
 
-/* Safe in HTML and XML, in text and in attributes. What would not show becomes an escape. */
+/* Appends text escaped for HTML and XML, including attributes and unprintable characters. */
 void add_markup(struct buffer *out, const char *text);
 
 /* Returns the text at a path, or "" if there is none. */

@@ -117,7 +117,7 @@ static void add_detector(struct suite *suite, const st_value *detector)
         add_rule(suite, detector, name);
 }
 
-/* A run that could not tell must not look green. */
+/* Adds a test case for the run itself, so that an inconclusive run does not look green. */
 static void add_run(struct suite *suite)
 {
     const char *verdict = text_at(suite->report, "verdict");

@@ -30,7 +30,7 @@ static const char *page_file(const char *name)
     return page_files[i][1];
 }
 
-/* Each @NAME@ in page.html stands for something. */
+/* Fills in @STYLE@, @SCRIPT@ and the data's placeholder in page.html. */
 static void add_page(struct buffer *out, const struct buffer *json, const char *scripts)
 {
     const char *rest = page_file("page.html");

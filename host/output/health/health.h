@@ -25,9 +25,9 @@ struct analyses {
     const char *dominant_agent; /* or NULL */
 };
 
-/* It lasts until the next change to `introspect`. */
+/* Runs the analyses. The result is valid until `introspect` next changes. */
 struct analyses analyses_of(st_introspect *introspect);
 const char *health_status_name(enum health_status status);
 const char *groupthink_severity_name(uint32_t severity);
-/* What an agent's amplification says of it. */
+/* Describes an agent's ratio of signals sent to signals received. */
 const char *amplification_reading(double amplification);

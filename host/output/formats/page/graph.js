@@ -4,7 +4,7 @@
 
 const MOST_NODES = 240, MOST_EDGES = 500, MOST_LOOPS = 40, LABEL_LETTERS = 18;
 
-/* A loop of two also lists its return. */
+/* Returns a cycle's agents, without the repeated first agent that a cycle of two lists. */
 const ringOf = (route) => (route.length > 1 && route[0] === route.at(-1) ? route.slice(0, -1) : route);
 
 function linksAmong(names) {

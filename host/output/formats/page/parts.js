@@ -42,7 +42,7 @@ function inUnits(number, units) {
 const duration = (ms) => inUnits(ms, [[1, 'ms'], [1e3, 's'], [6e4, 'min'], [36e5, 'h']]);
 const bytes = (size) => inUnits(size, [[1, 'B'], [2 ** 10, 'KiB'], [2 ** 20, 'MiB'], [2 ** 30, 'GiB']]);
 
-/* A heading that starts with ">" is of numbers. */
+/* A heading that starts with ">" marks a column of numbers. */
 function table(headings, rows) {
   const kind = (i) => ({ class: headings[i].startsWith('>') ? 'number' : null });
   return make('div', { class: 'scroll', tabindex: 0 }, make('table', null,
