@@ -20,6 +20,7 @@ struct exchange {
     const char *encoding;      /* of an HTTP body: "form", "multipart", or NULL for JSON */
     bool sets_cookie;          /* an HTTP call whose cookie the socket then sends */
     bool follows;              /* an HTTP call that was redirected within its host */
+    uint32_t order;            /* of decoding, which breaks ties in time */
                                /* The model fills these in. */
     const st_value *id;        /* `packet_id`, or else such an id in the message itself */
     struct kind *kind;

@@ -1,8 +1,6 @@
 /* Finds what names a room, each player's visits to rooms, and what begins and ends a visit. */
 #include "model/evidence.h"
 
-#include <stdlib.h>
-
 #define LEAVE_WORDS "leave\0quit\0exit\0part\0bye\0goodbye\0logout\0disconnect\0resign\0forfeit\0"
 #define END_WORDS "over\0end\0ended\0finished\0closed\0result\0results\0kicked\0"
 

@@ -5,8 +5,6 @@
 #include "model/evidence.h"
 #include "value/json_read.h"
 
-#include <ctype.h>
-
 /* These bound the work on a recording of any length. */
 enum { MOST_PER_PLAYER = 1500, MOST_SLOTS = 20000, MOST_CHILDREN = 64, MOST_ITEMS = 64 };
 enum {

@@ -8,17 +8,12 @@
 
 enum { SAMPLE_FRAMES = 200, MOST_SETTINGS = 12 };
 
-struct ordered {
-    struct exchange exchange;
-    size_t order;
-};
-
 /* One player's exchanges, as they are decoded. */
 struct player_decoding {
     struct decoded *decoded;
     struct arena *arena;
-    struct ordered *all;
-    size_t count;
+    struct exchange *all;
+    uint32_t count;
     /* These describe the frame or call being decoded. */
     bool sent, is_call;
     double seconds;
@@ -36,8 +31,8 @@ static void add_exchange(struct player_decoding *player, struct exchange exchang
     exchange.connection = player->connection;
     if (!exchange.args)
         exchange.args = value_of_items(player->arena, &only_argument, only_argument != NULL);
-    size_t order = player->count;
-    APPEND(player->all, player->count) = (struct ordered){exchange, order};
+    exchange.order = player->count;
+    APPEND(player->all, player->count) = exchange;
 }
 
 static void add_setting(struct player_decoding *player, const char *key, const st_value *value)
@@ -159,9 +154,8 @@ static void add_socket(struct player_decoding *player, const struct har *har,
             decoder_add_http(&decoders[sent], call->url,
                              sent ? &call->request_body : &call->response_body);
         }
-        if (call->seconds && call->seconds < player->all[opening].exchange.seconds)
-            player->all[opening].exchange.seconds = player->all[opening + 1].exchange.seconds =
-                call->seconds;
+        if (call->seconds && call->seconds < player->all[opening].seconds)
+            player->all[opening].seconds = player->all[opening + 1].seconds = call->seconds;
     }
     player->is_call = false;
     EACH (one, socket->frames, socket->frame_count) {
@@ -179,8 +173,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
         socket_id ? value_of_members(player->arena, &(st_member){"socket_id", socket_id}, 1)
                   : player->granted};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        player->all[opening + i].exchange.args =
-            value_of_items(player->arena, &parts[i], parts[i] != NULL);
+        player->all[opening + i].args = value_of_items(player->arena, &parts[i], parts[i] != NULL);
 }
 
 static void add_call(struct player_decoding *player, const struct har *har,
@@ -217,9 +210,8 @@ static void add_call(struct player_decoding *player, const struct har *har,
 
 static int by_time(const void *a, const void *b)
 {
-    const struct ordered *first = a, *second = b;
-    int order = (first->exchange.seconds > second->exchange.seconds) -
-                (first->exchange.seconds < second->exchange.seconds);
+    const struct exchange *first = a, *second = b;
+    int order = (first->seconds > second->seconds) - (first->seconds < second->seconds);
     return order ? order : (first->order > second->order) - (first->order < second->order);
 }
 
@@ -237,17 +229,13 @@ static struct recorded_player decode_player(struct decoded *decoded, struct har 
     }
     if (player.count)
         qsort(player.all, player.count, sizeof *player.all, by_time);
-    struct recorded_player result = {
-        arena_alloc(&har->arena, player.count * sizeof(struct exchange)), (uint32_t)player.count};
     /* A call belongs to the connection that is open, or that it leads to. */
     uint32_t connection = player.connection - 1;
     for (size_t i = player.count; i--;) {
-        result.all[i] = player.all[i].exchange;
-        connection = result.all[i].via == VIA_HTTP ? connection : result.all[i].connection;
-        result.all[i].connection = connection;
+        connection = player.all[i].via == VIA_HTTP ? connection : player.all[i].connection;
+        player.all[i].connection = connection;
     }
-    free(player.all);
-    return result;
+    return (struct recorded_player){player.all, player.count};
 }
 
 static bool choose_codec(struct decoded *decoded, struct har *har, struct catalog *catalog,
@@ -307,6 +295,8 @@ bool decoded_make(struct decoded *decoded, struct har *har, struct catalog *cata
 
 void decoded_free(struct decoded *decoded)
 {
+    EACH (player, decoded->recording.players, decoded->recording.player_count)
+        free(player->all);
     codec_free(&decoded->codec);
     plugin_free(decoded->plugin);
 }

@@ -5,7 +5,7 @@
 #include "model/recording.h"
 #include "plugin/catalog.h"
 
-/* A zeroed one is empty. What it makes lives in the HAR's arena. */
+/* A zeroed one is empty. Its values live in the HAR's arena, so free it first. */
 struct decoded {
     struct plugin *plugin;
     struct codec codec;

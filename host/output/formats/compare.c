@@ -1,13 +1,10 @@
 /* swarmtest compare */
 #include "app/command.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "output/formats/formats.h"
 #include "report/console.h"
 #include "report/report_json.h"
 #include "value/json_read.h"
-
-#include <math.h>
 
 enum { FILE_LIMIT = 256 << 20, COMPARISON_FORMAT = 1 };
 
