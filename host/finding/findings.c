@@ -83,8 +83,7 @@ static bool admit(struct map *children, uint64_t parent, uint64_t child, int64_t
 {
     if (map_find(children, child))
         return true;
-    const int64_t *known = map_find(children, parent);
-    int64_t count = known ? *known : 0;
+    int64_t count = map_get(children, parent);
     if (count >= limit)
         return false;
     map_put(children, parent, count + 1);
@@ -141,7 +140,8 @@ static void keep(struct findings *findings, struct group *group, const struct fi
 }
 
 /* A finding worse than its group's first one raises the whole group, so it cannot hide there. */
-static bool raises(struct findings *findings, struct group *group, const struct finding *finding)
+static bool raise_severity(struct findings *findings, struct group *group,
+                           const struct finding *finding)
 {
     if (finding->severity <= group->first->severity)
         return false;
@@ -169,7 +169,7 @@ void findings_add(struct findings *findings, const struct finding *finding)
         map_put(&findings->agents_of_group[index], hash_text(0, finding->agent), 0);
         group->agents = findings->agents_of_group[index].count;
     }
-    if (raises(findings, group, &named) || !group->kept)
+    if (raise_severity(findings, group, &named) || !group->kept)
         keep(findings, group, &named, 0);
     else if (group->kept < findings->kept_per_group && findings->kept_bytes < KEPT_BYTES)
         keep(findings, group, &named, group->kept);

@@ -1,5 +1,4 @@
-/* Finds what held whenever an action was done: that it was the player's turn, or a certain phase.
- */
+/* Finds the conditions of each action: the player's turn, or a phase of the game. */
 #include "model/evidence.h"
 
 #include <math.h>
@@ -7,22 +6,21 @@
 #define TURN_WORDS "turn\0next\0current\0active\0host\0drawer\0leader\0owner\0dealer\0acting\0act\0"
 #define PHASE_WORDS "phase\0state\0status\0stage\0turn\0playing\0started\0"
 
-/* How much less likely than chance it must be, in bits, without a name that says so and with one.
- */
+/* The bits of evidence that a condition needs, without and with a name that suggests it. */
 static const double ENOUGH_BITS = 8, ENOUGH_BITS_IF_NAMED = 1.5, MOST_OF_THE_TIME = 0.8;
 static const double START_SECONDS = 0.3, ECHO_SECONDS = 0.05;
 enum { MOST_TRIED = 200 };
 
 static bool holds(const struct condition *condition, struct place at)
 {
-    const struct occurrence *now = variable_before(condition->variable, at),
-                            *own =
-                                condition->equals ? variable_before(condition->equals, at) : NULL;
-    return now && (condition->equals ? own && own->hash == now->hash
-                                     : value_equal(now->value, condition->value));
+    const struct occurrence *now = variable_before(condition->variable, at);
+    if (!now || !condition->equals)
+        return now && value_equal(now->value, condition->value);
+    const struct occurrence *own = variable_before(condition->equals, at);
+    return own && own->hash == now->hash;
 }
 
-/* The share of all the time in rooms for which it held. */
+/* Returns the share of the time in rooms for which the condition held. */
 static double share_of_time(const struct model *model, const struct condition *condition)
 {
     double held = 0, total = 0;
@@ -50,12 +48,11 @@ static bool is_own_echo(const struct model *model, const struct condition *condi
            seconds_at(model, given) - cause->seconds < ECHO_SECONDS;
 }
 
-/* By how much the evidence that an action needs this condition is more than enough. */
+/* Returns by what fraction the evidence for this condition exceeds the threshold. */
 static double margin_of(const struct model *model, const struct action *action,
                         const struct condition *condition, bool is_named_so)
 {
-    uint32_t tried = action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED,
-             echoes = 0;
+    uint32_t tried = MIN(action->kind->count, MOST_TRIED), echoes = 0;
     EACH (at, action->kind->places, tried) {
         if (!holds(condition, *at))
             return 0;
@@ -74,8 +71,7 @@ static struct condition with_first_turn(struct model *model, const struct action
 {
     const struct occurrence *own = NULL;
     uint32_t later = 0;
-    EACH (at, action->kind->places,
-          action->kind->count < MOST_TRIED ? action->kind->count : MOST_TRIED) {
+    EACH (at, action->kind->places, MIN(action->kind->count, MOST_TRIED)) {
         if (!variable_before(turn.variable, *at))
             own = variable_before(turn.equals, *at);
         else if (!holds(&turn, *at))
@@ -109,8 +105,8 @@ static bool is_same_thing(const struct slot *slot, const struct slot *other)
                                                        strcmp(slot->key, other->key) == 0));
 }
 
-/* NULL if an earlier slot has the same name, and so stands for this one. */
-static struct variable *variable_around(struct model *model, const struct slot *slot)
+/* Makes a variable of all slots with this key. Returns NULL unless `slot` is the first. */
+static struct variable *variable_for_key(struct model *model, const struct slot *slot)
 {
     struct variable *variable = arena_zalloc(&model->arena, sizeof *variable);
     EACH (other, model->slots, model->slot_count) {
@@ -130,9 +126,10 @@ static void try_variable(struct model *model, struct variable *variable, double 
                           name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
     for (uint32_t i = 0; i < model->action_count; i++) {
         struct action *action = &model->actions[i];
-        const struct occurrence *then =
-            action->role == ROLE_MOVE ? variable_before(variable, action->kind->places[0]) : NULL;
-        for (uint32_t j = 0; action->role == ROLE_MOVE && j <= model->variable_count; j++) {
+        if (action->role != ROLE_MOVE)
+            continue;
+        const struct occurrence *then = variable_before(variable, action->kind->places[0]);
+        for (uint32_t j = 0; j <= model->variable_count; j++) {
             struct condition turn = {variable, .equals = j < model->variable_count
                                                              ? model->variables[j]
                                                              : model->player_id};
@@ -178,7 +175,7 @@ static bool follows_a_start(const struct model *model, const struct visit *visit
     return false;
 }
 
-/* What tells every player that the game has started, as when the host says so. */
+/* Whether this kind tells every player that the game has started. */
 static bool announces_start(const struct model *model, const struct kind *kind)
 {
     uint32_t told = 0;
@@ -207,41 +204,35 @@ static void find_starts(struct model *model)
     }
 }
 
-/* Returns the model's own variable with these rules. */
-static struct variable *adopt(struct model *model, struct variable *variable)
+/* Returns the model's variable with the same rules, adding this one if there is none. */
+static struct variable *register_variable(struct model *model, struct variable *variable)
 {
-    EACH (known, model->variables, variable && !variable->name ? model->variable_count : 0) {
+    if (!variable || variable->name)
+        return variable;
+    EACH (known, model->variables, model->variable_count) {
         bool is_same = (*known)->rule_count == variable->rule_count && !(*known)->is_list;
         EACH (rule, variable->rules, variable->rule_count)
             is_same &= variable_has_slot(*known, rule->slot);
         if (is_same)
             return *known;
     }
-    if (variable && !variable->name) {
-        const struct slot *slot = variable->rules[0].slot;
-        struct variable *named =
-            variable_new(model,
-                         slot->has_own_key              ? slot->key
-                         : value_text(slot->kind->type) ? slot->kind->type->text
-                                                        : "turn",
-                         SOURCE_SERVER);
-        variable->name = named->name;
-        model->variables[model->variable_count - 1] = variable;
-    }
-    return variable;
+    const struct slot *slot = variable->rules[0].slot;
+    const char *name = slot->has_own_key ? slot->key : value_text(slot->kind->type);
+    variable->name = variable_new(model, name ? name : "turn", SOURCE_SERVER)->name;
+    return model->variables[model->variable_count - 1] = variable;
 }
 
 void learn_conditions(struct model *model)
 {
     double(*best)[2] = arena_zalloc(&model->arena, model->action_count * sizeof *best);
     EACH (slot, model->slots, model->slot_count) {
-        struct variable *variable = slot_is_single(*slot) ? variable_around(model, *slot) : NULL;
+        struct variable *variable = slot_is_single(*slot) ? variable_for_key(model, *slot) : NULL;
         if (variable)
             try_variable(model, variable, best);
     }
     EACH (action, model->actions, model->action_count) {
-        action->turn.variable = adopt(model, action->turn.variable);
-        action->phase.variable = adopt(model, action->phase.variable);
+        action->turn.variable = register_variable(model, action->turn.variable);
+        action->phase.variable = register_variable(model, action->phase.variable);
         action->after = action->turn.variable ? NULL : action->after;
         action->once &= !action->after && !(action->turn.variable && action->kind->count > 2);
     }

@@ -1,4 +1,4 @@
-/* Sorts what was sent and received into kinds, and finds each kind's rhythm and its reply. */
+/* Sorts the exchanges into kinds, and finds each kind's interval and reply. */
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "model/evidence.h"
@@ -9,8 +9,7 @@ enum { DEEPEST = 6, MOST_KINDS = 2000, SHORTEST_PREFIX = 3, EARLY_MESSAGES = 6, 
 
 static const double REPLY_SECONDS = 1, SAME_MOMENT_SECONDS = 0.02;
 
-/* Texts of one form, such as "room:...", one GraphQL query or JSON with the same keys, make a kind
- * of their own. */
+/* Hashes a text's form ("room:...", a GraphQL query, JSON keys), so each form is its own kind. */
 static uint64_t form_of_text(const char *text)
 {
     size_t prefix = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
@@ -59,9 +58,7 @@ static const st_value *name_of_request(struct model *model, const st_value *requ
                        (i && map_find(texts, hash_text(0, part->text)));
         buffer_printf(&name, "/%s", is_data ? "_" : part->text);
     }
-    const st_value *text = value_of_text(&model->arena, name.data, name.size);
-    buffer_free(&name);
-    return text;
+    return value_of_string(&model->arena, arena_take(&model->arena, &name));
 }
 
 static struct kind *kind_for(struct model *model, struct map *known, struct kind wanted,
@@ -111,6 +108,8 @@ static void sort_player(struct model *model, uint32_t number, struct map *known,
         wanted.is_answer = request != NULL;
         one->kind = kind_for(model, known, wanted,
                              one->sent ? shape_of(model->recording, one->args, 0) : 0);
+        one->kind->player_count +=
+            !one->kind->count || one->kind->places[one->kind->count - 1].player != number;
         ADD(model, one->kind->places, one->kind->count) = (struct place){number, i};
         if (request && one->via != VIA_CONNECT)
             request->reply = one->kind;
@@ -146,7 +145,7 @@ static void find_interval(struct model *model, struct kind *kind)
 
 static void find_whether_early(const struct model *model, struct kind *kind)
 {
-    uint32_t players = 0, early = 0, connections = 0;
+    uint32_t early = 0, connections = 0;
     for (uint32_t i = 0; i < kind->count; i++) {
         struct place at = kind->places[i];
         bool same_player = i && at.player == kind->places[i - 1].player;
@@ -157,10 +156,9 @@ static void find_whether_early(const struct model *model, struct kind *kind)
         uint32_t before = 0;
         EACH (one, model->recording->players[at.player].all, at.index)
             before += one->sent && one->via == VIA_MESSAGE && !one->kind->interval;
-        players++;
         early += before < EARLY_MESSAGES;
     }
-    kind->is_early = early * 2 > players && kind->count * 2 <= connections * 5;
+    kind->is_early = early * 2 > kind->player_count && kind->count * 2 <= connections * 5;
 }
 
 /* How many messages after the one at `at`, and before the next, one of this kind came. Or 0. */
@@ -182,7 +180,7 @@ static uint32_t rank_after(const struct model *model, struct place at, const str
 /* The reply is the kind that follows every time, and soonest. */
 static void find_reply(const struct model *model, struct kind *kind)
 {
-    uint32_t tried = kind->count < MOST_TRIED ? kind->count : MOST_TRIED, best = UINT32_MAX;
+    uint32_t tried = MIN(kind->count, MOST_TRIED), best = UINT32_MAX;
     EACH (other, model->kinds, model->kind_count) {
         if ((*other)->sent || (*other)->is_answer || (*other)->interval > kind->interval * 1.1 ||
             ((*other)->interval && (*other)->interval < kind->interval * 0.9))

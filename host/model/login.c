@@ -1,29 +1,20 @@
-/* Finds the ways into play: the login, opening a room or joining one, and resuming. */
+/* Finds the steps to log in, to open or join a room, and to resume. */
 #include "model/evidence.h"
 
 enum { MOST_STEPS = 16 };
 
-static bool has_learned_value(const struct kind *kind)
+bool call_carries_game_value(const struct model *model, const struct kind *kind)
 {
-    EACH (root, kind->roots, kind->root_count)
-        if (slot_is_learned(*root))
-            return true;
-    return false;
-}
-
-bool call_is_the_games(const struct model *model, const struct kind *kind)
-{
-    const struct exchange *call = exchange_at(model, kind->places[0]);
     if (kind->is_needed || kind->is_entry)
         return true;
-    EACH (slot, model->slots, value_get(value_at(call->args, 0), "origin") ? 0 : model->slot_count)
-        if ((*slot)->kind == kind && (*slot)->variable && has_learned_value(kind))
+    EACH (slot, model->slots, kind_calls_other_host(model, kind) ? 0 : model->slot_count)
+        if ((*slot)->kind == kind && (*slot)->variable)
             return true;
     return false;
 }
 
-/* Whether a kind says who the player is, or proves it. */
-static bool introduces(const struct model *model, const struct kind *kind)
+/* Whether a kind gives the player's name, id or credentials. */
+static bool identifies_player(const struct model *model, const struct kind *kind)
 {
     EACH (slot, model->slots, model->slot_count) {
         const struct variable *variable = (*slot)->kind == kind ? (*slot)->variable : NULL;
@@ -41,19 +32,10 @@ static bool introduces(const struct model *model, const struct kind *kind)
     return false;
 }
 
-static uint32_t senders_of(const struct kind *kind)
-{
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < kind->count; i++)
-        count += !i || kind->places[i].player != kind->places[i - 1].player;
-    return count;
-}
-
 static bool is_sent_rarely(const struct model *model, const struct kind *kind)
 {
-    uint32_t most = senders_of(kind) > model->visit_count ? senders_of(kind) : model->visit_count;
-    return kind->count * 2 <=
-           (model->has_rooms && kind->count > senders_of(kind) ? most : senders_of(kind)) * 3;
+    bool is_per_visit = model->has_rooms && kind->count > kind->player_count;
+    return kind->count * 2 <= MAX(kind->player_count, is_per_visit ? model->visit_count : 0) * 3;
 }
 
 static const struct kind *entry_of(const struct model *model, const struct visit *visit)
@@ -66,21 +48,20 @@ static bool is_first_visit(const struct model *model, const struct visit *visit)
     return visit == model->visits || visit[-1].player != visit->player;
 }
 
-/* Whether most who entered as this player did had sent this kind first. */
-static bool is_common_before(const struct model *model, const struct visit *visit,
-                             const struct kind *kind)
+/* Whether all who entered as this player did had sent this kind first. */
+static bool all_sent_before_entry(const struct model *model, const struct visit *visit,
+                                  const struct kind *kind)
 {
-    uint32_t alike = 0, sent = 0;
     EACH (other, model->visits, model->visit_count) {
         if (!is_first_visit(model, other) || entry_of(model, other) != entry_of(model, visit))
             continue;
         bool has_sent = false;
         EACH (at, kind->places, kind->count)
             has_sent |= at->player == other->player && at->index < other->entry;
-        alike++;
-        sent += has_sent;
+        if (!has_sent)
+            return false;
     }
-    return sent == alike;
+    return true;
 }
 
 /* A step that a room's host took only once others had come, such as "ready", is left to play. */
@@ -106,7 +87,7 @@ static bool has_step(const struct model *model, const struct route *steps, const
     return false;
 }
 
-/* A server that speaks first may not be listening until it has. */
+/* Returns the kind that the server always sends first, which agents must wait for; or NULL. */
 static const struct kind *greeting_after(const struct model *model, const struct kind *connect)
 {
     const struct kind *greeting = NULL;
@@ -149,34 +130,35 @@ static bool uses_reply_to(const struct model *model, const struct kind *kind,
 static bool continues_login(const struct model *model, const struct kind *kind,
                             const struct kind *last_step, bool is_first_message)
 {
-    bool is_everyones =
-        model->recording->player_count > 1 && senders_of(kind) == model->recording->player_count;
-    return is_sent_rarely(model, kind) && kind->is_early && !kind->is_leave &&
-           ((introduces(model, kind) && (is_everyones || model->recording->player_count == 1)) ||
-            (is_first_message && (is_everyones || kind->count == 1)) ||
-            (kind->is_needed && (is_everyones || model->recording->player_count == 1) &&
-             !model->has_rooms) ||
-            (model->recording->player_count == 1 && uses_reply_to(model, kind, last_step)) ||
-            (is_everyones && !waits_for_others(model, kind)));
+    bool is_alone = model->recording->player_count == 1;
+    bool is_everyones = !is_alone && kind->player_count == model->recording->player_count;
+    if (!is_sent_rarely(model, kind) || !kind->is_early || kind->is_leave)
+        return false;
+    if ((is_everyones || is_alone) &&
+        (identifies_player(model, kind) || (kind->is_needed && !model->has_rooms)))
+        return true;
+    return (is_first_message && (is_everyones || kind->count == 1)) ||
+           (is_alone && uses_reply_to(model, kind, last_step)) ||
+           (is_everyones && !waits_for_others(model, kind));
 }
 
 static struct route steps_into(struct model *model, const struct visit *visit)
 {
     struct route steps = {0};
     const struct kind *entry = entry_of(model, visit);
-    bool is_connected = false, tried_entry = false, has_spoken = false;
+    bool is_connected = false, tried_entry = false, has_sent_message = false;
     for (struct place at = {visit->player, 0}; at.index <= visit->last; at.index++) {
         const struct exchange *one = exchange_at(model, at);
         const struct kind *kind = one->kind;
         if (!one->sent || kind->interval ||
-            (one->via == VIA_HTTP && !call_is_the_games(model, kind)))
+            (one->via == VIA_HTTP && !call_carries_game_value(model, kind)))
             continue;
         if (at.index < visit->entry) {
             tried_entry |= kind == entry;
             if (one->via == VIA_CONNECT
                     ? !is_connected
-                    : !tried_entry && (kind->is_needed || introduces(model, kind) ||
-                                       (is_common_before(model, visit, kind) &&
+                    : !tried_entry && (kind->is_needed || identifies_player(model, kind) ||
+                                       (all_sent_before_entry(model, visit, kind) &&
                                         (!is_connected || is_sent_rarely(model, kind)))))
                 add_step(model, &steps, at, true);
         } else if (at.index <= visit->first || !is_connected) {
@@ -184,18 +166,19 @@ static struct route steps_into(struct model *model, const struct visit *visit)
         } else if (one->via != VIA_CONNECT && steps.count &&
                    continues_login(model, kind,
                                    exchange_at(model, steps.all[steps.count - 1].example)->kind,
-                                   !has_spoken)) {
-            add_step(model, &steps, at, !has_spoken || kind->is_needed || introduces(model, kind));
+                                   !has_sent_message)) {
+            add_step(model, &steps, at,
+                     !has_sent_message || kind->is_needed || identifies_player(model, kind));
         } else {
             break;
         }
         is_connected |= one->via == VIA_CONNECT;
-        has_spoken |= one->via == VIA_MESSAGE;
+        has_sent_message |= one->via == VIA_MESSAGE;
     }
     return steps;
 }
 
-/* The first visit of a player who took the commonest way in, of the hosts' or the guests'. */
+/* Returns a first visit by the most common entry, among the hosts or among the guests. */
 static const struct visit *usual_visit(const struct model *model, bool opened_room)
 {
     const struct visit *best = NULL;
@@ -250,9 +233,8 @@ static void find_roles(struct model *model)
     model->can_reenter &= is_connected && model->join.count;
 }
 
-/* Whether something that was sent holds a value that the player last had on an earlier connection.
- */
-static bool recalls(const struct model *model, struct place at, uint32_t since)
+/* Whether a sent message holds a value that the player first had before index `since`. */
+static bool reuses_earlier_value(const struct model *model, struct place at, uint32_t since)
 {
     EACH (slot, model->slots, model->slot_count) {
         const st_value *value = (*slot)->kind == exchange_at(model, at)->kind && (*slot)->variable
@@ -273,31 +255,31 @@ static void find_resume_of(struct model *model, uint32_t number)
     for (uint32_t start = 1; start < player->count && !model->resume.count; start++) {
         const struct visit *visit = player->all[start - 1].visit;
         if (player->all[start].connection == player->all[start - 1].connection || !visit ||
-            (visit->said_goodbye && visit->end < player->all[start].seconds))
+            (visit->left_explicitly && visit->end < player->all[start].seconds))
             continue;
         struct route steps = {0};
         bool is_connected = false, is_resume = false;
         for (struct place at = {number, start}; at.index < player->count; at.index++) {
             const struct exchange *one = exchange_at(model, at);
             if (!one->sent || one->kind->interval ||
-                (one->via == VIA_HTTP && !call_is_the_games(model, one->kind)))
+                (one->via == VIA_HTTP && !call_carries_game_value(model, one->kind)))
                 continue;
             bool is_login = has_step(model, &model->login, one->kind) ||
                             has_step(model, &model->join, one->kind);
             bool is_own = exchange_at(model, one->kind->places[0])->connection > 0 &&
-                          one->kind->count <= senders_of(one->kind) * 2;
+                          one->kind->count <= one->kind->player_count * 2;
             if (is_connected && !is_login && !(is_own && (!is_resume || one->kind->is_needed)))
                 break;
             add_step(model, &steps, at, true);
-            is_resume |=
-                recalls(model, at, start) && (!one->visit || one->visit->room == visit->room);
+            is_resume |= reuses_earlier_value(model, at, start) &&
+                         (!one->visit || one->visit->room == visit->room);
             is_connected |= one->via == VIA_CONNECT;
         }
         /* A player who does not say who it is again is known by its cookie. */
         bool is_introduced = !model->has_rooms || !player->all[start].visit ||
                              player->all[start].visit->room != visit->room;
         EACH (step, steps.all, steps.count)
-            is_introduced |= introduces(model, exchange_at(model, step->example)->kind) ||
+            is_introduced |= identifies_player(model, exchange_at(model, step->example)->kind) ||
                              exchange_at(model, step->example)->sets_cookie;
         bool uses_cookie = false;
         EACH (step, model->login.all, model->login.count)

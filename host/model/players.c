@@ -143,14 +143,14 @@ static void consider(struct model *model, struct choice *best, struct identity i
         return;
     struct roster roster = learn_roster(model, &identity);
     score += 100 * roster.is_sure + 20 * (roster.players != NULL) +
-             10 * (roster.is_sure && roster.reconnect_window < NEVER_SEEN_TO_GO);
+             10 * (roster.is_sure && roster.reconnect_window < UNKNOWN_RECONNECT_WINDOW);
     if (score > best->score)
         *best = (struct choice){identity, roster, score};
 }
 
 static void relate_slot(struct model *model, const struct identity *identity, struct slot *slot)
 {
-    uint32_t own = 0, peers = 0, room = 0, count = slot->count < 200 ? slot->count : 200;
+    uint32_t own = 0, peers = 0, room = 0, count = MIN(slot->count, 200);
     EACH (one, slot->all, count) {
         const struct exchange *message = exchange_at(model, one->at);
         const struct visit *subject =
@@ -164,20 +164,19 @@ static void relate_slot(struct model *model, const struct identity *identity, st
         room += message->visit && message->visit->room == one->hash &&
                 one->at.index > message->visit->first;
     }
-    bool is_telling =
+    bool is_informative =
         slot_is_distinctive(slot) || value_text(slot->all[0].value) || slot->variable ||
         (slot->has_own_key && name_has_word(slot->key, ID_WORDS "target\0seat\0player\0to\0")) ||
         count > 8;
     bool is_part = slot->parent && slot->parent->parent && slot->parent->parent->opening;
     if (!is_part &&
-        (!is_telling ||
+        (!is_informative ||
          (value_text(slot->all[0].value) && !slot->variable && !slot->has_own_key &&
           text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
         return;
     if (peers == count && model->roster.players && !slot->kind->is_entry)
-        slot->origin = ORIGIN_PEER;
+        slot->variable = NULL;
     else if (own == count && model->player_id && model->player_id->source == SOURCE_SERVER &&
-
              !(slot->variable && slot->variable->source >= SOURCE_AGENT))
         slot->variable = model->player_id;
     else if (room == count && model->has_rooms && !slot->kind->is_entry &&
@@ -185,8 +184,7 @@ static void relate_slot(struct model *model, const struct identity *identity, st
         slot->variable = model->room;
     else
         return;
-    slot->origin = slot->origin == ORIGIN_PEER ? ORIGIN_PEER : ORIGIN_VARIABLE;
-    slot->variable = slot->origin == ORIGIN_PEER ? NULL : slot->variable;
+    slot->origin = slot->variable ? ORIGIN_VARIABLE : ORIGIN_PEER;
 }
 
 void learn_players(struct model *model)

@@ -1,15 +1,13 @@
 /* Finds what names a room, each player's visits to rooms, and what begins and ends a visit. */
 #include "model/evidence.h"
 
-#include <stdlib.h>
-
 #define LEAVE_WORDS "leave\0quit\0exit\0part\0bye\0goodbye\0logout\0disconnect\0resign\0forfeit\0"
 #define END_WORDS "over\0end\0ended\0finished\0closed\0result\0results\0kicked\0"
 
 static const double LINGER_SECONDS = 0.5;
 
-/* How many players had a value on its own, and not in a list. */
-static uint32_t holders_of(const struct model *model, const struct slot *slot, uint64_t hash)
+/* Returns how many players had this value in this slot. */
+static uint32_t count_holders(const struct model *model, const struct slot *slot, uint64_t hash)
 {
     uint32_t holders = 0;
     EACH_SIGHTING (seen, model, hash)
@@ -48,7 +46,7 @@ static double room_score(const struct model *model, const struct slot *slot)
         if (i && slot->all[i].hash == slot->all[i - 1].hash &&
             slot->all[i].at.player == slot->all[i - 1].at.player)
             continue;
-        uint32_t holders = holders_of(model, slot, slot->all[i].hash);
+        uint32_t holders = count_holders(model, slot, slot->all[i].hash);
         const struct sighting *earliest =
             sighting_earliest(model, slot->all[i].hash, slot->all[i].at.player);
         changes++;
@@ -71,7 +69,7 @@ static void find_room_from_server(struct model *model)
     EACH (slot, model->slots, model->slot_count) {
         double score = room_score(model, *slot);
         best = score > most ? *slot : best;
-        most = score > most ? score : most;
+        most = MAX(score, most);
     }
     if (!best)
         return;
@@ -121,7 +119,7 @@ static void find_entry_code(struct model *model)
                                                        : 0;
         score += score && name_has_word(slot->key, ROOM_WORDS "code\0");
         model->entry_code = score > best ? variable : model->entry_code;
-        best = score > best ? score : best;
+        best = MAX(score, best);
     }
 }
 
@@ -235,7 +233,7 @@ static void find_last_moves(const struct model *model)
         const struct kind *kind = *each;
         EACH (at, kind->places, kind->sent && !is_sent_in_lobby(model, kind) ? kind->count : 0) {
             struct visit *visit = exchange_at(model, *at)->visit;
-            visit->last_move = at->index > visit->last_move ? at->index : visit->last_move;
+            visit->last_move = MAX(at->index, visit->last_move);
         }
     }
 }
@@ -260,8 +258,7 @@ static bool others_stay_after(const struct model *model, const struct visit *vis
     return false;
 }
 
-/* A message of either direction that always ends a visit, and that is not just the last recorded.
- */
+/* Whether a kind always ends a visit, and is not merely the last one recorded. */
 static bool is_ending(const struct model *model, const struct kind *kind)
 {
     bool is_named_so = name_has_word(value_text(kind->type) ? kind->type->text : "",
@@ -271,11 +268,11 @@ static bool is_ending(const struct model *model, const struct kind *kind)
         const struct visit *visit = exchange_at(model, *at)->visit;
         if (!ends_visit(model, *at))
             return false;
-        bool went_quiet =
+        bool stopped_sending =
             others_stay_after(model, visit) && visit->end < seconds_at(model, *at) + LINGER_SECONDS;
-        proofs += kind->sent && went_quiet
+        proofs += kind->sent && stopped_sending
                       ? 2U
-                      : has_next(model, visit) && (kind->sent || !visit->said_goodbye);
+                      : has_next(model, visit) && (kind->sent || !visit->left_explicitly);
     }
     return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry &&
            !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT;
@@ -294,9 +291,8 @@ static void find_endings(struct model *model)
                     (struct rule){VERB_CLEAR, kind, NULL};
             EACH (at, kind->places, kind->count) {
                 struct visit *visit = exchange_at(model, *at)->visit;
-                visit->said_goodbye = true;
-                visit->end =
-                    seconds_at(model, *at) < visit->end ? seconds_at(model, *at) : visit->end;
+                visit->left_explicitly = true;
+                visit->end = MIN(seconds_at(model, *at), visit->end);
             }
         }
     }

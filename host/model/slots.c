@@ -5,8 +5,6 @@
 #include "model/evidence.h"
 #include "value/json_read.h"
 
-#include <ctype.h>
-
 /* These bound the work on a recording of any length. */
 enum { MOST_PER_PLAYER = 1500, MOST_SLOTS = 20000, MOST_CHILDREN = 64, MOST_ITEMS = 64 };
 enum {
@@ -87,8 +85,7 @@ static bool holds_maps(const struct splitting *splitting, const struct slot *slo
 
 static uint32_t items_allowed(const struct slot *slot)
 {
-    uint32_t share = ITEMS_PER_SLOT / slot->count;
-    return share > MOST_ITEMS ? MOST_ITEMS : share < FEWEST_ITEMS ? FEWEST_ITEMS : share;
+    return MIN(MOST_ITEMS, MAX(FEWEST_ITEMS, ITEMS_PER_SLOT / slot->count));
 }
 
 static void split_objects(struct splitting *splitting, struct slot *slot)
@@ -140,8 +137,8 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
     EACH (one, slot->all, slot->count) {
         if (one->value->type != ST_ARRAY)
             continue;
-        shortest = one->value->size < shortest ? one->value->size : shortest;
-        longest = one->value->size > longest ? one->value->size : longest;
+        shortest = MIN(one->value->size, shortest);
+        longest = MAX(one->value->size, longest);
         for (uint32_t i = 0; i < one->value->size && i < LONGEST_TUPLE; i++) {
             has_gaps |= !is_message && value_at(one->value, i)->type == ST_NULL;
             if (!is_message && value_at(one->value, i)->type == ST_NULL)
@@ -271,7 +268,7 @@ static void split_kind(struct splitting *splitting, struct kind *kind)
         split(splitting, kind->roots[i], 0);
 }
 
-/* Fractions and truths are too common to follow. A container matters only if someone sent it. */
+/* Fractions and booleans are too common to trace. A container matters only if it was sent. */
 static bool is_worth_following(const struct model *model, const struct slot *slot,
                                const struct occurrence *one)
 {
@@ -289,8 +286,7 @@ static void note_sightings(struct model *model, const struct slot *slot)
     EACH (one, slot->all, slot->count) {
         if (!is_worth_following(model, slot, one))
             continue;
-        const int64_t *found = map_find(&model->sightings, one->hash);
-        uint32_t newest = found ? (uint32_t)*found : 0;
+        uint32_t newest = (uint32_t)map_get(&model->sightings, one->hash);
         struct sighting *last = newest ? &model->all_sightings[newest - 1] : NULL;
         if (last && last->slot == slot && last->player == one->at.player) {
             last->last = one->at.index;

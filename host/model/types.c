@@ -1,5 +1,4 @@
-/* Finds where each direction keeps a message's type, and the id that ties an answer to a request.
- */
+/* Finds where messages keep their type, and the id that ties an answer to its request. */
 #include "base/hash.h"
 #include "base/secrets.h"
 #include "model/evidence.h"
@@ -139,7 +138,7 @@ static void add_paths(struct arena *arena, struct samples *samples, const st_val
     }
 }
 
-/* A flood of one shape, such as a tick, must not drown the rest. */
+/* Samples messages, with a limit per shape so that ticks do not crowd out the rest. */
 static void take_samples(struct model *model, struct samples *samples, bool sent, bool with_answers)
 {
     struct map shapes = {0};
@@ -163,9 +162,10 @@ static double entropy(struct map *counts, double total)
 {
     double bits = 0;
     uint32_t place = 0;
-    for (uint64_t hash = 0; (hash = map_next(counts, &place));)
-        bits -=
-            (double)*map_find(counts, hash) / total * log2((double)*map_find(counts, hash) / total);
+    for (uint64_t hash = 0; (hash = map_next(counts, &place));) {
+        double share = (double)map_get(counts, hash) / total;
+        bits -= share * log2(share);
+    }
     map_free(counts);
     return bits;
 }
@@ -283,8 +283,7 @@ static void find_type(struct model *model, bool sent, struct type_place *place)
         ADD(model, place->paths, place->count) = "";
 }
 
-/* The share of the requests that got one answer. 0 if an id is used, or answered, again and again.
- */
+/* Returns the share of requests with exactly one answer, or 0 if ids are often reused. */
 static double share_answered(struct model *model, const char *request_path, const char *answer_path,
                              bool marks)
 {
@@ -292,8 +291,7 @@ static double share_answered(struct model *model, const char *request_path, cons
     double requests = 0, answers = 0, repeats = 0;
     EACH (player, model->recording->players, model->recording->player_count) {
         struct map waiting = {0};
-        EACH (one, player->all,
-              marks || player->count < MOST_PER_PLAYER ? player->count : MOST_PER_PLAYER) {
+        EACH (one, player->all, marks ? player->count : MIN(player->count, MOST_PER_PLAYER)) {
             const st_value *id = value_follow(&model->arena, value_at(one->args, 0),
                                               one->sent ? request_path : answer_path);
             uint64_t hash = value_hash(is_label(id) ? id : NULL) + one->connection;

@@ -19,16 +19,11 @@ enum { LOG_LIMIT = 64 << 20, MOST_ARGUMENTS = 32, OPEN_FOLDERS = 8, FEWEST_REFUS
 /* The run is a process of its own, exactly as the user's will be. Returns its exit code, or -1. */
 static int play(struct arena *arena, const char *folder, const char *const *flags, const char *log)
 {
-    const char *arguments[MOST_ARGUMENTS] = {"swarmtest",
-                                             "run",
-                                             "--config",
-                                             path_join(arena, folder, "swarmtest.ini"),
-                                             "--out",
-                                             path_join(arena, folder, "out"),
-                                             "--duration",
-                                             "6s",
-                                             "--connect-timeout",
-                                             "4s"};
+    const char *ini = path_join(arena, folder, "swarmtest.ini"),
+               *out = path_join(arena, folder, "out");
+    const char *arguments[MOST_ARGUMENTS] = {
+        "swarmtest",  "run", "--config",          ini, "--out", out,
+        "--duration", "6s",  "--connect-timeout", "4s"};
     size_t count = 0;
     while (arguments[count])
         count++;
@@ -82,7 +77,7 @@ static struct outcome *parse_outcomes(struct arena *arena, char *log, size_t *co
     return all;
 }
 
-/* A type that no recording had is a refusal if it only ever came in answer to an action. */
+/* Tallies the outcomes. A new type is a refusal if it only ever came in answer to an action. */
 static void read_outcomes(struct arena *arena, char *log, struct check_result *result)
 {
     struct map players = {0}, unprompted = {0}, refusals = {0};
@@ -109,7 +104,7 @@ static void read_outcomes(struct arena *arena, char *log, struct check_result *r
             lua_list_add(&refusal_types, lua_literal(arena, one->type));
     }
     result->playing = players.count;
-    result->refusal_types = refusal_types.size ? lua_finished(arena, &refusal_types) : NULL;
+    result->refusal_types = refusal_types.size ? arena_take(arena, &refusal_types) : NULL;
     map_free(&players);
     map_free(&unprompted);
     map_free(&refusals);

@@ -8,25 +8,21 @@
 
 enum { SAMPLE_FRAMES = 200, MOST_SETTINGS = 12 };
 
-struct ordered {
-    struct exchange exchange;
-    size_t order;
-};
-
 /* One player's exchanges, as they are decoded. */
 struct player_decoding {
     struct decoded *decoded;
     struct arena *arena;
-    struct ordered *all;
-    size_t count;
-    /* Of the frame or the call in hand. */
+    struct exchange *all;
+    uint32_t count;
+    /* These describe the frame or call being decoded. */
     bool sent, is_call;
     double seconds;
     uint32_t connection;
     /* What the codec's own packets said of this connection. */
     st_member settings[MOST_SETTINGS];
     size_t setting_count;
-    const st_value *granted, *greeting;
+    const st_value *granted; /* the value of the server's join packet */
+    const st_value *join_id, *greeting_id;
 };
 
 static void add_exchange(struct player_decoding *player, struct exchange exchange,
@@ -35,8 +31,8 @@ static void add_exchange(struct player_decoding *player, struct exchange exchang
     exchange.connection = player->connection;
     if (!exchange.args)
         exchange.args = value_of_items(player->arena, &only_argument, only_argument != NULL);
-    size_t order = player->count;
-    APPEND(player->all, player->count) = (struct ordered){exchange, order};
+    exchange.order = player->count;
+    APPEND(player->all, player->count) = exchange;
 }
 
 static void add_setting(struct player_decoding *player, const char *key, const st_value *value)
@@ -53,9 +49,8 @@ static void add_setting(struct player_decoding *player, const char *key, const s
 static void take_join(struct player_decoding *player, const st_packet *packet)
 {
     if (!player->sent) {
-        player->granted = player->granted && !player->is_call && !value_get(packet->value, "sid")
-                              ? player->granted
-                              : packet->value;
+        player->granted = player->granted && !player->is_call ? player->granted : packet->value;
+        player->join_id = packet->id ? packet->id : player->join_id;
     } else if (packet->channel) {
         add_setting(player, "namespace",
                     strcmp(packet->channel, "/") ? value_of_string(player->arena, packet->channel)
@@ -77,7 +72,7 @@ static void take_packet(void *user, const st_packet *packet)
     if (packet->kind == ST_PACKET_JOIN) {
         take_join(player, packet);
     } else if (packet->kind == ST_PACKET_OPEN) {
-        player->greeting = value;
+        player->greeting_id = packet->id;
     } else if (packet->kind == ST_PACKET_MALFORMED || packet->kind == ST_PACKET_TEXT) {
         decoded->has_bare_text |= packet->kind == ST_PACKET_TEXT && !player->sent;
         if (!decoded->unread++)
@@ -136,7 +131,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
     st_traffic traffic = {.url = socket->url};
     codec_recognize(&decoded->codec, &traffic, &socket->frames[0].frame, 1);
     player->setting_count = REQUEST_PARTS;
-    player->granted = player->greeting = NULL;
+    player->granted = player->join_id = player->greeting_id = NULL;
     request_parts(player->arena, traffic.plain_url, socket, player->settings);
     add_setting(
         player, "subprotocols",
@@ -151,7 +146,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
         st_member parts[REQUEST_PARTS];
         request_parts(player->arena, call->url, call, parts);
         add_setting(player, "headers", parts[2].value);
-        decoded->cookie_is_the_codecs |= call_sets_cookie_of(call, socket);
+        decoded->codec_sets_cookie |= call_sets_cookie_of(call, socket);
         player->is_call = true;
         for (int sent = 1; sent >= 0; sent--) {
             player->sent = sent;
@@ -159,9 +154,8 @@ static void add_socket(struct player_decoding *player, const struct har *har,
             decoder_add_http(&decoders[sent], call->url,
                              sent ? &call->request_body : &call->response_body);
         }
-        if (call->seconds && call->seconds < player->all[opening].exchange.seconds)
-            player->all[opening].exchange.seconds = player->all[opening + 1].exchange.seconds =
-                call->seconds;
+        if (call->seconds && call->seconds < player->all[opening].seconds)
+            player->all[opening].seconds = player->all[opening + 1].seconds = call->seconds;
     }
     player->is_call = false;
     EACH (one, socket->frames, socket->frame_count) {
@@ -172,23 +166,21 @@ static void add_socket(struct player_decoding *player, const struct har *har,
     decoded->frames += socket->frame_count;
     decoder_free(&decoders[0]);
     decoder_free(&decoders[1]);
-    /* The ids go under the names that Lua's `agent` has for them. */
-    const st_value *socket_id =
-        value_get(value_get(player->granted, "sid") ? player->granted : player->greeting, "sid");
+    /* The id's key is its name in Lua's `agent` table. */
+    const st_value *socket_id = player->join_id ? player->join_id : player->greeting_id;
     const st_value *parts[] = {
         value_of_members(player->arena, player->settings, player->setting_count),
         socket_id ? value_of_members(player->arena, &(st_member){"socket_id", socket_id}, 1)
                   : player->granted};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        player->all[opening + i].exchange.args =
-            value_of_items(player->arena, &parts[i], parts[i] != NULL);
+        player->all[opening + i].args = value_of_items(player->arena, &parts[i], parts[i] != NULL);
 }
 
 static void add_call(struct player_decoding *player, const struct har *har,
                      const struct har_entry *call)
 {
     struct json_reader *reader = &player->decoded->codec.reader;
-    struct exchange request = {true, VIA_HTTP, .seconds = call->seconds};
+    struct exchange request = {true, VIA_HTTP, .seconds = call->seconds, .follows = call->follows};
     const char *method = har_text(call->json, "request.method"), *rest = NULL;
     const char *authority = url_authority(player->arena, call->url, &rest);
     const st_value *reply =
@@ -218,9 +210,8 @@ static void add_call(struct player_decoding *player, const struct har *har,
 
 static int by_time(const void *a, const void *b)
 {
-    const struct ordered *first = a, *second = b;
-    int order = (first->exchange.seconds > second->exchange.seconds) -
-                (first->exchange.seconds < second->exchange.seconds);
+    const struct exchange *first = a, *second = b;
+    int order = (first->seconds > second->seconds) - (first->seconds < second->seconds);
     return order ? order : (first->order > second->order) - (first->order < second->order);
 }
 
@@ -238,17 +229,13 @@ static struct recorded_player decode_player(struct decoded *decoded, struct har 
     }
     if (player.count)
         qsort(player.all, player.count, sizeof *player.all, by_time);
-    struct recorded_player result = {
-        arena_alloc(&har->arena, player.count * sizeof(struct exchange)), (uint32_t)player.count};
     /* A call belongs to the connection that is open, or that it leads to. */
     uint32_t connection = player.connection - 1;
     for (size_t i = player.count; i--;) {
-        result.all[i] = player.all[i].exchange;
-        connection = result.all[i].via == VIA_HTTP ? connection : result.all[i].connection;
-        result.all[i].connection = connection;
+        connection = player.all[i].via == VIA_HTTP ? connection : player.all[i].connection;
+        player.all[i].connection = connection;
     }
-    free(player.all);
-    return result;
+    return (struct recorded_player){player.all, player.count};
 }
 
 static bool choose_codec(struct decoded *decoded, struct har *har, struct catalog *catalog,
@@ -273,12 +260,12 @@ static bool choose_codec(struct decoded *decoded, struct har *har, struct catalo
             return false;
         struct codec codec = {plugin, .arena = &har->arena};
         st_traffic traffic = {.url = socket->url};
-        uint32_t sureness = codec_recognize(&codec, &traffic, sample, count) + (named != NULL);
+        uint32_t confidence = codec_recognize(&codec, &traffic, sample, count) + (named != NULL);
         codec_free(&codec);
-        plugin_free(sureness > most ? decoded->plugin : plugin);
-        if (sureness <= most)
+        plugin_free(confidence > most ? decoded->plugin : plugin);
+        if (confidence <= most)
             continue;
-        most = sureness;
+        most = confidence;
         decoded->plugin = plugin;
         decoded->codec = (struct codec){plugin, &har->arena, .settings = traffic.settings};
     }
@@ -308,6 +295,8 @@ bool decoded_make(struct decoded *decoded, struct har *har, struct catalog *cata
 
 void decoded_free(struct decoded *decoded)
 {
+    EACH (player, decoded->recording.players, decoded->recording.player_count)
+        free(player->all);
     codec_free(&decoded->codec);
     plugin_free(decoded->plugin);
 }

@@ -5,16 +5,16 @@
 #include "model/recording.h"
 #include "plugin/catalog.h"
 
-/* A zeroed one is empty. What it makes lives in the HAR's arena. */
+/* A zeroed one is empty. Its values live in the HAR's arena, so free it first. */
 struct decoded {
     struct plugin *plugin;
     struct codec codec;
     struct recording recording;
     const struct har_entry *first_socket;
-    size_t frames, unread; /* those that the codec could not read */
+    size_t frames, unread; /* `unread` counts the frames that the codec could not decode */
     const char *why_unread;
-    bool has_bare_text;        /* some frames are text beside the codec's own format */
-    bool cookie_is_the_codecs; /* one of the format's own calls set the socket's cookie */
+    bool has_bare_text;     /* some frames are text beside the codec's own format */
+    bool codec_sets_cookie; /* one of the format's own calls set the socket's cookie */
 };
 
 /* `name` is the codec to use, or NULL for the one that recognizes the frames best. */

@@ -1,4 +1,4 @@
-/* Prints what agents do in play: moves, reflexes and heartbeats, and leaving and coming back. */
+/* Prints the actions, automatic replies and heartbeats, and leaving and reconnecting. */
 #include "cmd/init/draft.h"
 
 #include <math.h>
@@ -32,7 +32,7 @@ static const char *usual_conditions(struct draft *draft, const struct action *ac
         add_condition(&all, "agent.opened_room");
     if (action->fewest_others)
         add_condition(&all, arena_printf(arena, "#other_players() >= %u", action->fewest_others));
-    return lua_finished(arena, &all);
+    return arena_take(arena, &all);
 }
 
 static const char *settings_of(struct draft *draft, const struct action *action)
@@ -60,10 +60,10 @@ static const char *settings_of(struct draft *draft, const struct action *action)
         lua_list_add(&all,
                      arena_printf(arena, "accepted = %s",
                                   reply->is_answer ? "true" : lua_literal(arena, reply->type)));
-    return lua_finished(arena, &all);
+    return arena_take(arena, &all);
 }
 
-/* The shortest, since the parts that only some had are not printed. */
+/* Picks the shortest recorded message, since optional parts are not printed. */
 static struct place example_of(const struct kind *kind)
 {
     const struct slot *root = kind->root_count ? kind->roots[0] : NULL;
@@ -112,12 +112,13 @@ static void print_action(struct draft *draft, struct buffer *out, const struct a
     sending_free(&sending);
 }
 
-static void print_habit(struct draft *draft, struct buffer *out, const struct action *action)
+static void print_automatic_send(struct draft *draft, struct buffer *out,
+                                 const struct action *action)
 {
     struct sending sending = {draft, .example = action->kind->places[0]};
     const char *statement = draft_send(&sending, NULL);
     double interval = action->kind->interval ? action->kind->interval : USUAL_HEARTBEAT;
-    if (action->role == ROLE_REFLEX)
+    if (action->role == ROLE_AUTO_REPLY)
         lua_line(out, 0, "\non%s = function() %s end",
                  lua_index(arena_of(draft), action->after->type), statement);
     else
@@ -127,7 +128,7 @@ static void print_habit(struct draft *draft, struct buffer *out, const struct ac
     sending_free(&sending);
 }
 
-static void print_comings_and_goings(struct draft *draft, struct buffer *out)
+static void print_connection_actions(struct draft *draft, struct buffer *out)
 {
     const struct model *model = draft->model;
     lua_line(out, 0, "\n-- Agents come and go, as players do.");
@@ -146,11 +147,11 @@ static void print_comings_and_goings(struct draft *draft, struct buffer *out)
 void draft_actions(struct draft *draft, struct buffer *out)
 {
     EACH (action, draft->model->actions, draft->model->action_count) {
-        bool is_habit = action->role == ROLE_REFLEX || action->role == ROLE_HEARTBEAT;
-        if (!is_habit && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
+        bool is_automatic = action->role == ROLE_AUTO_REPLY || action->role == ROLE_HEARTBEAT;
+        if (!is_automatic && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
             print_action(draft, out, action);
-        if (is_habit || (action->is_steady && !action->turn.variable))
-            print_habit(draft, out, action);
+        if (is_automatic || (action->is_steady && !action->turn.variable))
+            print_automatic_send(draft, out, action);
     }
-    print_comings_and_goings(draft, out);
+    print_connection_actions(draft, out);
 }

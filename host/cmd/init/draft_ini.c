@@ -40,16 +40,14 @@ void draft_ini(struct draft *draft)
     struct buffer *out = &draft->ini;
     const struct har_entry *socket = draft->decoded->first_socket;
     const char *origin = har_header(socket, "request", "Origin");
-    buffer_printf(
-        out, "; Point this only at a server that you own, or may test.\n[run]\ngame = %s.lua\n",
-        draft->name);
+    buffer_printf(out, INI_HEADER, draft->name);
     add_setting(draft, "url",
                 arena_printf(arena_of(draft), "%s%s", draft->endpoint,
                              draft->url_path ? draft->url_path : "/"));
     if (origin)
         add_setting(draft, "origin", origin);
     if (har_header(socket, "request", "Cookie") && !draft->gets_cookies &&
-        !draft->decoded->cookie_is_the_codecs)
+        !draft->decoded->codec_sets_cookie)
         buffer_printf(out, "header = Cookie: %s\n", reference_to(draft, "cookie"));
     buffer_printf(out, "agents = %u\nduration = 30s\n", draft_agent_count(draft->model));
     /* Agents act about four times as fast as the players did, which rate limits mostly allow. */

@@ -78,19 +78,16 @@ static const char *as_recorded(struct sending *sending, const struct slot *slot,
     struct arena *arena = arena_of(sending->draft);
     struct map seen = {0};
     struct buffer choices = {0};
-    EACH (one, slot->all, sending->is_action ? slot->count : 0) {
-        if (map_find(&seen, one->hash))
-            continue;
-        map_put(&seen, one->hash, 1);
-        if (seen.count <= MOST_CHOICES && choices.size < LONGEST_CHOICES)
+    EACH (one, slot->all, sending->is_action ? slot->count : 0)
+        if (map_count(&seen, one->hash) == 1 && seen.count <= MOST_CHOICES &&
+            choices.size < LONGEST_CHOICES)
             lua_list_add(&choices, lua_literal(arena, one->value));
-    }
     size_t distinct = seen.count;
     map_free(&seen);
     /* A number past 64 bits is decoded, which cannot be done while the script loads. */
     bool is_deferred = strstr(buffer_text(&choices), "json.decode(") != NULL;
     const char *list = arena_printf(arena, is_deferred ? "function() return { %s } end" : "{ %s }",
-                                    lua_finished(arena, &choices));
+                                    arena_take(arena, &choices));
     if (distinct < 2)
         return lua_literal(arena, value);
     const char *range = range_of(sending->draft, slot, distinct);
@@ -107,10 +104,7 @@ static uint32_t free_fields_of(const struct slot *slot)
     uint32_t count = 0;
     EACH (child, slot->children, slot->opening && !holds_json(slot) ? 0 : slot->child_count)
         count += free_fields_of(*child);
-    EACH (one, slot->all, count ? 0 : slot->count)
-        if (one->hash != slot->all[0].hash)
-            return 1;
-    return count;
+    return count ? count : !slot_is_constant(slot);
 }
 
 /* Many values that vary together, as a chess move's do, are kept together. */
@@ -167,8 +161,8 @@ static const char *from_variable(struct sending *sending, const struct slot *slo
                      value);
 }
 
-static const char *made_by_client(struct sending *sending, const struct slot *slot,
-                                  const st_value *value)
+static const char *generated_value(struct sending *sending, const struct slot *slot,
+                                   const st_value *value)
 {
     struct draft *draft = sending->draft;
     struct arena *arena = arena_of(draft);
@@ -203,7 +197,7 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
                                  : "");
         buffer_add_text(&items, draft_value(sending, *child, part));
     }
-    const char *inside = lua_finished(arena, &items);
+    const char *inside = arena_take(arena, &items);
     return slot->opening == '{'   ? arena_printf(arena, "json.encode(%s)", inside)
            : slot->opening == 'b' ? arena_printf(arena, "base64.encode(%s)", inside)
            : slot->opening ? arena_printf(arena, "join_parts(\"%c\", %s)", slot->opening, inside)
@@ -221,7 +215,7 @@ const char *draft_value(struct sending *sending, const struct slot *slot, const 
                                                   : "other_players()[1]",
                                sending->draft->model->roster.players->example, value);
     else if (slot->origin != ORIGIN_RECORDED)
-        expression = made_by_client(sending, slot, value);
+        expression = generated_value(sending, slot, value);
     else
         expression = is_taken_whole(slot) ? as_recorded(sending, slot, value)
                                           : from_parts(sending, slot, value);

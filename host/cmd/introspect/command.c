@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cmd/introspect/formats.h"
+#include "output/health/gauges.h"
 #include "plugin/guard.h"
 #include "report/summary.h"
 
@@ -52,6 +53,14 @@ static const struct command introspect_command = {
                                           {0}},
     .operand_count = 1,
 };
+
+static void print_prometheus(const struct introspection *found)
+{
+    struct buffer out = {0};
+    gauges_add_analyses(&out, &found->is);
+    fputs(out.data, stdout);
+    buffer_free(&out);
+}
 
 static bool choose_format(struct job *job, struct error *error)
 {
@@ -122,7 +131,7 @@ static bool prepare(struct job *job, struct error *error)
                        settings_find(&workspace->settings, "introspect", "from")->origin);
     keep_signal_detectors(workspace);
     workspace->adapter = plugin_adopt(&no_game, "introspect", error);
-    job->log.intake.session = workspace_session(workspace, 0);
+    job->log.context.session = workspace_session(workspace, 0);
     job->log.skip_bad = options->skip_bad;
     job->log.input = (struct input){.path = workspace->line.operand,
                                     .follow = options->follow,
@@ -131,7 +140,8 @@ static bool prepare(struct job *job, struct error *error)
     return true;
 }
 
-static void note_flaws(struct verdict *verdict, const struct log *log, const st_deadlock *flaws)
+static void note_log_problems(struct verdict *verdict, const struct log *log,
+                              const st_deadlock *flaws)
 {
     const char *name = log->input.name;
     if (log->skipped)
@@ -140,9 +150,9 @@ static void note_flaws(struct verdict *verdict, const struct log *log, const st_
     if (log->cut_line)
         verdict_note(verdict, "%s:%" PRIu64 ": the last record is cut short, and was left out",
                      name, log->cut_line);
-    if (log->first_mended_line)
+    if (log->first_converted_line)
         verdict_note(verdict, "%s:%" PRIu64 ": text that is not UTF-8 was read as Windows-1252",
-                     name, log->first_mended_line);
+                     name, log->first_converted_line);
     if (flaws->duplicate_ids)
         verdict_note(verdict,
                      "%" PRIu64 " duplicate signalId%s: each counts, but replies go to the first",
@@ -163,7 +173,7 @@ static void judge(const struct job *job, struct introspection *found, const char
     outcome->observed.tally = session->serial->tally;
     outcome->findings = findings_list(job->workspace->findings);
     verdict->secrets = job->workspace->secrets;
-    note_flaws(verdict, &job->log, found->is.deadlock);
+    note_log_problems(verdict, &job->log, found->is.deadlock);
     outcome_doubt_dropped_signals(outcome);
     if (!found->is.graph->total_signals)
         verdict_doubt(verdict, "%s holds no signal", job->log.input.name);
@@ -207,8 +217,11 @@ static void rescue(void *user, const char *cause)
     conclude(user, cause);
 }
 
-static int introspect(struct job *job, struct error *error)
+static int introspect(struct workspace *workspace, struct error *error)
 {
+    struct job *job = &(struct job){.workspace = workspace};
+    if (!prepare(job, error))
+        return EXIT_USAGE;
     struct session *session = job->workspace->session;
     interrupt_install();
     guard_set_rescue(rescue, job);
@@ -229,15 +242,9 @@ static int introspect(struct job *job, struct error *error)
     return conclude(job, session_failure(session));
 }
 
-static int introspect_in(struct workspace *workspace, struct error *error)
-{
-    struct job job = {.workspace = workspace};
-    return prepare(&job, error) ? introspect(&job, error) : EXIT_USAGE;
-}
-
 static int command_introspect(int argc, char **argv)
 {
-    return command_frame(&introspect_command, argc - 1, argv + 1, introspect_in);
+    return command_frame(&introspect_command, argc - 1, argv + 1, introspect);
 }
 
 const struct module *swarmtest_module(void)

@@ -4,8 +4,8 @@
 #include "engine/session.h"
 #include "engine/signals.h"
 
-/* What a reader works with. */
-struct intake {
+/* The state that is passed to each of a reader's calls. */
+struct read_context {
     struct session *session;
     struct arena scratch; /* emptied after each record */
     void *state;          /* the reader's own, zeroed */
@@ -18,11 +18,11 @@ struct reader {
     bool (*recognises)(const st_value *record);
     /* The members of a record that may hold many records, as a packed list. */
     const char *lists;
-    bool (*read)(struct intake *intake, const st_value *record, struct error *error);
+    bool (*read)(struct read_context *context, const st_value *record, struct error *error);
     /* Optional: called after each such list. */
-    void (*end_list)(struct intake *intake);
+    void (*end_list)(struct read_context *context);
     /* Optional: passes on what it held back, and frees what its state points to. */
-    void (*finish)(struct intake *intake);
+    void (*finish)(struct read_context *context);
 };
 
 extern const struct reader signals_reader, chat_reader, autogen_reader, otel_reader;
@@ -30,5 +30,5 @@ extern const struct reader signals_reader, chat_reader, autogen_reader, otel_rea
 /* The first of these members that is a text, and is not empty; or NULL. */
 const char *first_text(const st_value *object, const char *keys);
 bool check_agent_name(const char *name, struct error *error);
-/* The same for names that differ only in letter case and in what stands between their words. */
+/* Hashes a name, ignoring letter case and treating "-", " " and "_" as the same. */
 uint64_t folded_name_hash(const char *name);
