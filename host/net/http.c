@@ -221,6 +221,7 @@ static void use_cookies(CURL *curl, struct cookie_jar *jar)
         curl_share_setopt(jar->curl_share, CURLSHOPT_SHARE, CURL_LOCK_DATA_COOKIE);
     }
     curl_easy_setopt(curl, CURLOPT_SHARE, jar->curl_share);
+    curl_easy_setopt(curl, CURLOPT_COOKIEFILE, ""); /* turns cookies on */
 }
 
 struct http_call *http_start(struct net_loop *loop, const struct http_request *request)

@@ -1,5 +1,7 @@
 """The rules that keep the host small and the plugins independent of it."""
 
+import graphlib
+import json
 import re
 import subprocess
 
@@ -44,13 +46,43 @@ def test_each_host_folder_uses_only_those_before_it():
                 assert order.index(name.split("/")[0]) <= order.index(layer), path
 
 
+def symbols(object_file, which):
+    listed = subprocess.check_output(["nm", "-g", which, object_file], text=True)
+    return {line.split()[-1] for line in listed.splitlines()}
+
+
+def test_no_host_files_include_or_call_each_other_in_a_ring():
+    """A .c file and its header count as one."""
+    host = ROOT / "host"
+    uses = {}
+    for path in sources("host"):
+        used = {name.removesuffix(".h") for name in includes(path) if (host / name).exists()}
+        uses.setdefault(str(path.relative_to(host).with_suffix("")), set()).update(used)
+    objects = {
+        unit: found
+        for unit in uses
+        for found in BUILD.glob(f"objects/host/CMakeFiles/*.dir/{unit}.c.o")
+    }
+    assert len(objects) > 100
+    homes = {name: unit for unit in objects for name in symbols(objects[unit], "--defined-only")}
+    for unit, found in objects.items():
+        uses[unit].update(homes[name] for name in symbols(found, "-u") if name in homes)
+    graphlib.TopologicalSorter({unit: used - {unit} for unit, used in uses.items()}).prepare()
+
+
+def test_the_host_compiles_only_its_own_files():
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    files = [entry["file"] for entry in commands if " -o objects/host/" in entry["command"]]
+    assert files and all(file.startswith((f"{ROOT}/host/", str(BUILD))) for file in files)
+
+
 def test_plugins_include_and_link_nothing_from_the_host():
     for path in sources("plugins") + sources("adapters") + sources("sdk"):
         for name in includes(path):
             assert not (ROOT / "host" / name).exists() and "host/" not in name, path
     for plugin in [*BUILD.glob("plugins/*.so"), *BUILD.glob("adapters/*.so")]:
-        symbols = subprocess.check_output(["nm", "-D", "--defined-only", plugin], text=True)
-        assert re.findall(r" T (\w+)", symbols) == ["swarmtest_plugin"]
+        listed = subprocess.check_output(["nm", "-D", "--defined-only", plugin], text=True)
+        assert re.findall(r" T (\w+)", listed) == ["swarmtest_plugin"]
 
 
 def test_the_program_links_only_its_libraries():
@@ -63,9 +95,9 @@ def test_no_module_has_a_copy_of_the_core():
     modules = list(BUILD.glob("modules/*.so"))
     assert len(modules) > 5
     for module in modules:
-        symbols = subprocess.check_output(["nm", "--defined-only", module], text=True)
+        listed = subprocess.check_output(["nm", "--defined-only", module], text=True)
         assert "swarmtest_core" in needed(module), module
-        assert not re.search(r" (notice|interrupt_requested|json_read)$", symbols, re.M), module
+        assert not re.search(r" (notice|interrupt_requested|json_read)$", listed, re.M), module
 
 
 def test_the_host_names_no_game_and_no_detector():

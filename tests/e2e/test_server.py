@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.world import wait_until
+from support.world import BUILD, ROOT, wait_until
 
 PLAY = "--game tipo --agents 12 --stagger 0"
 
@@ -107,3 +107,27 @@ def test_a_crash_is_named_after_the_error_that_ended_the_server(world):
         "server_log": "TypeError: survived at a (a.js:#)",
         "server_exit": "Error: fatal at b (b.js:#)",
     }
+
+
+@pytest.mark.parametrize("url", [None, "ws://localhost:1/", "ws://127.0.0.1:{port}"])
+def test_the_url_follows_a_port_of_our_choice(world, url):
+    server = f"echo {{port}} > port; exec {BUILD}/tipo-server --port {{port}}"
+    run = world.run(url, "--server", server, flags=f"{PLAY} --duration 2")
+    port = int((world.folder / "port").read_text())
+    assert run.code == 0 and port > 1024 and f":{port}" in run.report["url"]
+
+
+def test_an_adapters_own_calls_follow_the_port(world):
+    world.write(
+        "server.js",
+        f"""const http = require('http').createServer((_, reply) => reply.end('from the server'));
+        new (require('{ROOT}/tests/servers/node_modules/ws').Server)({{ server: http }})
+          .on('connection', (socket) => socket.send('{{}}'));
+        http.listen(process.argv[2], '127.0.0.1');""",
+    )
+    world.write(
+        "own.lua", "function login() print((http.get('http://localhost:1/'))) connect() end"
+    )
+    flags = "--game own.lua --agents 1 --duration 2"
+    run = world.run("ws://127.0.0.1:1", "--server", "exec node server.js {port}", flags=flags)
+    assert run.code == 0 and "from the server" in run.stderr
