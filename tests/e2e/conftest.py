@@ -16,7 +16,10 @@ def pytest_runtest_call(item):
 
 
 def pytest_runtest_protocol(item, nextitem):
-    """A busy machine makes a short run inconclusive, and rightly, so such a test is run again."""
+    """A busy machine makes a short run inconclusive, and rightly, so such a test is run again.
+
+    Any other failure is final, even if swarmtest noted a stall on the way.
+    """
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     for tries in range(1, MOST_TRIES + 1):
         item.stash[STARVED] = False

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -17,6 +18,10 @@ os.environ[
 ] = f"suppressions={ROOT}/tests/e2e/support/leaks.supp:print_suppressions=0"
 LISTING = subprocess.check_output([BUILD / "tipo-server", "--list-faults"], text=True)
 FAULTS = dict(line.split()[:2] for line in LISTING.splitlines())
+OWN_LAG = re.compile(
+    r"swarmtest itself stalled|swarmtest could not keep up"
+    r"|\d+ connections? ended just after swarmtest stalled"
+)
 
 
 def free_port(host="127.0.0.1"):
@@ -44,21 +49,66 @@ def send(**params):
     return {"type": "action", "name": "send", "params": params}
 
 
+def blames_own_lag(path):
+    """Whether this report is inconclusive, with swarmtest's own lag among the reasons."""
+    try:
+        report = json.loads(path.read_bytes())
+        return report["verdict"] == "inconclusive" and any(map(OWN_LAG.match, report["reasons"]))
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+class Process(subprocess.Popen):
+    """Remembers the signals that the test sent it while it lived."""
+
+    sent = ()
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            self.sent += (number,)
+        super().send_signal(number)
+
+
 class Run:
     """One swarmtest process."""
 
     def __init__(self, process, logs, out):
         self.process, self.logs, self.out = process, logs, out
+        self.code_was_read = False
 
     def finish(self, seconds=90):
-        self.code = self.process.wait(seconds)
-        assert "Sanitizer" not in self.stderr and "runtime error" not in self.stderr, self.stderr
+        self.process.wait(seconds)
+        assert not self.crash, self.crash
         return self
+
+    @property
+    def code(self):
+        assert self.process.returncode is not None, "it has not finished"
+        self.code_was_read = True
+        return self.process.returncode
+
+    @property
+    def crash(self):
+        """What went wrong, if it died of a signal that the test did not send or a sanitizer spoke."""
+        code, said = self.process.poll() or 0, self.logs[1].read_text(errors="replace")
+        if code < 0 and -code not in self.process.sent:
+            return f"swarmtest died of signal {-code}:\n{said}"
+        return said if "Sanitizer" in said or "runtime error" in said else None
+
+    @property
+    def unnoticed_error(self):
+        """A plugin's crash ends in exit 4 and a report, which could pass for a quiet run's."""
+        if self.process.poll() == 4 and not self.code_was_read:
+            return f"swarmtest exited with 4, and the test never looked:\n{self.stderr}"
+        return None
 
     def stop_when(self, condition, what, seconds=60):
         wait_until(lambda: condition() or self.process.poll() is not None, what, seconds)
+        ended = self.process.poll() is not None
         self.process.send_signal(signal.SIGINT)
-        return self.finish()
+        self.finish()
+        assert not ended or condition(), f"it ended before {what}:\n{self.stderr}"
+        return self
 
     def pause(self, seconds):
         self.process.send_signal(signal.SIGSTOP)
@@ -97,7 +147,7 @@ class Run:
 
 class World:
     def __init__(self, folder):
-        self.folder, self.processes, self.closers = folder, [], []
+        self.folder, self.processes, self.runs, self.closers = folder, [], [], []
 
     def close(self):
         for process in self.processes:
@@ -105,13 +155,15 @@ class World:
             process.wait()
         for closer in self.closers:
             closer()
+        assert not self.mishaps(), "\n".join(self.mishaps())
+
+    def mishaps(self):
+        """What fails a test, whatever it asserts."""
+        return [said for run in self.runs if (said := run.crash or run.unnoticed_error)]
 
     def was_starved(self):
-        """Whether swarmtest said that it lacked the CPU, and no sanitizer spoke."""
-        logs = [log for process in self.processes for log in process.logs if log.exists()]
-        said = b"".join(log.read_bytes() for log in logs)
-        starved = b"swarmtest itself stalled" in said or b"swarmtest could not keep up" in said
-        return starved and b"Sanitizer" not in said and b"runtime error" not in said
+        """Whether a run was inconclusive because swarmtest lacked the CPU, and none crashed."""
+        return not self.mishaps() and any(map(blames_own_lag, self.folder.rglob("report.json")))
 
     def keep(self, server):
         self.closers.append(server.close)
@@ -121,7 +173,7 @@ class World:
         logs = [self.folder / f"{len(self.processes)}.{name}" for name in ("stdout", "stderr")]
         with logs[0].open("wb") as stdout, logs[1].open("wb") as stderr:
             defaults = {"cwd": self.folder, "stdin": subprocess.DEVNULL, "stdout": stdout}
-            process = subprocess.Popen(
+            process = Process(
                 [str(word) for word in command], stderr=stderr, **{**defaults, **options}
             )
         self.processes.append(process)
@@ -160,9 +212,10 @@ class World:
         flags = "".join(f" --fault {fault}" for fault in faults)
         return f"ws://127.0.0.1:{port}", f"exec {BUILD}/tipo-server --port {port}{flags}"
 
-    def command(self, *words, **options):
-        process = self.spawn([BUILD / "swarmtest", *words], **options)
-        return Run(process, process.logs, None)
+    def command(self, *words, program=BUILD / "swarmtest", **options):
+        process = self.spawn([program, *words], **options)
+        self.runs.append(Run(process, process.logs, None))
+        return self.runs[-1]
 
     def start(self, url, *words, flags="", **options):
         out = self.folder / f"out-{len(self.processes)}"
