@@ -1,6 +1,7 @@
 """What was built against a release, or stored by one, works today. Nothing in tests/abi/*/ may change."""
 
 import json
+import platform
 import re
 import shutil
 import subprocess
@@ -12,6 +13,13 @@ RELEASES = sorted(path for path in (ROOT / "tests/abi").iterdir() if path.is_dir
 HEADERS = ["detector.h", "introspect.h", "testkit.h"]
 TIPO = "--game tipo --agents 4 --stagger 0 --duration 2 --ping-interval 200ms --no-save"
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+# Beside a release's own files are those that a later commit of it made, in a folder of that name.
+STORES = sorted(ROOT.glob("tests/abi/**/files"))
+BINARIES = sorted(ROOT.glob(f"tests/abi/**/{platform.machine()}"))
+
+
+def place(path):
+    return str(path.relative_to(ROOT / "tests/abi"))
 
 
 def clang(folder, *flags, source=""):
@@ -67,6 +75,36 @@ def test_each_header_compiles_alone_with_no_padding(compiler, language):
         subprocess.run(command, input=f"#include <{header}>\n".encode(), cwd=ROOT, check=True)
 
 
+def check_example_plugins(world, scripted):
+    """Two detectors and an adapter, in the world's folder, each find what they are for."""
+    flags = " --set detectors.large_message=on --set detector.large_message.max_bytes=200"
+    run = world.run(world.tipo(), flags=TIPO + flags + " --fail-on warning")
+    sizes = [f["metadata"]["bytes"] for f in run.journal if f["rule"] == "too_large"]
+    assert run.code == 1 and min(sizes) > 200
+
+    flags = "--json --set detectors.token_budget=on --set detector.token_budget.max_tokens=1"
+    found = world.command("introspect", STORES[0] / "signals.jsonl", *flags.split()).finish()
+    assert found.code == 1
+    assert "token_budget" in {group["category"] for group in json.loads(found.stdout)["groups"]}
+
+    def lobby(peer):
+        for text in peer.messages():
+            heard.append(json.loads(text)["op"])
+            welcome = {"op": "welcome", "id": 1, "room": "a", "players": []}
+            peer.send(welcome if heard[-1] == "join" else {"op": "score", "points": -len(heard)})
+
+    heard, say = [], world.write("say.json", {"type": "action", "name": "say"})
+    run = world.start(scripted(lobby).url, "--tree", say, flags="--game lobby_chat --agents 1")
+    run.stop_when(lambda: run.journal, "the negative score")
+    assert (run.code, set(run.rules), heard[:2]) == (1, {"score_negative"}, ["join", "say"])
+
+
+@pytest.mark.parametrize("binaries", BINARIES, ids=place)
+def test_plugin_binaries_that_a_release_built(world, scripted, binaries):
+    shutil.copytree(binaries, world.folder, dirs_exist_ok=True)
+    check_example_plugins(world, scripted)
+
+
 @each_release
 def test_plugins_built_against_frozen_headers(world, scripted, release):
     def build(name, folder):
@@ -75,17 +113,9 @@ def test_plugins_built_against_frozen_headers(world, scripted, release):
         subprocess.run([*command, "-o", world.folder / f"{folder}/{name}.so"], check=True)
 
     build("large_message", "plugins")
-    flags = " --set detectors.large_message=on --set detector.large_message.max_bytes=200"
-    assert "too_large" in world.run(world.tipo(), flags=TIPO + flags).rules
     build("token_budget", "plugins")
-    flags = "--json --set detectors.token_budget=on --set detector.token_budget.max_tokens=1"
-    found = world.command("introspect", release / "files/signals.jsonl", *flags.split()).finish()
-    assert "token_budget" in {group["category"] for group in json.loads(found.stdout)["groups"]}
     build("lobby_chat", "adapters")
-    server = scripted(lambda peer: heard.extend(peer.messages()))
-    heard = []
-    world.run(server.url, flags="--game lobby_chat --agents 1 --duration 0.5")
-    assert heard
+    check_example_plugins(world, scripted)
 
 
 @pytest.mark.parametrize(
@@ -115,9 +145,9 @@ def paths_in(value, start=""):
     return {start}
 
 
-@each_release
-def test_stored_files_still_open(world, release):
-    shutil.copytree(release / "files", world.folder, dirs_exist_ok=True)
+@pytest.mark.parametrize("store", STORES, ids=place)
+def test_stored_files_still_open(world, store):
+    shutil.copytree(store, world.folder, dirs_exist_ok=True)
     then = json.loads((world.folder / "report.json").read_text())
 
     def output(*words, code):
@@ -129,7 +159,7 @@ def test_stored_files_still_open(world, release):
         return {group["fingerprint"]: group["count"] for group in report["groups"]}
 
     now = json.loads(output("replay", "run.rec", "--json", "--out", "again", code=1))
-    assert counts(then).items() <= counts(now).items()
+    assert counts(then) and counts(then).items() <= counts(now).items()
     assert paths_in(then) - paths_in(now) == set()
     assert "0 new" in output("compare", "report.json", "again", "--fail-on", "never", code=0)
     kept = json.loads((world.folder / "findings.jsonl").read_text().splitlines()[0])
@@ -138,17 +168,23 @@ def test_stored_files_still_open(world, release):
     assert paths_in(json.loads((world.folder / "signals.json").read_text())) <= paths_in(analysed)
 
     url = world.tipo("chat-unescaped")
-    output("repro", "library", "--url", url, code=1)
+    assert "1 failed, 0 passed" in output("repro", "library", "--url", url, code=1)
+    assert "0 failed, 1 passed" in output("repro", "library", "--url", world.tipo(), code=0)
     assert "malformed_message" in output("list-trees", code=0)
     run = world.start(url, flags="--regression-only --no-save")
     run.stop_when(lambda: "malformed_message" in str(run.journal), "the fault")
     assert run.code == 1 and len(run.report["trees"]) >= 2
     assert world.run(world.tipo(), flags="--game tipo.lua --tree-dir none --duration 2").code == 0
+    run = world.start(world.tipo("skip-join-notice"), flags="--game tipo.lua --tree-dir none")
+    run.stop_when(lambda: run.journal, "the script's finding")
+    assert (run.code, set(run.rules)) == (1, {"missing_player"})
 
 
 @each_release
 def test_flags_are_still_known(world, release):
-    for line in (release / "flags.txt").read_text().splitlines():
+    lines = (release / "flags.txt").read_text().splitlines()
+    assert len(lines) > 5
+    for line in lines:
         command, *flags = line.split()
         known = subprocess.check_output([BUILD / "swarmtest", command, "--help"], text=True)
         assert set(flags) <= set(known.split()), command
