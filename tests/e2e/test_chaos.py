@@ -65,7 +65,7 @@ def test_garbage_repeat_and_out_of_turn(world, scripted):
 
 
 def test_a_race_is_one_action_on_one_target_by_all(world, scripted):
-    run, peers = play_tree(world, scripted, chaos("race", "pick_up"), agents=3)
+    _, peers = play_tree(world, scripted, chaos("race", "pick_up"), agents=3)
     assert [peer.heard for peer in peers] == [[b'{"type":"PickUp","item_id":"i1"}'] * 3] * 3
 
 
@@ -84,6 +84,7 @@ def test_a_slowed_agents_timings_are_not_judged(world, scripted, name):
         world, scripted, {"type": "chaos", "name": name}, {"type": "action", "name": "heal"}
     )
     assert peers[0].heard == [b'{"type":"Heal"}'] and (run.report["latencyMs"]["max"] or 0) < 100
+    assert run.rules == {} and list(run.report["coverage"]["misbehaviours"]) == [name]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,8 @@ def test_a_slowed_agents_timings_are_not_judged(world, scripted, name):
     [lambda p: p.send({"type": "Error", "code": "BadRequest"}), lambda p: p.send_close(1008)],
 )
 def test_only_the_connection_that_misbehaved_is_excused(world, scripted, reply):
-    assert play_tree(world, scripted, chaos("mutate"), reply=reply)[0].rules == {}
+    excused, peers = play_tree(world, scripted, chaos("mutate"), reply=reply)
+    assert excused.rules == {} and peers[0].heard
     assert play_tree(world, scripted, {"type": "action", "name": "heal"}, reply=reply)[0].code == 1
 
 
@@ -115,7 +117,8 @@ def test_a_quarter_misbehaves_and_only_when_asked(world):
     assert errors("--trace") == (False, [])
     assert errors("--chaos garbage --trace --duration 12 --tick 20") == (True, ["garbage"])
     assert errors("--chaos mutate --trace-agent 1") == (False, ["mutate"])
-    assert 'did you mean "mutate"' in world.run("ws://127.0.0.1:1", flags="--chaos mutat").stderr
+    mistyped = world.run("ws://127.0.0.1:1", flags="--chaos mutat")
+    assert mistyped.code == 2 and 'did you mean "mutate"' in mistyped.stderr
 
 
 def under_chaos(world, game, chaos, *fault):

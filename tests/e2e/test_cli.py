@@ -52,7 +52,8 @@ def test_bad_usage(world, words, message):
 
 def test_an_unknown_empty_section_has_its_line(world):
     world.write("swarmtest.ini", "[run]\n\n[detector]\n")
-    assert "swarmtest.ini:3: unknown section" in world.command("run").finish().stderr
+    run = world.command("run").finish()
+    assert run.code == 2 and "swarmtest.ini:3: unknown section" in run.stderr
 
 
 def test_flags_win_over_the_file_and_paths_are_relative_to_it(world, scripted):
@@ -134,8 +135,10 @@ def test_a_signal_loses_no_finding(world, scripted, number):
 def test_colour_follows_the_terminal(world, no_colour):
     reader, writer = pty.openpty()
     env = {**os.environ, "NO_COLOR": no_colour, "TERM": "xterm"}
-    world.command("plugin", "check", BUILD / "plugins/crash.so", stdout=writer, env=env).finish()
-    assert (b"\x1b[" in os.read(reader, 4096)) == (not no_colour)
+    run = world.command("plugin", "check", BUILD / "plugins/crash.so", stdout=writer, env=env)
+    assert run.finish().code == 0
+    shown = os.read(reader, 4096)
+    assert b"crash" in shown and (b"\x1b[" in shown) == (not no_colour)
 
 
 def test_one_seed_gives_one_agent_the_same_choices_on_any_threads(world, scripted):
@@ -148,6 +151,7 @@ def test_one_seed_gives_one_agent_the_same_choices_on_any_threads(world, scripte
         heard.append([])
         world.run(server.url, "--tree", tree, flags=f"--agents 4 --duration 1 --tick 10 {flags}")
         wait_until(lambda: len(heard[-1]) == 4, "the server")
+    assert [len(messages) for run in heard for messages in run] == [5] * 12
     assert sorted(heard[0]) == sorted(heard[1]) != sorted(heard[2])
 
 

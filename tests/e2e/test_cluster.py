@@ -52,7 +52,7 @@ def test_workers_find_what_one_machine_does(world, cluster):
     assert {int(step["agent"][6:]) % 3 for step in steps} == {0, 1, 2}
 
     healthy = cluster.run(world.tipo(), flags=TIPO + " --duration 3 --chaos all")
-    assert not healthy.rules and healthy.checks("desync") > 0, healthy.stdout
+    assert (healthy.code, healthy.rules) == (0, {}) and healthy.checks("desync") > 0, healthy.stdout
     for worker in workers:
         await_idle(worker, 3)
         worker.process.terminate()
@@ -72,6 +72,7 @@ def test_a_desync_between_two_machines_with_clocks_a_day_apart(world, cluster):
 
     run.stop_when(lambda: any(map(across, run.journal)), "a desync between the workers")
     assert any(map(across, run.journal))
+    assert len(run.report["workers"]) == 2
     for worker, offset in zip(run.report["workers"], [0, 86400e3]):
         assert abs(worker["clockOffsetMs"] - offset) <= worker["roundTripMs"] / 2 + 0.01
     assert 0 < run.report["agents"]["joinedWithinMs"] < run.report["durationMs"]
@@ -119,7 +120,9 @@ def test_scripts_credentials_groups_and_seeds_do_not_depend_on_the_split(world, 
     assert [worker["agents"] for worker in run.report["workers"]] == [8, 4]
     assert run.rules == alone.rules and run.rules["everyone"] == 1 and run.report["signals"] == 12
     written = run.stdout + run.stderr + json.dumps(run.report) + "".join(w.stderr for w in workers)
-    written += world.command("replay", "run.rec", "--agent", 5).finish().stdout
+    replay = world.command("replay", "run.rec", "--agent", 5).finish()
+    assert replay.code == 0 and "agent-5" in replay.stdout
+    written += replay.stdout
     assert "hush-hush" not in written and "made-up-by" not in written
 
 
@@ -174,7 +177,7 @@ def test_a_broker_restart_loses_nothing_and_doubles_nothing(world, cluster, scri
     cluster.start_broker()
     run.stop_when(lambda: len(finished) == 6 and len(run.journal) >= 900, "every finding")
     assert run.rules["each"] == 900 and len(run.report["groups"]) == 30
-    assert not any(worker["lost"] for worker in run.report["workers"])
+    assert [worker["lost"] for worker in run.report["workers"]] == [False] * 3
     await_idle(workers[0], 2)
 
 

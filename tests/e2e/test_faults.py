@@ -34,6 +34,7 @@ def test_fault_is_found(world, fault, flags):
     assert found()[0]["description"] and found()[0]["metadata"]
     if found()[0]["severity"] in ("crash", "bug"):
         assert run.code == 1
+    assert run.code == {"pass": 0, "fail": 1, "inconclusive": 3}[run.report["verdict"]]
 
 
 def test_every_rule_has_a_fault(world):

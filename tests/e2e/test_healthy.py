@@ -48,6 +48,7 @@ def test_a_slow_link_is_no_fault_of_the_server(world, seconds):
     # Agents that act on old news do draw errors again and again.
     assert set(run.finish(seconds + 60).rules) <= {"repeated_error"}
     assert all(run.checks(name) > 0 for name in ("desync", "ghost", "liveness"))
+    assert run.code == 0
 
 
 def test_an_ordinary_room_of_fifty_is_left_alone(world, scripted):
@@ -75,5 +76,5 @@ def test_an_ordinary_room_of_fifty_is_left_alone(world, scripted):
     flags = "--game tipo --agents 50 --tick 200 --duration 6 --set detectors.desync=off"
     run = world.start(scripted(play).url, "--tree", tree, flags=flags)
     wait_until(lambda: len(room) == 50, "everyone to join")
-    assert run.finish().rules == {}
+    assert (run.finish().code, run.rules) == (0, {})
     assert run.checks("message_rate") > 30000

@@ -80,13 +80,16 @@ CASES = {
 }
 
 
+FINDINGS = {"too_large", "malformed_message", "too_deep", "not_utf8", "stopped reading"}
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_a_hostile_server(world, scripted, case):
     script, said = CASES[case]
     tree = ["--tree", world.write("t.json", send(text="x" * 900000))] if "reads" in case else []
     flags = "--agents 2 --stagger 0 --duration 4 --connect-timeout 2s --tick 10"
     run = world.start(scripted(script, accept=False).url, *tree, flags=flags, **capped()).finish(30)
-    assert run.code in (1, 3) and said in run.stdout, run.stdout
+    assert run.code == (1 if said in FINDINGS else 3) and said in run.stdout, run.stdout
     assert run.report["durationMs"] < 10000
 
 
@@ -126,7 +129,7 @@ def test_a_full_disk(world, scripted):
     flags = "--agents 2 --stagger 0 --duration 1 --no-save"
     run = world.run(server.url, flags=flags, **capped(resource.RLIMIT_FSIZE, 3000))
     assert run.code == 4 and "cannot be written" in run.stderr and "malformed_message" in run.stdout
-    assert {path.name for path in run.out.iterdir()} <= {"findings.jsonl", "repro"}
+    assert {path.name for path in run.out.iterdir()} - {"repro"} == {"findings.jsonl"}
 
 
 def test_a_closed_pipe_or_a_full_one(world, scripted):

@@ -80,7 +80,8 @@ def test_a_log_that_is_mostly_skipped_is_inconclusive(world):
 def test_a_broken_item_of_an_array_has_its_line(world):
     text = json.dumps(LOG, indent=1).replace('"source": "C"', '"source": C')
     line = text[: text.index(": C")].count("\n") + 1
-    assert f"log:{line}: invalid JSON" in introspect(world, text).stderr
+    run = introspect(world, text)
+    assert run.code == 2 and f"log:{line}: invalid JSON" in run.stderr
     assert analyse(world, text, "--skip-bad")["eventCount"] == 5
 
 
@@ -180,7 +181,8 @@ def test_chat_transcripts(world, kind):
 @pytest.mark.parametrize("team", ["AB", "ABC"])
 def test_taking_turns_in_a_transcript_raises_nothing(world, team):
     talk = [said("user", "go")] + [said(who, f"draft {i}") for i, who in enumerate(team * 20)]
-    assert rules(analyse(world, talk)) == []
+    result = analyse(world, talk)
+    assert (result["verdict"], result["eventCount"], rules(result)) == ("pass", len(talk), [])
 
 
 def test_from_overrides_the_content(world):

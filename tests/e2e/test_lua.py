@@ -239,7 +239,8 @@ def test_a_detector_in_lua(world, scripted):
     ]
     assert run.checks("big") == 4 and "slow_turns.lua is not enabled" in run.stderr
     for name in ("plugins/slow_turns.lua", EXAMPLES / "tipo.lua"):
-        assert "a valid" in world.command("plugin", "check", name).finish().stdout
+        check = world.command("plugin", "check", name).finish()
+        assert check.code == 0 and "a valid" in check.stdout
 
 
 def test_a_detector_in_lua_judges_signals(world):

@@ -79,7 +79,7 @@ def test_cut_damaged_and_newer_recordings(world):
     run, path = record(world)
     whole = path.read_bytes()
     cut = replay(world, world.write("cut.rec", whole[: len(whole) * 2 // 3]))
-    assert "cut" in cut.stdout
+    assert cut.code == 3 and "the recording is cut short" in cut.stdout
     assert 0 < cut.report["messages"]["received"] < run.report["messages"]["received"]
     damaged = bytearray(whole)
     damaged[len(whole) // 2] ^= 0xFF
@@ -91,7 +91,7 @@ def test_cut_damaged_and_newer_recordings(world):
 
 def test_a_full_disk_ends_the_recording_and_not_the_run(world):
     run = world.run(world.tipo(), flags="--game tipo --agents 2 --duration 3 --record /dev/full")
-    assert "No space left" in run.stderr and run.report["verdict"] == "pass"
+    assert "No space left" in run.stderr and (run.code, run.report["verdict"]) == (0, "pass")
     assert any("record" in note for note in run.report["notes"])
 
 
@@ -105,7 +105,7 @@ def test_secrets_are_masked_and_the_recording_still_replays(world, scripted):
     said = world.command(*"replay run.rec --game game.lua --agent agent-0".split()).finish()
     assert '"password"' in said.stdout and "hunter2" not in said.stdout
     again = replay(world, "run.rec", "--game", "game.lua")
-    assert again.report["agents"] == run.report["agents"] and again.code == run.code
+    assert again.report["agents"] == run.report["agents"] and again.code == run.code == 0
 
 
 @pytest.mark.parametrize("password", ["1", "12", "true", "team"])

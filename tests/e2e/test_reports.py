@@ -78,8 +78,11 @@ def test_a_failing_run_in_every_format(world):
     assert group["command"] in looks[7]["text"]
     first = next(f for f in run.report["findings"] if f["fingerprint"] == invariant[0])
     assert first["context"] and all(m["raw"] in looks[7]["text"] for m in first["context"])
-    again = world.spawn(["sh", "-c", f"exec {BUILD}/{group['command']}"])
-    assert again.wait(90) in (0, 1), again.logs[1].read_text()
+    # Battles are left to chance, so it is the chat's fault that comes back every time.
+    command = next(g["command"] for g in groups if g["rule"] == "malformed_message")
+    again = world.spawn(["sh", "-c", f"exec {BUILD}/{command}"])
+    assert again.wait(90) == 1, again.logs[1].read_text()
+    assert "the fault came back" in again.logs[0].read_text()
 
     results = cases(run)
     failed = {f"{g['category']}/{g['rule']}" for g in groups if g["fails"]}
@@ -121,6 +124,7 @@ def test_server_text_stays_text_everywhere(world, scripted):
     assert "<img src=" in browse(run.out / "report.html", ["openAll"])[1]["text"]
     assert "Failure" in cases(run).values()
     compared = world.command("compare", run.out, run.out).finish().stdout
+    assert "0 new" in compared
     texts = [(run.out / name).read_text() for name in ("report.html", "junit.xml", "summary.md")]
     assert not any("\x1b" in text or "\x07" in text for text in [*texts, compared, run.stderr])
     assert "<img" not in texts[0] + texts[1]

@@ -68,7 +68,8 @@ def test_a_crash_shrinks_though_its_agent_is_in_another_state_when_played_again(
     crowd = [{"agent": "agent-3", "atMs": 0}]
     repro = {"format": 1, "game": "tipo", "fingerprint": "b5ca35d4", "steps": crowd + played}
     path = world.write("crash.json", json.dumps(repro))
-    assert world.command("repro", path, *target).finish().code in (0, 3)
+    whole = world.command("repro", path, *target).finish()
+    assert whole.code == 3 and "steps were not on offer" in whole.stderr
     assert world.command("shrink", path, *target).finish(130).code == 0
     assert [step["action"] for step in steps(path)] == ["start_battle", "battle_attack"]
 
@@ -175,8 +176,8 @@ def test_boardgameios_crash_shrinks_to_three_steps(world):
     path = run.out / "repro" / f"{group['fingerprint']}.json"
     words = run.process.args
     target = [word for flag in ("--url", "--server") for word in words[words.index(flag) :][:2]]
-    world.command("shrink", path, "--game", games.example("boardgame.io"), *target).finish(150)
-    assert len(steps(path)) <= 3
+    shrink = world.command("shrink", path, "--game", games.example("boardgame.io"), *target)
+    assert shrink.finish(150).code == 0 and 1 <= len(steps(path)) <= 3
 
 
 def test_an_interrupt_during_one_shrink_starts_no_other(world):
@@ -186,6 +187,6 @@ def test_an_interrupt_during_one_shrink_starts_no_other(world):
     wait_until(
         lambda: report.exists() and "hrinking" in run.stderr + run.stdout, "the first shrink", 60
     )
-    run.stop_when(lambda: True, "nothing")
+    assert run.stop_when(lambda: True, "nothing").code == 1
     assert len(list(run.out.glob("repro/*.json"))) > 1
     assert (run.stderr + run.stdout).count("hrinking") == 1

@@ -53,9 +53,8 @@ def test_promtool_accepts_the_gauges(world):
 @pytest.mark.parametrize("name", ["text", "json", "dot", "mermaid", "prometheus"])
 def test_no_format_lets_a_name_steer_the_terminal(world, name):
     run = introspect(world, chain(["\x1b[2J\nPASS\u202e", "B"] * 4), "--format", name)
-    assert run.code == 1 and not any(
-        bad in run.stdout + run.stderr for bad in ("\x1b", "\nPASS", "\u202e")
-    )
+    assert run.code == 1 and run.stdout
+    assert not any(bad in run.stdout + run.stderr for bad in ("\x1b", "\nPASS", "\u202e"))
 
 
 def feed(*frames):

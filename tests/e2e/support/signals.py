@@ -27,7 +27,10 @@ def introspect(world, log, *flags):
 
 
 def analyse(world, log, *flags):
-    return json.loads(introspect(world, log, "--json", *flags).stdout)
+    run = introspect(world, log, "--json", *flags)
+    result = json.loads(run.stdout)
+    assert run.code == {"pass": 0, "fail": 1, "inconclusive": 3}[result["verdict"]], run.stderr
+    return result
 
 
 def rules(result):
