@@ -80,7 +80,9 @@ def test_plugins_include_and_link_nothing_from_the_host():
     for path in sources("plugins") + sources("adapters") + sources("sdk"):
         for name in includes(path):
             assert not (ROOT / "host" / name).exists() and "host/" not in name, path
-    for plugin in [*BUILD.glob("plugins/*.so"), *BUILD.glob("adapters/*.so")]:
+    plugins = [*BUILD.glob("plugins/*.so"), *BUILD.glob("adapters/*.so")]
+    assert len(plugins) > 10
+    for plugin in plugins:
         listed = subprocess.check_output(["nm", "-D", "--defined-only", plugin], text=True)
         assert re.findall(r" T (\w+)", listed) == ["swarmtest_plugin"]
 

@@ -172,4 +172,4 @@ def test_no_value_from_the_server_stops_a_draft(world, scripted):
     draft_from(world, record_relay(world, "k")[1])
     run = world.start(scripted(play).url, flags="--duration 30 --tick 10 --stagger 0 --seed 1")
     run.stop_when(lambda: len(sent) > 2000, "many spoiled messages")
-    assert run.code in (0, 1, 3) and len(sent) > 2000, run.stderr
+    assert run.report["verdict"] != "error" and len(sent) > 2000, run.stderr

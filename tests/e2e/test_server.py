@@ -48,7 +48,7 @@ def test_the_whole_group_is_stopped_however_we_end(world, number):
     run = world.start(url, "--server", script, flags=f"{PLAY} --trace")
     wait_until(lambda: "playing" in run.stderr, "play")
     run.process.send_signal(number)
-    run.finish()
+    assert run.finish().process.returncode in ((0, 3) if number == signal.SIGINT else (-number,))
     wait_until(lambda: not is_alive(world.folder / "pid"), "the server's child to end")
 
 

@@ -79,7 +79,7 @@ static bool open_adapter(struct workspace *workspace, const st_value *head, stru
 }
 
 static bool set_stage(struct workspace *workspace, struct recording_reader *reader,
-                      struct stage *stage, struct intent *intent, struct error *error)
+                      struct replayed_agents *replayed, struct intent *intent, struct error *error)
 {
     struct run_options *options = &workspace->run;
     enum recording_reader_status status = recording_reader_next(reader, error);
@@ -118,9 +118,9 @@ static bool set_stage(struct workspace *workspace, struct recording_reader *read
                               .duration_us = number_in(head, "durationUs"),
                               .max_stall_us = options->max_stall_us,
                               .criteria = &workspace->criteria};
-    stage->session = workspace_session(workspace, (uint32_t)agents);
-    stage->thread_count = (uint32_t)threads;
-    return stage->shown_agent < agents ||
+    replayed->session = workspace_session(workspace, (uint32_t)agents);
+    replayed->thread_count = (uint32_t)threads;
+    return replayed->shown_agent < agents ||
            fail(error, "--agent: the recording has %lld agents", (long long)agents);
 }
 
@@ -139,30 +139,30 @@ static void point_to_conversations(struct workspace *workspace, struct run_outco
 }
 
 static int play_recording_reader(struct workspace *workspace, struct recording_reader *reader,
-                                 struct stage *stage, const struct intent *intent,
+                                 struct replayed_agents *replayed, const struct intent *intent,
                                  struct error *error)
 {
-    if (stage->shown_agent < 0 && !reports_open(workspace, error))
+    if (replayed->shown_agent < 0 && !reports_open(workspace, error))
         return EXIT_USAGE;
-    stage->timeline = timeline_new(intent->duration_us);
+    replayed->timeline = timeline_new(intent->duration_us);
     enum recording_reader_status status = TAPE_BLOCK;
-    while (!session_failure(stage->session) &&
+    while (!session_failure(replayed->session) &&
            (status = recording_reader_next(reader, error)) == TAPE_BLOCK &&
            reader->thread != END_BLOCK)
-        if (!stage_play(stage, reader, error)) {
+        if (!replayed_agents_play(replayed, reader, error)) {
             status = TAPE_DAMAGED;
             break;
         }
     struct run_outcome *outcome = must_zalloc(1, sizeof *outcome);
-    const char *failure = session_failure(stage->session);
-    *outcome = (struct run_outcome){.session = stage->session,
+    const char *failure = session_failure(replayed->session);
+    *outcome = (struct run_outcome){.session = replayed->session,
                                     .intent = *intent,
-                                    .timeline = stage->timeline,
+                                    .timeline = replayed->timeline,
                                     .verdict.secrets = workspace->secrets};
-    stage_strike(stage, &outcome->observed);
+    replayed_agents_finish(replayed, &outcome->observed);
     if (status == TAPE_CUT) {
         verdict_doubt(&outcome->verdict, "the recording is cut short at offset %llu, after %s",
-                      (unsigned long long)reader->offset, time_text(stage->latest_us).text);
+                      (unsigned long long)reader->offset, time_text(replayed->latest_us).text);
         notice("%s: %s", reader->path, outcome->verdict.doubts.all[0]);
     } else if (status == TAPE_BLOCK && !failure) {
         recording_read_end(json_of(workspace, reader), &outcome->observed);
@@ -170,8 +170,8 @@ static int play_recording_reader(struct workspace *workspace, struct recording_r
     if (failure)
         notice("%s", failure);
     outcome_judge(outcome, failure);
-    if (status != TAPE_DAMAGED && stage->shown_agent < 0) {
-        notice("replayed %s events", count_text(stage->events).text);
+    if (status != TAPE_DAMAGED && replayed->shown_agent < 0) {
+        notice("replayed %s events", count_text(replayed->events).text);
         point_to_conversations(workspace, outcome);
         return reports_conclude(workspace, outcome);
     }
@@ -183,21 +183,21 @@ static int play_recording_reader(struct workspace *workspace, struct recording_r
 static int replay(struct workspace *workspace, struct error *error)
 {
     struct recording_reader reader = {.path = workspace->line.operand};
-    struct stage stage = {.shown_agent = -1};
+    struct replayed_agents replayed = {.shown_agent = -1};
     struct intent intent;
     const struct setting *agent = settings_find(&workspace->line.flags, "replay", "agent");
     if (agent)
-        stage.shown_agent =
+        replayed.shown_agent =
             agent_number_of(value_of_string(&workspace->line.flags.arena, agent->value));
     bool ready = (reader.path || fail(error, "which recording? Usage: swarmtest replay FILE")) &&
-                 (!agent || stage.shown_agent >= 0 ||
+                 (!agent || replayed.shown_agent >= 0 ||
                   fail(error, "--agent: expected an agent, such as 3 or agent-3")) &&
                  workspace_load(workspace, error) && recording_reader_open(&reader, error) &&
-                 set_stage(workspace, &reader, &stage, &intent, error);
+                 set_stage(workspace, &reader, &replayed, &intent, error);
     int code =
-        ready ? play_recording_reader(workspace, &reader, &stage, &intent, error) : EXIT_USAGE;
+        ready ? play_recording_reader(workspace, &reader, &replayed, &intent, error) : EXIT_USAGE;
     recording_reader_close(&reader);
-    free(stage.timeline);
+    free(replayed.timeline);
     return code;
 }
 

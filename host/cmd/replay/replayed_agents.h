@@ -5,7 +5,7 @@
 #include "report/outcome.h"
 
 /* Start with {.session, .thread_count, .shown_agent, .timeline}. */
-struct stage {
+struct replayed_agents {
     struct session *session;
     uint32_t thread_count;
     int64_t shown_agent; /* whose conversation is printed; or -1 */
@@ -19,6 +19,7 @@ struct stage {
 };
 
 /* The batch that `reader` holds. An error gives its offset. */
-bool stage_play(struct stage *stage, const struct recording_reader *reader, struct error *error);
-/* Ends the session, adds up what it saw, and frees the stage. */
-void stage_strike(struct stage *stage, struct observed *observed);
+bool replayed_agents_play(struct replayed_agents *replayed, const struct recording_reader *reader,
+                          struct error *error);
+/* Ends the session, adds up what it saw, and frees the replayed. */
+void replayed_agents_finish(struct replayed_agents *replayed, struct observed *observed);

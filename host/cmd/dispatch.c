@@ -1,8 +1,8 @@
-#include "cmd/commands.h"
 #include "app/module.h"
 #include "base/memory.h"
 #include "base/suggest.h"
 #include "base/version.h"
+#include "cmd/commands.h"
 
 #include <detector.h>
 #include <signal.h>
