@@ -72,7 +72,9 @@ def test_every_flag_is_in_the_docs():
         return subprocess.check_output([BUILD / "swarmtest", *words, "--help"], text=True)
 
     text = "".join(page.read_text() for page in PAGES).replace("_", "-")
-    for command in re.findall(r"^  ([a-z-]+) ", help_of(), re.M):
+    commands = re.findall(r"^  ([a-z-]+) ", help_of(), re.M)
+    assert "run" in commands
+    for command in commands:
         assert [f for f in re.findall(r"^  --(\S+)", help_of(command), re.M) if f not in text] == []
 
 

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cmd/repro/shrink.h"
+#include "cmd/repro/stages.h"
 
 #include <stdlib.h>
 

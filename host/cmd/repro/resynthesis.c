@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "cmd/repro/shrink.h"
+#include "cmd/repro/stages.h"
 
 enum {
     GAP_US = 6 * US_PER_MS,

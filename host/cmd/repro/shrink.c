@@ -1,4 +1,4 @@
-#include "cmd/repro/shrink.h"
+#include "cmd/repro/stages.h"
 
 #include "base/clock.h"
 #include "base/text.h"

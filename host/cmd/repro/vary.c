@@ -1,7 +1,7 @@
 /* A random walk among short reproductions, by steps that the original run really made. */
 #include "base/clock.h"
 #include "base/hash.h"
-#include "cmd/repro/shrink.h"
+#include "cmd/repro/stages.h"
 
 #include <stdlib.h>
 
