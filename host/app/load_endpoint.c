@@ -2,6 +2,7 @@
 #include "app/inputs.h"
 #include "base/text.h"
 #include "config/credentials.h"
+#include "net/url.h"
 
 #include <string.h>
 

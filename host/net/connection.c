@@ -1,4 +1,5 @@
 /* The calls on a connection, each passed to its transport. */
+#include "net/allowlist.h"
 #include "net/private.h"
 
 void net_connect(struct net_loop *loop, struct connection *connection,

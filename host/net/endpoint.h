@@ -1,10 +1,19 @@
 /* The server to connect to, and what the handshake says. Threads share it once it is resolved. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
-#include "net/url.h"
 
 enum { ADDRESS_LIMIT = 16, ADDRESS_SIZE = 64 };
+
+struct url {
+    const struct transport *transport;
+    bool tls;
+    const char *host;      /* an IPv6 address has no brackets here */
+    const char *authority; /* host and port, as in a Host header */
+    const char *path;      /* with its query, escaped */
+    int port;
+};
 
 struct endpoint {
     struct url url;

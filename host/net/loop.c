@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
+#include "net/allowlist.h"
 #include "net/private.h"
 
 #include <stdlib.h>

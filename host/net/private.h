@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/version.h"
-#include "net/allowlist.h"
+
 #include "net/net.h"
 
 #include <libwebsockets.h>

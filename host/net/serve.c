@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "net/endpoint.h"
+#include "net/url.h"
 
 #include <errno.h>
 #include <libwebsockets.h>

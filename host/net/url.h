@@ -1,15 +1,7 @@
+/* Parsing URLs, with libcurl. */
 #pragma once
 
-#include "base/arena.h"
-
-struct url {
-    const struct transport *transport;
-    bool tls;
-    const char *host;      /* an IPv6 address has no brackets here */
-    const char *authority; /* host and port, as in a Host header */
-    const char *path;      /* with its query, escaped */
-    int port;
-};
+#include "net/endpoint.h"
 
 /* Takes a URL whose scheme is a transport's. An error never repeats the URL: it may be secret. */
 bool url_parse(struct arena *arena, const char *text, struct url *url, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "config/credentials.h"
+#include "net/url.h"
 
 #include <stdlib.h>
 

@@ -6,6 +6,7 @@
 #include "config/credentials.h"
 #include "engine/event.h"
 #include "net/net.h"
+#include "net/url.h"
 #include "target/process.h"
 
 #include <errno.h>

@@ -6,7 +6,7 @@
 #include "engine/sample.h"
 #include "engine/signals.h"
 #include "engine/timing.h"
-#include "testkit/kit.h"
+#include "testkit/state.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Setting a kit up, and reading its results. */
-#include "testkit/kit.h"
+#include "testkit/state.h"
 
 #include "base/file.h"
 #include "base/memory.h"

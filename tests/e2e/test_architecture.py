@@ -4,6 +4,7 @@ import graphlib
 import json
 import re
 import subprocess
+from pathlib import Path
 
 from support.world import BUILD, ROOT
 
@@ -46,34 +47,36 @@ def test_each_host_folder_uses_only_those_before_it():
                 assert order.index(name.split("/")[0]) <= order.index(layer), path
 
 
-def symbols(object_file, which):
-    listed = subprocess.check_output(["nm", "-g", which, object_file], text=True)
-    return {line.split()[-1] for line in listed.splitlines()}
+def host_objects():
+    """Each object file of the host, with the source that it is made from."""
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    outputs = [re.search(r" -o (objects/host/\S+)", entry["command"]) for entry in commands]
+    found = {out[1]: Path(entry["file"]) for out, entry in zip(outputs, commands) if out}
+    assert len(found) > 100
+    return found
+
+
+def symbols(objects, which):
+    listed = subprocess.check_output(["nm", "-gA", which, *objects], cwd=BUILD, text=True)
+    return [(objects[line.split(":")[0]], line.split()[-1]) for line in listed.splitlines()]
 
 
 def test_no_host_files_include_or_call_each_other_in_a_ring():
     """A .c file and its header count as one."""
-    host = ROOT / "host"
-    uses = {}
-    for path in sources("host"):
-        used = {name.removesuffix(".h") for name in includes(path) if (host / name).exists()}
-        uses.setdefault(str(path.relative_to(host).with_suffix("")), set()).update(used)
-    objects = {
-        unit: found
-        for unit in uses
-        for found in BUILD.glob(f"objects/host/CMakeFiles/*.dir/{unit}.c.o")
-    }
-    assert len(objects) > 100
-    homes = {name: unit for unit in objects for name in symbols(objects[unit], "--defined-only")}
-    for unit, found in objects.items():
-        uses[unit].update(homes[name] for name in symbols(found, "-u") if name in homes)
-    graphlib.TopologicalSorter({unit: used - {unit} for unit, used in uses.items()}).prepare()
+    host, objects = ROOT / "host", host_objects()
+    uses = [(path, host / name) for path in sources("host") for name in includes(path)]
+    homes = {name: path for path, name in symbols(objects, "--defined-only")}
+    uses += [(path, homes[name]) for path, name in symbols(objects, "-u") if name in homes]
+    graph = graphlib.TopologicalSorter()
+    for user, used in uses:
+        if user.with_suffix("") != used.with_suffix(""):
+            graph.add(user.with_suffix(""), used.with_suffix(""))
+    graph.prepare()
 
 
 def test_the_host_compiles_only_its_own_files():
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    files = [entry["file"] for entry in commands if " -o objects/host/" in entry["command"]]
-    assert files and all(file.startswith((f"{ROOT}/host/", str(BUILD))) for file in files)
+    for path in host_objects().values():
+        assert path.is_relative_to(ROOT / "host") or path.is_relative_to(BUILD)
 
 
 def test_plugins_include_and_link_nothing_from_the_host():

@@ -1,7 +1,7 @@
 /* What the host promises every plugin. */
 #include "support.h"
 
-#include "testkit/kit.h"
+#include "testkit/state.h"
 
 SUITE(dispatch);
 

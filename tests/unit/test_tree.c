@@ -1,7 +1,7 @@
 #include "support.h"
 
 #include "policy/cursor.h"
-#include "testkit/kit.h"
+#include "testkit/state.h"
 
 SUITE(tree);
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "net/http.h"
+#include "net/url.h"
 #include "value/json_read.h"
 #include "value/json_write.h"
 
