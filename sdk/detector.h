@@ -60,6 +60,7 @@ static inline bool st_list_has(const char *list, const char *item)
 }
 
 typedef struct st_ctx st_ctx;
+typedef struct st_experiment st_experiment; /* see experiment.h */
 
 /* ---- Values: immutable, JSON-shaped, and shared between agents ---- */
 
@@ -82,6 +83,7 @@ enum {
     ST_GAME_SIGNAL_FEED = 8,   /* not a game: one agent by default, which must get a signal */
     ST_GAME_RESUMES = 16,      /* the login resumes the last session when `resuming` is set */
     ST_GAME_IDS_PER_ROOM = 32, /* a player id, such as a seat, is unique only in its room */
+    ST_GAME_GUESSES = 64, /* since 1.1: the adapter does not know the rules, and is often refused */
 };
 
 typedef struct st_run {
@@ -94,6 +96,9 @@ typedef struct st_run {
     const char *url_path;        /* the path and query of the run's URL */
     int64_t reconnect_window_us; /* copied from the adapter's descriptor */
     uint64_t watches_server;     /* nonzero under --server */
+    /* Since 1.1: nonzero in a hunt's episode. Names that must not clash with those of an earlier
+     * episode on the same server can derive from it. */
+    uint64_t episode;
 } st_run;
 
 enum { ST_CONNECTING, ST_LOGGING_IN, ST_PLAYING, ST_OUT };
@@ -121,7 +126,8 @@ enum {
     ST_MESSAGE_HEARTBEAT = 2, /* a ping, a pong or a keep-alive */
     ST_MESSAGE_REPLY = 4,     /* answers an action of this agent */
     ST_MESSAGE_MALFORMED = 8,
-    ST_MESSAGE_ANSWER = 16, /* the reply to an ST_ACTION_GETS_REPLY action, or an error instead */
+    ST_MESSAGE_ANSWER = 16,  /* the reply to an ST_ACTION_GETS_REPLY action, or an error instead */
+    ST_MESSAGE_REFUSAL = 32, /* since 1.1: the adapter took it for an error reply or a refusal */
 };
 
 typedef struct st_message {
@@ -319,6 +325,7 @@ enum {
     ST_ACTION_GETS_REPLY = 1, /* the server always answers it, if only with an error */
     ST_ACTION_ON_REQUEST = 2, /* only a tree that names it performs it */
     ST_ACTION_TIMELY = 4, /* since 1.1: on offer only at times, so every generated tree tries it */
+    ST_ACTION_SELDOM = 8, /* since 1.1: players do it rarely, as they do with leaving */
 };
 
 typedef struct st_action st_action;
@@ -371,7 +378,7 @@ typedef struct st_packet {
     const st_value *value; /* to encode binary data, put it in an object under ST_BYTES_KEY */
     const char *data;      /* the packet's bytes, if they are not the whole frame; or NULL */
     uint64_t size;
-    const st_value *id; /* of a server's OPEN or JOIN packet: the session's id */
+    const st_value *id;  /* of a server's OPEN or JOIN packet: the session's id */
     const char *channel; /* such as a namespace; or NULL */
 } st_packet;
 #define ST_PACKET(...) ST_SIZED(st_packet, __VA_ARGS__)
@@ -523,6 +530,10 @@ typedef struct st_plugin {
     const char *codec_name; /* for an adapter: the codec behind st_decode() and st_encode() */
     /* for an adapter: the type field, such as "head.op", which chaos must not mutate */
     const char *sent_type_path;
+    /* A detector's serial hook: learns from, or judges, one episode of a hunt. See experiment.h. */
+    void (*on_experiment)(st_ctx *ctx, const st_experiment *experiment);
+    /* An adapter's: JSON that overrules what a hunt learns, as {"private": {"SUBJECT": false}}. */
+    const char *beliefs;
 } st_plugin;
 
 /* The first fields of every descriptor. */
@@ -610,6 +621,8 @@ typedef struct st_host {
     /* Since ABI 1.1. */
     void (*decode)(st_ctx *ctx, st_wire *wire, const st_message *const *frames, uint64_t count);
     void (*encode)(st_ctx *ctx, st_wire *wire, const st_packet *packet);
+    void (*learn)(st_ctx *ctx, const char *belief, const char *subject, bool holds);
+    uint64_t (*believes)(st_ctx *ctx, const char *belief, const char *subject);
 } st_host;
 
 struct st_ctx {

@@ -96,6 +96,8 @@ static void on_received(st_ctx *ctx, const st_message *message)
 {
     const char *type =
         st_get_text(ctx, message->value, ((const struct script *)ctx->data)->type_key);
+    if (type && ctx->run->episode)
+        st_name_message(ctx, type);
     if (type)
         vm_call(ctx, &(struct lua_call){.hook = "on_typed",
                                         .push = push_usual,

@@ -186,7 +186,8 @@ static int whereabouts(lua_State *lua)
     lua_pushboolean(lua, ctx->view->resuming != 0);
     lua_pushinteger(lua, ctx->view->match + 1);
     lua_pushstring(lua, ctx->run->url_path);
-    return 5;
+    lua_pushinteger(lua, (lua_Integer)ctx->run->episode);
+    return 6;
 }
 
 static int credentials(lua_State *lua)

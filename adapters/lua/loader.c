@@ -85,6 +85,7 @@ static void take_description(lua_State *lua, struct lua_call *call)
     plugin->probe_path = text_field(lua, -1, "probe_path");
     plugin->codec_name = text_field(lua, -1, "codec_name");
     plugin->sent_type_path = text_field(lua, -1, "sent_type_path");
+    plugin->beliefs = text_field(lua, -1, "beliefs");
     plugin->expected_errors = text_field(lua, -1, "expected_errors");
     plugin->expected_closes = text_field(lua, -1, "expected_closes");
     lua_getfield(lua, -1, "hooks");

@@ -67,14 +67,13 @@ static void take_steps(struct repro *repro, const struct step_list *past, size_t
             continue;
         int64_t at_us = step->time_us - past->all[first].time_us,
                 earlier_us = repro->count ? repro->steps[repro->count - 1].at_us : 0;
-        APPEND(repro->steps, repro->count) =
-            (struct repro_step){step->agent,
-                                at_us > earlier_us ? at_us : earlier_us,
-                                step->action < 0 ? NULL : &game->actions[step->action],
-                                step->action < 0 ? NULL : params_of(&repro->arena, step, &players),
-                                step->misbehaviour,
-                                NULL,
-                                step->kind == STEP_LEAVES};
+        APPEND(repro->steps, repro->count) = (struct repro_step){
+            .agent = step->agent,
+            .at_us = at_us > earlier_us ? at_us : earlier_us,
+            .action = step->action < 0 ? NULL : &game->actions[step->action],
+            .params = step->action < 0 ? NULL : params_of(&repro->arena, step, &players),
+            .misbehaviour = step->misbehaviour,
+            .leaves = step->kind == STEP_LEAVES};
     }
     map_free(&players);
     map_free(&actors);

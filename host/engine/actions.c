@@ -53,6 +53,8 @@ void agent_misbehave(struct agent *agent, struct misbehaviour misbehaviour, cons
                     0);
     trace_data(agent, "chaos:", misbehaviour_name(misbehaviour.kind),
                strlen(misbehaviour_name(misbehaviour.kind)), false);
+    if (!action && misbehaviour.kind == MUTATE)
+        agent->in_login = misbehaviour;
     agent->misbehaviour = &misbehaviour;
     for (int left = !action ? 0 : misbehaviour.kind == REPEAT ? 2 : 1; left > 0; left--)
         perform(agent, action, params);

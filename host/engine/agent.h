@@ -38,8 +38,12 @@ struct agent {
     const st_value *encoding;          /* the value that the adapter is turning into frames */
     struct trace *trace;               /* NULL unless this agent is traced */
     struct misbehaviour *misbehaviour; /* to apply to the next message sent */
-    bool provokes;                     /* its next connection is part of a misbehaviour too */
-    bool in_query;                     /* st_random() then draws from `query_random` */
+    struct misbehaviour in_login;      /* to apply to one message of the next login */
+    uint32_t login_messages;
+    bool holds_output;     /* `io` is to hold frames back, so that a message can go in between */
+    bool interrupts_login; /* that message is being sent */
+    bool provokes;         /* its next connection is part of a misbehaviour too */
+    bool in_query;         /* st_random() then draws from `query_random` */
     int64_t slowed_until_us;
     const st_action *last_action;
     uint32_t discoveries; /* new coverage that this agent reached */
@@ -49,6 +53,7 @@ struct agent {
     struct buffer pings, owed; /* pings and actions that are not yet answered */
     int64_t last_ping_id, silent_since_us;
     int64_t last_received_us;
+    const char *last_call; /* in an episode: the latest HTTP call, as "POST /login" */
     struct map cooldowns;
 };
 

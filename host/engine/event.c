@@ -5,7 +5,7 @@
 #include "engine/session.h"
 #include "engine/timing.h"
 
-enum { VARIANT_SHIFT = 8, KEEPS_VARIANT_SHIFT = 16 };
+enum { VARIANT_SHIFT = 8, KEEPS_VARIANT_SHIFT = 16, LOGIN_MESSAGE_SHIFT = 24 };
 
 static const st_value *value_in(struct thread_context *thread, const struct event *event)
 {
@@ -17,7 +17,9 @@ static bool apply_act(struct thread_context *thread, struct agent *agent, const 
     const st_action *action = plugin_action(thread->session->setup.adapter, event->text);
     struct misbehaviour misbehaviour = {.kind = (uint8_t)event->flags,
                                         .variant = (uint8_t)(event->flags >> VARIANT_SHIFT),
-                                        .keeps_variant = event->flags >> KEEPS_VARIANT_SHIFT,
+                                        .keeps_variant = event->flags >> KEEPS_VARIANT_SHIFT & 1,
+                                        .login_message =
+                                            (uint8_t)(event->flags >> LOGIN_MESSAGE_SHIFT),
                                         .pick = (uint32_t)event->number};
     if ((!action && (*event->text || event->kind == EVENT_ACT)) ||
         misbehaviour.kind >= MISBEHAVIOURS)
@@ -163,7 +165,8 @@ void event_tell_act(struct agent *agent, const st_action *action, const st_value
             event.kind = EVENT_MISBEHAVE;
             event.number = misbehaviour->pick;
             event.flags = misbehaviour->kind | (unsigned)misbehaviour->variant << VARIANT_SHIFT |
-                          (unsigned)misbehaviour->keeps_variant << KEEPS_VARIANT_SHIFT;
+                          (unsigned)misbehaviour->keeps_variant << KEEPS_VARIANT_SHIFT |
+                          (unsigned)misbehaviour->login_message << LOGIN_MESSAGE_SHIFT;
             event.text_size = strlen(event.text) + 1 + strlen(misbehaviour->path);
             event.text =
                 arena_printf(&thread->scratch, "%s%c%s", event.text, '\0', misbehaviour->path);

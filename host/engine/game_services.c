@@ -16,29 +16,21 @@ uint64_t service_random(st_ctx *ctx, uint64_t below)
 void service_send(st_ctx *ctx, const void *data, uint64_t size, uint32_t flags)
 {
     struct agent *agent = played_agent(ctx, "st_send");
-    if (agent)
-        agent_send(agent, size ? data : "", size, NULL, flags);
+    if (!agent)
+        return;
+    /* Without `encode`, a raw frame is one of the game's messages. It is logged, but cannot be
+     * mutated. */
+    if (!game_of(agent)->encode && (ctx->run->episode || agent->in_login.kind == OUT_OF_TURN) &&
+        !agent->misbehaviour)
+        agent_prepare_message(agent, NULL, size ? st_from_json(ctx, data, size) : NULL, flags);
+    agent_send(agent, size ? data : "", size, NULL, flags);
 }
 
 void service_send_value(st_ctx *ctx, const st_value *value, uint32_t flags)
 {
     struct agent *agent = played_agent(ctx, "st_send_value");
-    if (!agent)
-        return;
-    if (agent->misbehaviour && agent->misbehaviour->kind == MUTATE) {
-        value = misbehaviour_mutate(&agent->thread->scratch, agent->misbehaviour, value,
-                                    game_of(agent)->sent_type_path);
-        agent->misbehaviour = NULL;
-    }
-    if (call_of(ctx)->instance->plugin->is.encode && !agent->encoding) {
-        agent->encoding = value ? value : value_null();
-        TELL_PLUGIN(agent->thread, agent, ADAPTER_INDEX, encode,
-                    (&call.ctx, agent->encoding, flags));
-        agent->encoding = NULL;
-        return;
-    }
-    const char *json = st_to_json(ctx, value);
-    agent_send(agent, json, strlen(json), value, flags);
+    if (agent)
+        agent_send_value(agent, value, flags);
 }
 
 void service_deliver(st_ctx *ctx, const void *data, uint64_t size, const st_value *value)

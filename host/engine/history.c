@@ -1,17 +1,41 @@
 #include "engine/history.h"
 
-enum { MOST_ENTRIES = 100000 };
+enum { MOST_EVENTS = 20000, LONGEST_TEXT = 2048 };
 
-void history_add(const struct agent *agent, enum history_kind kind, const char *type,
-                 const st_value *value, uint32_t flags)
+void history_add(struct history *history, st_event event)
+{
+    if (history->event_count == MOST_EVENTS)
+        return;
+    event.struct_size = sizeof event;
+    event.step = history->step_count ? history->step_count - 1 : 0;
+    event.type = arena_strdup(&history->arena, event.type ? event.type : "");
+    event.value = value_copy(&history->arena, event.value, LONGEST_TEXT);
+    ARENA_APPEND(&history->arena, history->events, history->event_count) =
+        memcpy(arena_alloc(&history->arena, sizeof event), &event, sizeof event);
+}
+
+void history_note(const struct agent *agent, uint32_t kind, const char *type, const st_value *value,
+                  uint32_t flags)
 {
     struct history *history = agent->thread->session->history;
-    if (history->count < MOST_ENTRIES)
-        ARENA_APPEND(&history->arena, history->entries, history->count) =
-            (struct history_entry){kind,
-                                   agent->view.agent,
-                                   flags,
-                                   agent->thread->now_us,
-                                   type ? arena_strdup(&history->arena, type) : NULL,
-                                   value_copy(&history->arena, value)};
+    bool is_message = kind == ST_EVENT_SENT || kind == ST_EVENT_RECEIVED;
+    if (history && !(is_message && flags & ST_MESSAGE_HEARTBEAT))
+        history_add(history, (st_event){.kind = kind,
+                                        .agent = agent->view.agent,
+                                        .flags = flags,
+                                        .time_us = agent->thread->now_us,
+                                        .type = type,
+                                        .value = value});
+}
+
+const char *sent_type_of(struct arena *arena, const st_plugin *game, const st_value *message)
+{
+    const st_value *type = game->sent_type_path ? value_at_path(message, game->sent_type_path)
+                           : value_type(message) == ST_ARRAY ? value_at(message, 0)
+                                                             : value_get(message, "type");
+    if (value_type(message) == ST_TEXT)
+        return arena_copy(arena, message->text, strcspn(message->text, " "));
+    return value_type(type) == ST_TEXT || value_type(type) == ST_NUMBER
+               ? signal_text_of(arena, type)
+               : "";
 }

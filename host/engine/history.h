@@ -1,26 +1,25 @@
-/* Every message and close of one episode, in order. It stays on one thread. */
+/* Every step, message and close of one episode, in order. It stays on one thread. */
 #pragma once
 
 #include "engine/agent.h"
 
-enum history_kind { HISTORY_SENT, HISTORY_RECEIVED, HISTORY_CLOSED };
+#include <experiment.h>
 
-struct history_entry {
-    enum history_kind kind;
-    uint32_t agent;
-    uint32_t flags; /* ST_MESSAGE_*, or ST_CLOSE_* */
-    int64_t time_us;
-    const char *type;      /* of a message; may be NULL */
-    const st_value *value; /* the message, or the close code */
-};
-
-/* A zeroed one is empty. */
+/* A zeroed one is empty. Everything that it points to is in its arena. */
 struct history {
     struct arena arena;
-    struct history_entry *entries;
-    size_t count;
+    st_step **steps;
+    st_event **events;
+    size_t step_count, event_count;
+    uint32_t agent_count;
+    int64_t end_us;
+    bool has_fields; /* history_annotate() has split its messages */
 };
 
-/* Copies the entry into the history of the agent's session, unless that is full. */
-void history_add(const struct agent *agent, enum history_kind kind, const char *type,
-                 const st_value *value, uint32_t flags);
+/* Copies an event in, unless the history is full. Very long texts are cut. */
+void history_add(struct history *history, st_event event);
+/* Adds an event of this agent, now, if it plays in an episode. Heartbeats are left out. */
+void history_note(const struct agent *agent, uint32_t kind, const char *type, const st_value *value,
+                  uint32_t flags);
+/* Returns the type of a message that the adapter sends, or "". */
+const char *sent_type_of(struct arena *arena, const st_plugin *game, const st_value *message);

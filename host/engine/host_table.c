@@ -1,4 +1,5 @@
 /* The table through which plugins call the host. It only ever grows at its end. */
+#include "engine/beliefs.h"
 #include "engine/queries.h"
 #include "engine/sample.h"
 #include "engine/services.h"
@@ -97,6 +98,28 @@ static void encode(st_ctx *ctx, st_wire *wire, const st_packet *packet)
     CALL_CODEC(ctx, encode, wire, packet);
 }
 
+static struct beliefs *beliefs_of(st_ctx *ctx, const char *belief, const char *subject)
+{
+    struct beliefs *beliefs = ctx->view ? NULL : session_of(ctx)->beliefs;
+    if (!beliefs || !belief || !subject)
+        call_fail(call_of(ctx),
+                  "beliefs are for on_experiment only, and need a name and a subject");
+    return belief && subject ? beliefs : NULL;
+}
+
+static void learn(st_ctx *ctx, const char *belief, const char *subject, bool holds)
+{
+    struct beliefs *beliefs = beliefs_of(ctx, belief, subject);
+    if (beliefs)
+        beliefs_learn(beliefs, call_of(ctx)->instance->plugin->is.name, belief, subject, holds);
+}
+
+static uint64_t believes(st_ctx *ctx, const char *belief, const char *subject)
+{
+    const struct beliefs *beliefs = beliefs_of(ctx, belief, subject);
+    return beliefs ? beliefs_support(beliefs, belief, subject) : 0;
+}
+
 const st_host host_table = {
     .struct_size = sizeof(st_host),
 
@@ -146,4 +169,6 @@ const st_host host_table = {
 
     .decode = decode,
     .encode = encode,
+    .learn = learn,
+    .believes = believes,
 };

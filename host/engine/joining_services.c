@@ -1,5 +1,7 @@
 /* What an adapter calls to get into a game, and back in. */
+#include "engine/history.h"
 #include "engine/lifecycle.h"
+#include "engine/messages.h"
 #include "engine/services.h"
 #include "engine/trace.h"
 
@@ -46,6 +48,26 @@ void service_connect(st_ctx *ctx, const st_handshake *handshake)
         call_fail(call_of(ctx), "agent-%u cannot connect: %s", agent->view.agent, error.text);
 }
 
+/* A JSON body counts as a message, so it is logged and may be mutated. */
+static void prepare_body(st_ctx *ctx, struct agent *agent, st_request *request)
+{
+    struct history *history = agent->thread->session->history;
+    if (!history)
+        return;
+    const char *authority = strstr(request->url, "//"),
+               *path = authority ? authority + 2 + strcspn(authority + 2, "/") : request->url;
+    /* The rest of a path may hold an id. */
+    agent->last_call = arena_printf(&history->arena, "%s %.*s", request->method,
+                                    (int)strcspn(path, "?0123456789"), path);
+    const st_value *body =
+        request->body ? st_from_json(ctx, request->body, request->body_size) : NULL;
+    const st_value *sent = body ? agent_prepare_message(agent, agent->last_call, body, 0) : NULL;
+    if (sent == body)
+        return;
+    request->body = st_to_json(ctx, sent);
+    request->body_size = strlen(request->body);
+}
+
 void service_http(st_ctx *ctx, const st_request *request)
 {
     struct agent *agent = present_agent(ctx, "st_http");
@@ -56,6 +78,8 @@ void service_http(st_ctx *ctx, const st_request *request)
     copy_grown(&whole, sizeof whole, request, request->struct_size);
     whole.method = whole.method ? whole.method : whole.body ? "POST" : "GET";
     agent->thread->tally.count.http_calls++;
+    if (whole.url)
+        prepare_body(ctx, agent, &whole);
     if (whole.url)
         trace_data(agent, st_format(ctx, "-> %s %s", whole.method, whole.url),
                    whole.body ? whole.body : "", whole.body_size, false);

@@ -21,12 +21,13 @@ static void forget_last_connection(struct agent *agent)
     buffer_truncate(&agent->players, 0);
     buffer_truncate(&agent->pings, 0);
     buffer_truncate(&agent->owed, 0);
-    agent->silent_since_us = 0;
+    agent->silent_since_us = agent->login_messages = 0;
+    agent->holds_output = false;
     view->room_visit++;
     view->player_count = view->unreliable = 0;
     agent->closing = agent->expects_close = false;
     agent->return_plan = STAYS_OUT;
-    view->misbehaved = agent->provokes;
+    view->misbehaved = agent->provokes || agent->in_login.kind;
     agent->provokes = false;
     agent->slowed_until_us = 0;
 }
@@ -106,6 +107,9 @@ void agent_response(struct agent *agent, int64_t id, uint32_t status, const char
                             data,
                             size,
                             json_read(&thread->payloads.reader, &thread->scratch, data, size)};
+    history_note(agent, ST_EVENT_RECEIVED, agent->last_call, response.value,
+                 (status >= 400 ? ST_MESSAGE_REFUSAL : 0) |
+                     (agent_is_playing(agent) ? 0 : ST_EVENT_IN_LOGIN));
     TELL_PLUGIN(thread, agent, ADAPTER_INDEX, on_response, (&call.ctx, &response));
     scratch_release(thread);
     trace_changes(agent);
@@ -197,8 +201,8 @@ void agent_closed(struct agent *agent, uint16_t code, const char *reason)
     } else {
         thread->tally.count.closed_by_server += !agent->view.misbehaved;
     }
-    if (thread->session->history)
-        history_add(agent, HISTORY_CLOSED, NULL, value_of_int(&thread->scratch, code), close.flags);
+    history_note(agent, ST_EVENT_CLOSED, NULL, &(st_value){ST_NUMBER, NUMBER_INT, .integer = code},
+                 close.flags);
     TELL(thread, agent, ADAPTER_INDEX, on_close, (&call.ctx, &close));
 }
 

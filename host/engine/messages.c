@@ -10,6 +10,7 @@ void agent_deliver(struct agent *agent, st_message *message)
 {
     struct thread_context *thread = agent->thread;
     st_message *outer = agent->current_message;
+    uint32_t login_flag = agent->view.phase == ST_PLAYING ? 0 : ST_EVENT_IN_LOGIN;
     agent->current_message = message;
     if (agent->trace && message->flags & ST_MESSAGE_BINARY && message->value)
         trace_value(agent, "   reads as", message->value);
@@ -22,7 +23,8 @@ void agent_deliver(struct agent *agent, st_message *message)
         agent->discoveries +=
             name_counts_add(&thread->coverage.message_types, message->type, 1, message->size);
     if (thread->session->history)
-        history_add(agent, HISTORY_RECEIVED, message->type, message->value, message->flags);
+        history_note(agent, ST_EVENT_RECEIVED, message->type, message->value,
+                     message->flags | login_flag);
     if (message->flags & ST_MESSAGE_ANSWER && agent->owed.size)
         agent_answered(agent, message->answers);
     TELL(thread, agent, FIRST_DETECTOR_INDEX, on_received, (&call.ctx, message));
@@ -114,12 +116,11 @@ void agent_send(struct agent *agent, const char *data, size_t size, const st_val
     thread->guard->serving = true;
     agent->io->send(agent, data, size, binary);
     thread->guard->serving = false;
-    if (!thread->session->hears_sent && !thread->session->history)
+    if (!thread->session->hears_sent)
         return;
     if (!value && !binary)
         value = json_read(&thread->payloads.reader, &thread->scratch, data, size);
-    if (thread->session->history)
-        history_add(agent, HISTORY_SENT, NULL, value, flags);
+
     st_message message = {sizeof message,
                           flags,
                           arena_copy(&thread->scratch, data, size),
@@ -139,6 +140,8 @@ void agent_error(struct agent *agent, uint32_t kind, const char *code, const cha
     if (agent->trace)
         trace_data(agent, arena_printf(&agent->thread->scratch, "error %s:", error.code),
                    error.text, strlen(error.text), false);
+    if (agent->current_message && (kind == ST_ERROR_REPLY || kind == ST_ERROR_REJECTED))
+        agent->current_message->flags |= ST_MESSAGE_REFUSAL;
     if (kind == ST_ERROR_REPLY)
         agent->discoveries +=
             name_counts_add(&agent->thread->coverage.error_codes, error.code, 1, 0);
@@ -153,4 +156,43 @@ void agent_error(struct agent *agent, uint32_t kind, const char *code, const cha
                       !st_list_has(agent->thread->session->run.expected_errors, error.code));
     if (!provoked)
         TELL(agent->thread, agent, FIRST_DETECTOR_INDEX, on_error, (&call.ctx, &error));
+}
+
+const st_value *agent_prepare_message(struct agent *agent, const char *type, const st_value *value,
+                                      uint32_t flags)
+{
+    struct arena *scratch = &agent->thread->scratch;
+    const char *type_path = type ? NULL : game_of(agent)->sent_type_path;
+    bool in_login = agent->view.phase != ST_PLAYING && !agent->interrupts_login &&
+                    !(flags & ST_MESSAGE_HEARTBEAT);
+    if (!type && agent->thread->session->history)
+        type = sent_type_of(scratch, game_of(agent), value);
+    if (agent->misbehaviour && agent->misbehaviour->kind == MUTATE) {
+        value = misbehaviour_mutate(scratch, agent->misbehaviour, value, type_path, &agent->view);
+        agent->misbehaviour = NULL;
+    } else if (in_login && agent->login_messages++ == agent->in_login.login_message) {
+        agent->holds_output = agent->in_login.kind == OUT_OF_TURN;
+        if (agent->in_login.kind == MUTATE)
+            value = misbehaviour_mutate(scratch, &agent->in_login, value, type_path, &agent->view);
+        agent->in_login.kind = BEHAVES;
+    }
+    history_note(agent, ST_EVENT_SENT, type, value, flags | (in_login ? ST_EVENT_IN_LOGIN : 0));
+    return value;
+}
+
+void agent_send_value(struct agent *agent, const st_value *value, uint32_t flags)
+{
+    struct thread_context *thread = agent->thread;
+    if (!agent->encoding)
+        value = agent_prepare_message(agent, NULL, value, flags);
+    if (game_of(agent)->encode && !agent->encoding) {
+        agent->encoding = value ? value : value_null();
+        TELL_PLUGIN(thread, agent, ADAPTER_INDEX, encode, (&call.ctx, agent->encoding, flags));
+        agent->encoding = NULL;
+        return;
+    }
+    buffer_truncate(&thread->json, 0);
+    json_value(&(struct json_writer){.out = &thread->json}, NULL, value);
+    agent_send(agent, arena_copy(&thread->scratch, thread->json.data, thread->json.size),
+               thread->json.size, value, flags);
 }

@@ -12,4 +12,10 @@ void agent_oversized(struct agent *agent, const char *start, size_t size, bool b
 void agent_deliver(struct agent *agent, st_message *message);
 void agent_send(struct agent *agent, const char *data, size_t size, const st_value *value,
                 uint32_t flags);
+/* Applies any mutation that is due to an outgoing message, and logs it. `type` is an HTTP call's.
+ */
+const st_value *agent_prepare_message(struct agent *agent, const char *type, const st_value *value,
+                                      uint32_t flags);
+/* Sends a message through the adapter's `encode`, or as JSON. */
+void agent_send_value(struct agent *agent, const st_value *value, uint32_t flags);
 void agent_error(struct agent *agent, uint32_t kind, const char *code, const char *text);

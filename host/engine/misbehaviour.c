@@ -2,7 +2,11 @@
 
 #include "base/text.h"
 
-enum { HUGE_TEXT = 100000, VARIANTS_OF_MUTATE = FIELD_HUGE + 1 };
+#include <ctype.h>
+#include <stdlib.h>
+
+/* `pick` chooses among the first six variants only, since recordings hold it. */
+enum { HUGE_TEXT = 100000, PICKED_VARIANTS = FIELD_HUGE + 1, MOST_LOGIN_MESSAGES = 255 };
 
 static const struct {
     const char *name, *variants;
@@ -13,7 +17,8 @@ static const struct {
     [OUT_OF_TURN] = {"out_of_turn", "not_on_offer\0before_login\0"},
     [REPEAT] = {"repeat", ""},
     [RACE] = {"race", ""},
-    [MUTATE] = {"mutate", "missing\0null\0empty\0retyped\0negative\0huge\0"},
+    [MUTATE] = {"mutate", "missing\0null\0empty\0retyped\0negative\0huge\0fraction\0zero\0list\0pro"
+                          "totype\0unknown\0peer\0"},
     [GARBAGE] = {"garbage", "noise\0cut\0"},
     [SLOW_READER] = {"slow_reader", ""},
     [LAG] = {"lag", ""},
@@ -60,6 +65,11 @@ bool misbehaviour_read_details(const st_value *json, struct misbehaviour *misbeh
     if (path && (!value_text(path) || path->size >= sizeof misbehaviour->path))
         return fail(error, "\"path\" must be text of under %zu bytes", sizeof misbehaviour->path);
     snprintf(misbehaviour->path, sizeof misbehaviour->path, "%s", path ? path->text : "");
+    int64_t place = 0;
+    if (value_get(json, "loginMessage") && (!value_int(value_get(json, "loginMessage"), &place) ||
+                                            place < 0 || place > MOST_LOGIN_MESSAGES))
+        return fail(error, "\"loginMessage\" must be a number from 0 to %d", MOST_LOGIN_MESSAGES);
+    misbehaviour->login_message = (uint8_t)place;
     *chosen = how != NULL;
     misbehaviour->variant = 0;
     if (!how)
@@ -121,7 +131,25 @@ static const char *count_fields(struct arena *arena, const st_value *value, cons
     return NULL;
 }
 
-static const st_value *spoiled(struct arena *arena, unsigned variant, const st_value *value)
+/* An id of the same shape that the server never issued. */
+static const st_value *unknown_id(struct arena *arena, const st_value *value, double number)
+{
+    enum { FAR_AWAY = 7919, LETTERS_CHANGED = 3 };
+    if (value_type(value) != ST_TEXT)
+        return value_of_number(arena, number + FAR_AWAY);
+    char *text = arena_copy(arena, value->text, value->size);
+    for (size_t i = value->size, left = LETTERS_CHANGED; i-- > 0 && left;) {
+        bool is_first = strchr("0aA", text[i]);
+        if (!isalnum((unsigned char)text[i]))
+            continue;
+        text[i] = (char)(text[i] + (is_first ? 1 : -1));
+        left--;
+    }
+    return value_of_text(arena, text, value->size);
+}
+
+static const st_value *spoiled(struct arena *arena, unsigned variant, const st_value *value,
+                               const st_view *view)
 {
     uint32_t type = value_type(value);
     double number = 0;
@@ -134,6 +162,19 @@ static const st_value *spoiled(struct arena *arena, unsigned variant, const st_v
                                    : value_of_text(arena, "", 0);
     if (variant == FIELD_RETYPED)
         return type == ST_TEXT ? value_of_members(arena, NULL, 0) : value_of_text(arena, "x", 1);
+    if (variant == FIELD_FRACTION || variant == FIELD_ZERO)
+        return value_of_number(arena, variant == FIELD_ZERO ? 0
+                                      : number >= 1         ? number - 0.5
+                                                            : number + 0.5);
+    if (variant == FIELD_LIST)
+        return value_of_items(arena, &value, 1);
+    if (variant == FIELD_PROTOTYPE)
+        return value_of_string(arena, "__proto__");
+    if (variant == FIELD_UNKNOWN || (variant == FIELD_PEER && !*view->players))
+        return unknown_id(arena, value, number);
+    if (variant == FIELD_PEER)
+        return type == ST_NUMBER ? value_of_number(arena, strtod(view->players, NULL))
+                                 : value_of_string(arena, view->players);
     if (variant == FIELD_NEGATIVE)
         return value_of_number(arena, number > 0 ? -number : -1);
     if (type != ST_TEXT)
@@ -142,10 +183,11 @@ static const st_value *spoiled(struct arena *arena, unsigned variant, const st_v
 }
 
 static const st_value *rebuilt(struct arena *arena, const struct misbehaviour *misbehaviour,
-                               const st_value *value, const char *path)
+                               const st_value *value, const char *path, const st_view *view)
 {
-    if (strcmp(path, misbehaviour->path) == 0)
-        return spoiled(arena, misbehaviour->variant, value);
+    if (strcmp(path, misbehaviour->path) == 0 || strcmp(misbehaviour->path, WHOLE_MESSAGE) == 0)
+        return misbehaviour->value ? misbehaviour->value
+                                   : spoiled(arena, misbehaviour->variant, value, view);
     if (value_type(value) < ST_ARRAY || !text_starts_with(misbehaviour->path, path))
         return value;
     st_member *members = arena_alloc(arena, value->size * sizeof *members);
@@ -153,7 +195,7 @@ static const st_value *rebuilt(struct arena *arena, const struct misbehaviour *m
     size_t count = 0;
     for (uint64_t i = 0; i < value->size; i++) {
         items[count] =
-            rebuilt(arena, misbehaviour, value_at(value, i), step_to(arena, path, value, i));
+            rebuilt(arena, misbehaviour, value_at(value, i), step_to(arena, path, value, i), view);
         members[count] = (st_member){value_key_at(value, i), items[count]};
         count += items[count] != NULL;
     }
@@ -163,7 +205,8 @@ static const st_value *rebuilt(struct arena *arena, const struct misbehaviour *m
 
 /* As `pick` counts up, each field meets each variant once before any pair comes again. */
 const st_value *misbehaviour_mutate(struct arena *arena, struct misbehaviour *misbehaviour,
-                                    const st_value *message, const char *type_path)
+                                    const st_value *message, const char *type_path,
+                                    const st_view *view)
 {
     int64_t left = -1;
     count_fields(arena, message, "", type_path, &left);
@@ -172,11 +215,11 @@ const st_value *misbehaviour_mutate(struct arena *arena, struct misbehaviour *mi
         left = misbehaviour->pick % count;
         if (!misbehaviour->keeps_variant)
             misbehaviour->variant =
-                (uint8_t)((misbehaviour->pick / count + left) % VARIANTS_OF_MUTATE);
+                (uint8_t)((misbehaviour->pick / count + left) % PICKED_VARIANTS);
         snprintf(misbehaviour->path, sizeof misbehaviour->path, "%s",
                  count_fields(arena, message, "", type_path, &left));
     }
-    return rebuilt(arena, misbehaviour, message, "");
+    return rebuilt(arena, misbehaviour, message, "", view);
 }
 
 const char *misbehaviour_garble(const struct misbehaviour *misbehaviour, const char *data,

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/call.h"
+#include "engine/history.h"
 #include "engine/sample.h"
 #include "engine/services.h"
 #include "engine/signals.h"
@@ -41,6 +42,7 @@ struct session *session_new(const struct session_setup *setup)
         .url_path = setup->url_path ? setup->url_path : "/",
         .reconnect_window_us = game->reconnect_window_us,
         .watches_server = setup->watches_server,
+        .episode = setup->episode,
     };
     session->expected_closes = text_split_commas(&session->arena, game->expected_closes);
     add_instance(session, setup->adapter);
@@ -105,6 +107,12 @@ void session_server(struct session *session, int64_t now_us, const st_server_new
 {
     session->serial->now_us = now_us;
     TELL(session->serial, NULL, FIRST_DETECTOR_INDEX, on_server, (&call.ctx, news));
+    if (news->kind == ST_SERVER_USAGE && session->history)
+        history_add(session->history,
+                    (st_event){.kind = ST_EVENT_MEMORY,
+                               .time_us = now_us,
+                               .value = &(st_value){ST_NUMBER, NUMBER_INT,
+                                                    .integer = (int64_t)news->memory_bytes}});
     if (news->kind == ST_SERVER_USAGE) {
         session->serial->tally.count.server_seen_us = (uint64_t)now_us;
         session->serial->tally.count.server_memory_bytes = news->memory_bytes;
@@ -114,6 +122,16 @@ void session_server(struct session *session, int64_t now_us, const st_server_new
     }
     if (news->kind == ST_SERVER_EXIT)
         step_log_add(&session->steps, now_us, 0, STEP_RESTART, -1, NULL, "");
+}
+
+void session_experiment(struct session *session, struct beliefs *beliefs,
+                        const st_experiment *experiment)
+{
+    session->beliefs = beliefs;
+    TELL(session->serial, NULL, FIRST_DETECTOR_INDEX, on_experiment, (&call.ctx, experiment));
+    session->beliefs = NULL;
+    map_free(&session->cooldowns);
+    session->cooldowns = (struct map){0};
 }
 
 void session_end(struct session *session, int64_t now_us)

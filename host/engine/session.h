@@ -11,6 +11,8 @@ void session_start(struct session *session, int64_t epoch_ms);
 void session_check(struct session *session, int64_t now_us, const struct buffer *batches,
                    size_t batch_count);
 void session_server(struct session *session, int64_t now_us, const st_server_news *news);
+void session_experiment(struct session *session, struct beliefs *beliefs,
+                        const st_experiment *experiment);
 void session_end(struct session *session, int64_t now_us);
 
 /* Asks the adapter whether a tree's params for an action make sense. */

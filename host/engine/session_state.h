@@ -28,6 +28,7 @@ struct session_setup {
     const st_value *credentials; /* a row for each agent, or NULL */
     const char *url_path;
     bool watches_server;
+    uint64_t episode;     /* as in st_run */
     size_t history_bytes; /* of steps */
 };
 
@@ -64,6 +65,7 @@ struct session {
 
     struct recorder *recorder; /* NULL unless events are recorded */
     struct history *history;   /* NULL outside an episode */
+    struct beliefs *beliefs;   /* NULL outside on_experiment */
     struct thread_context *serial;
     struct arena arena;
     struct map cooldowns;

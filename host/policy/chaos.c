@@ -19,10 +19,14 @@ struct chaos {
     struct chaos_agent {
         struct random random;
         bool misbehaves;
+        /* It is to act in its next login: as a tree's node said, or else at random. */
+        bool interrupts_login;
+        const st_action *action;
+        const st_value *params;
     } agents[];
 };
 
-enum { BEFORE_LOGIN_ONE_IN = 4, RIVALS_SOUGHT = 2000 };
+enum { IN_LOGIN_ONE_IN = 2, LOGIN_MESSAGES = 3, WHOLE_MESSAGE_ONE_IN = 12, RIVALS_SOUGHT = 2000 };
 
 /* With all of them on, each agent does each about this often. */
 static const double seconds_between[MISBEHAVIOURS] = {
@@ -53,8 +57,9 @@ static void *create(struct policies *policies)
     chaos->actions = must_zalloc(chaos->action_count, sizeof *chaos->actions);
     for (uint32_t i = 0; i < policies->agent_count; i++)
         chaos->agents[i] = (struct chaos_agent){
-            agent_stream(policies->agents[i], CHAOS_STREAM),
-            policies->setup.chaos && is_in_share(policies->agents[i], policies->setup.chaos_share)};
+            .random = agent_stream(policies->agents[i], CHAOS_STREAM),
+            .misbehaves = policies->setup.chaos &&
+                          is_in_share(policies->agents[i], policies->setup.chaos_share)};
     return policies->chaos = chaos;
 }
 
@@ -144,10 +149,36 @@ static size_t race(struct chaos *chaos, struct agent *agent, struct misbehaviour
     return rivals;
 }
 
+/* Half go through every field with the first six variants. The others are drawn from the rest. */
+static void choose_mutation(struct random *random, struct misbehaviour *misbehaviour)
+{
+    if (random_below(random, WHOLE_MESSAGE_ONE_IN) == 0) {
+        strcpy(misbehaviour->path, WHOLE_MESSAGE);
+        misbehaviour->variant = random_below(random, 2) ? FIELD_NULL : FIELD_ZERO;
+    } else if (random_below(random, 2)) {
+        misbehaviour->variant =
+            (uint8_t)(FIELD_FRACTION + random_below(random, FIELD_VARIANTS - FIELD_FRACTION));
+        misbehaviour->pick = (uint32_t)random_next(random);
+    } else {
+        return;
+    }
+    misbehaviour->keeps_variant = true;
+}
+
 bool chaos_misbehave(struct chaos *chaos, struct agent *agent, struct misbehaviour misbehaviour,
                      bool variant_is_chosen, const st_action *action, const st_value *given)
 {
+    struct chaos_agent *own = &chaos->agents[agent->index];
     bool acts = misbehaviour_needs_action(misbehaviour.kind) || misbehaviour.kind == DROP;
+    /* A tree runs only once the login is over, so its agent logs in again for this one. */
+    if (misbehaviour.kind == OUT_OF_TURN && misbehaviour.variant == BEFORE_LOGIN &&
+        !own->interrupts_login) {
+        *own = (struct chaos_agent){own->random, own->misbehaves, true, action, given};
+        agent->in_login = misbehaviour;
+        chaos->policies->control->misbehave(agent, (struct misbehaviour){.kind = RECONNECT}, NULL,
+                                            NULL);
+        return true;
+    }
     if (!variant_is_chosen && misbehaviour.kind != OUT_OF_TURN &&
         (misbehaviour.kind != MUTATE || *misbehaviour.path))
         misbehaviour.variant = (uint8_t)random_below(&chaos->agents[agent->index].random,
@@ -162,9 +193,12 @@ bool chaos_misbehave(struct chaos *chaos, struct agent *agent, struct misbehavio
     if (!params && (action || misbehaviour_needs_action(misbehaviour.kind)))
         return false;
     if (misbehaviour.kind == MUTATE && action) {
-        misbehaviour.pick = (uint32_t)(agent->thread->session->setup.seed % 1000) +
-                            chaos->actions[action - game_of(agent)->actions].mutations++;
+        uint32_t *mutations = &chaos->actions[action - game_of(agent)->actions].mutations;
+        misbehaviour.pick = (uint32_t)(agent->thread->session->setup.seed % 1000) + *mutations;
         misbehaviour.keeps_variant = variant_is_chosen;
+        if (!variant_is_chosen && !*misbehaviour.path)
+            choose_mutation(&own->random, &misbehaviour);
+        *mutations += variant_is_chosen || !misbehaviour.keeps_variant;
     }
     if (misbehaviour.kind == RACE && !race(chaos, agent, misbehaviour, action, NULL))
         return false;
@@ -200,14 +234,46 @@ static void opened(void *state, struct agent *agent)
 {
     struct chaos *chaos = state;
     struct chaos_agent *own = &chaos->agents[agent->index];
-    if (!own->misbehaves || !(chaos->policies->setup.chaos >> OUT_OF_TURN & 1) ||
-        random_below(&own->random, BEFORE_LOGIN_ONE_IN))
+    uint8_t kind = random_below(&own->random, 2) ? OUT_OF_TURN : MUTATE;
+    if (!own->misbehaves || own->interrupts_login || !(chaos->policies->setup.chaos >> kind & 1) ||
+        random_below(&own->random, IN_LOGIN_ONE_IN))
         return;
-    scratch_hold(agent->thread);
-    chaos_misbehave(chaos, agent,
-                    (struct misbehaviour){.kind = OUT_OF_TURN, .variant = BEFORE_LOGIN}, true, NULL,
-                    NULL);
-    scratch_release(agent->thread);
+    struct misbehaviour misbehaviour = {
+        .kind = kind,
+        .variant = BEFORE_LOGIN,
+        .login_message =
+            (uint8_t)(agent->login_messages +
+                      random_below(&own->random, 1 + random_below(&own->random, LOGIN_MESSAGES))),
+        .pick = (uint32_t)random_next(&own->random)};
+    if (kind == OUT_OF_TURN) {
+        *own = (struct chaos_agent){own->random, true, true, NULL, NULL};
+        agent->in_login = misbehaviour;
+        return;
+    }
+    choose_mutation(&own->random, &misbehaviour);
+    chaos->policies->control->misbehave(agent, misbehaviour, NULL, NULL);
 }
 
-const struct policy chaos_policy = {create, opened, NULL, tick, NULL, free_chaos};
+/* Also called once the agent plays, for a login that has fewer messages than were waited for. */
+static void interrupt_login(void *state, struct agent *agent)
+{
+    struct chaos *chaos = state;
+    struct chaos_agent *own = &chaos->agents[agent->index];
+    struct misbehaviour misbehaviour = {.kind = OUT_OF_TURN,
+                                        .variant = BEFORE_LOGIN,
+                                        .login_message = agent->in_login.login_message};
+    agent->in_login.kind = BEHAVES;
+    if (!own->interrupts_login)
+        return;
+    scratch_hold(agent->thread);
+    chaos_misbehave(chaos, agent, misbehaviour, true, own->action, own->params);
+    scratch_release(agent->thread);
+    own->interrupts_login = false;
+}
+
+const struct policy chaos_policy = {.create = create,
+                                    .opened = opened,
+                                    .held = interrupt_login,
+                                    .playing = interrupt_login,
+                                    .tick = tick,
+                                    .free = free_chaos};

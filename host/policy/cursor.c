@@ -143,7 +143,9 @@ static bool step(struct cursor *cursor, struct agent *agent)
                                     node->variant_is_chosen, node->action, node->params));
         cursor->keeps_its_place |=
             cursor->outcome == OUTCOME_SUCCESS &&
-            (node->misbehaviour->kind == DROP || node->misbehaviour->kind == RECONNECT);
+            (node->misbehaviour->kind == DROP || node->misbehaviour->kind == RECONNECT ||
+             (node->misbehaviour->kind == OUT_OF_TURN &&
+              node->misbehaviour->variant == BEFORE_LOGIN));
         return cursor->outcome == OUTCOME_SUCCESS;
     case NODE_WAIT:
         if (++frame->step >= node->count)

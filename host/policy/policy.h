@@ -17,6 +17,8 @@ struct agent_control {
     void (*misbehave)(struct agent *agent, struct misbehaviour misbehaviour,
                       const st_action *action, const st_value *params);
     enum presence (*presence)(const struct agent *agent);
+    /* Whether it is connecting or closing, or the server has yet to read what it sent. */
+    bool (*is_busy)(struct agent *agent);
 };
 
 /* Chooses the policies: a list of steps, or else trees and chaos. */
@@ -46,10 +48,12 @@ struct policy {
     /* Returns the state that the other hooks get, or NULL if the setup does not ask for it. */
     void *(*create)(struct policies *policies);
     void (*opened)(void *state, struct agent *agent); /* before the login */
+    void (*held)(void *state, struct agent *agent);   /* its login waits under `holds_output` */
     void (*playing)(void *state, struct agent *agent);
     /* Returns true if it used the tick, which later policies then do not get. */
     bool (*tick)(void *state, struct agent *agent);
     void (*beat)(void *state); /* every few milliseconds */
+    void (*end)(void *state);  /* before the agents leave */
     void (*free)(void *state);
 };
 

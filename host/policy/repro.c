@@ -18,7 +18,11 @@ static const struct timing {
     {"pingIntervalMs", offsetof(struct repro, ping_interval_us), 1000, 1},
     {"checkIntervalMs", offsetof(struct repro, check_interval_us), 2000, 10},
     {"waitMs", offsetof(struct repro, wait_us), 8000, 0},
+    {"settleMs", offsetof(struct repro, settle_us), 0, 0},
 };
+
+static const char *const control_names[CONTROL_SWAPS] = {"same",  "omits",  "behaves",
+                                                         "waits", "leaves", "drops"};
 
 int64_t agent_number_of(const st_value *value)
 {
@@ -69,6 +73,7 @@ static bool read_head(struct repro *repro, const st_value *json, struct error *e
     repro->finding = value_get(json, "finding");
     repro->settings = value_get(json, "settings");
     repro->suspect = agent_number_of(value_get(repro->finding, "agentId"));
+    repro->beliefs = value_get(json, "beliefs");
     repro->cut = value_truth(value_get(json, "historyCut"));
     value_int(value_get(json, "seed"), &repro->seed);
     value_int(value_get(json, "groupSize"), &repro->group_size);
@@ -92,6 +97,39 @@ const st_value *repro_read_head(struct repro *repro, const char *path, struct er
     return json && (read_head(repro, json, error) || fail_in(error, "%s", path)) ? json : NULL;
 }
 
+static bool read_control(const st_value *json, struct repro_step *step, struct error *error)
+{
+    struct suggestion suggestion = {.typed = value_text(json) ? json->text : "?"};
+    for (step->control = CONTROL_SAME; json && step->control < CONTROL_SWAPS; step->control++) {
+        if (strcmp(control_names[step->control], suggestion.typed) == 0)
+            return true;
+        suggest(&suggestion, control_names[step->control]);
+    }
+    step->control_agent = (uint32_t)agent_number_of(json);
+    return !json || agent_number_of(json) >= 0 || fail_unknown(error, "\"control\"", &suggestion);
+}
+
+static bool read_paced_keys(const struct repro *repro, const st_value *json,
+                            const struct plugin *game, struct repro_step *step, struct error *error)
+{
+    step->send = value_get(json, "send");
+    step->tries = value_get(json, "tries");
+    step->misbehaviour.value = value_get(json, "value");
+    if (!repro->settle_us &&
+        (step->send || step->tries || step->misbehaviour.value || value_get(json, "control")))
+        return fail(
+            error,
+            "\"send\", \"tries\", \"value\" and \"control\" need a \"settleMs\" in the file");
+    if ((step->action != NULL) + (step->send != NULL) + (step->tries != NULL) + step->leaves > 1)
+        return fail(error, "a step has only one of \"action\", \"send\", \"tries\" and \"leaves\"");
+    bool are_actions = value_type(step->tries) == ST_ARRAY;
+    for (uint64_t i = 0; are_actions && i < step->tries->size; i++)
+        are_actions = plugin_action(game, or_empty(value_text(value_at(step->tries, i))));
+    return (!step->tries || are_actions ||
+            fail(error, "\"tries\" must be an array of the adapter's actions")) &&
+           read_control(value_get(json, "control"), step, error);
+}
+
 static bool read_step(struct repro *repro, const st_value *json, const struct plugin *game,
                       struct error *error)
 {
@@ -103,18 +141,19 @@ static bool read_step(struct repro *repro, const st_value *json, const struct pl
     int64_t agent = agent_number_of(value_get(json, "agent")),
             earlier_us = repro->count ? repro->steps[repro->count - 1].at_us : 0;
     struct suggestion suggestion = {.typed = value_text(action) ? action->text : "?"};
-    struct repro_step step = {(uint32_t)agent,
-                              0,
-                              plugin_action(game, suggestion.typed),
-                              params ? params : &no_params,
-                              {.keeps_variant = true},
-                              value_get(json, "note"),
-                              value_truth(value_get(json, "leaves"))};
+    struct repro_step step = {.agent = (uint32_t)agent,
+                              .action = plugin_action(game, suggestion.typed),
+                              .params = params ? params : &no_params,
+                              .misbehaviour.keeps_variant = true,
+                              .note = value_get(json, "note"),
+                              .leaves = value_truth(value_get(json, "leaves"))};
     if (agent < 0 || step.params->type != ST_OBJECT)
         return fail(
             error,
             "a step needs an \"agent\", such as \"agent-0\", and its \"params\" are an object");
-    if (!check_keys(json, "agent\0atMs\0action\0params\0misbehaviour\0how\0path\0leaves\0note\0",
+    if (!check_keys(json,
+                    "agent\0atMs\0action\0params\0misbehaviour\0how\0path\0leaves\0note\0loginMessa"
+                    "ge\0value\0send\0tries\0control\0",
                     error) ||
         !read_ms(json, "atMs", (double)earlier_us / US_PER_MS + USUAL_GAP_MS, 0, &step.at_us,
                  error))
@@ -129,10 +168,13 @@ static bool read_step(struct repro *repro, const st_value *json, const struct pl
                                   &step.misbehaviour.kind, error) ||
          !misbehaviour_read_details(json, &step.misbehaviour, &(bool){false}, error)))
         return false;
-    if (!action && misbehaviour_needs_action(step.misbehaviour.kind))
+    if (!action && !value_get(json, "send") && step.misbehaviour.kind != MUTATE &&
+        misbehaviour_needs_action(step.misbehaviour.kind))
         return fail(error, "that misbehaviour needs an \"action\"");
     if (step.leaves && (action || misbehaviour))
         return fail(error, "a step that \"leaves\" does nothing else");
+    if (!read_paced_keys(repro, json, game, &step, error))
+        return false;
     APPEND(repro->steps, repro->count) = step;
     return true;
 }
@@ -155,6 +197,10 @@ static void write_misbehaviour(struct json_writer *writer, const char *key,
         json_text(writer, "how", misbehaviour_variant_name(misbehaviour));
     if (*misbehaviour->path)
         json_text(writer, "path", misbehaviour->path);
+    if (misbehaviour->login_message)
+        json_int(writer, "loginMessage", misbehaviour->login_message);
+    if (misbehaviour->value)
+        json_value(writer, "value", misbehaviour->value);
 }
 
 static void write_step(struct json_writer *writer, const struct repro_step *step)
@@ -172,6 +218,12 @@ static void write_step(struct json_writer *writer, const struct repro_step *step
         write_misbehaviour(writer, "misbehaviour", &step->misbehaviour);
     if (step->leaves)
         json_bool(writer, "leaves", true);
+    if (step->send || step->tries)
+        json_value(writer, step->send ? "send" : "tries", step->send ? step->send : step->tries);
+    snprintf(agent, sizeof agent, "agent-%u", step->control_agent);
+    if (step->control)
+        json_text(writer, "control",
+                  step->control == CONTROL_SWAPS ? agent : control_names[step->control]);
     if (step->note)
         json_value(writer, "note", step->note);
     json_end_object(writer);
@@ -191,7 +243,8 @@ bool repro_write(const struct repro *repro, const char *path, struct secrets *se
         json_value(&writer, "settings", repro->settings);
     json_int(&writer, "seed", repro->seed);
     json_int(&writer, "groupSize", repro->group_size);
-    for (const struct timing *timing = timings; timing < timings + COUNT_OF(timings); timing++)
+    for (const struct timing *timing = timings;
+         timing < timings + COUNT_OF(timings) - !repro->settle_us; timing++)
         json_int(&writer, timing->key,
                  *(const int64_t *)((const char *)repro + timing->offset) / US_PER_MS);
     json_bool(&writer, "historyCut", repro->cut);
@@ -199,6 +252,8 @@ bool repro_write(const struct repro *repro, const char *path, struct secrets *se
     for (size_t i = 0; i < repro->count; i++)
         write_step(&writer, &repro->steps[i]);
     json_end_array(&writer);
+    if (value_size(repro->beliefs))
+        json_value(&writer, "beliefs", repro->beliefs);
     json_end_object(&writer);
     buffer_add_char(&text, '\n');
     secrets_mask_json(secrets, text.data, text.size);
@@ -242,7 +297,9 @@ void repro_write_as_tree(const struct repro *repro, uint32_t agent, bool with_ch
     json_begin_array(&writer, "children");
     for (const struct repro_step *step = repro->steps + first; step < repro->steps + repro->count;
          step++)
-        if (step->agent == agent && (step->action || (with_chaos && step->misbehaviour.kind)))
+        if (step->agent == agent &&
+            (step->action || (with_chaos && step->misbehaviour.kind &&
+                              !misbehaviour_needs_action(step->misbehaviour.kind))))
             write_node(&writer, step, with_chaos && step->misbehaviour.kind);
     json_verbatim(&writer, NULL, "{\"type\":\"wait\",\"ticks\":50}");
     json_end_array(&writer);
@@ -258,7 +315,11 @@ void repro_free(struct repro *repro)
 uint32_t repro_agent_count(const struct repro *repro, int64_t group_size)
 {
     int64_t last = 0;
-    for (size_t i = 0; i < repro->count; i++)
-        last = repro->steps[i].agent > last ? repro->steps[i].agent : last;
+    for (size_t i = 0; i < repro->count; i++) {
+        const struct repro_step *step = &repro->steps[i];
+        last = step->agent > last ? step->agent : last;
+        last = step->control == CONTROL_SWAPS && step->control_agent > last ? step->control_agent
+                                                                            : last;
+    }
     return (uint32_t)((last / group_size + 1) * group_size);
 }

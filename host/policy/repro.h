@@ -7,6 +7,17 @@ enum { REPRO_FORMAT = 1 };
 #define REPRO_PLAYER_KEY                                                                           \
     "$player" /* in an object by itself, stands for the player id of an agent */
 
+/* What an experiment's control does in place of a step. */
+enum step_control {
+    CONTROL_SAME,
+    CONTROL_OMITS,
+    CONTROL_BEHAVES, /* the action, with no misbehaviour */
+    CONTROL_WAITS,   /* it comes after the step before, not in the same instant */
+    CONTROL_LEAVES,
+    CONTROL_DROPS,
+    CONTROL_SWAPS, /* `control_agent` does it */
+};
+
 struct repro_step {
     uint32_t agent;
     int64_t at_us;
@@ -15,6 +26,12 @@ struct repro_step {
     struct misbehaviour misbehaviour;
     const st_value *note;
     bool leaves; /* it says goodbye, and its next step brings it back afresh */
+    /* The rest is for paced steps. */
+    const st_value *send;  /* a message to send as it is */
+    const st_value *tries; /* names of actions, each of which every player tries */
+    bool is_free;          /* never in a file: some player does one of `tries`, at random */
+    enum step_control control;
+    uint32_t control_agent;
 };
 
 /* A zeroed one is empty. */
@@ -26,14 +43,27 @@ struct repro {
     int64_t suspect;          /* the agent most concerned, or -1 */
     int64_t seed, group_size, tick_us, ping_interval_us, check_interval_us;
     int64_t wait_us; /* for the fault to show, after the last step */
-    bool cut;        /* earlier steps were not kept */
+    /* Nonzero: the steps are paced. Agents join one by one, each gap starts when the server has
+     * read the step before, and a login may pause for this long. */
+    int64_t settle_us;
+    const st_value *beliefs; /* what its detector had learned */
+    bool cut;                /* earlier steps were not kept */
     struct repro_step *steps;
     size_t count;
 };
 
 static inline bool step_only_joins(const struct repro_step *step)
 {
-    return !step->action && !step->misbehaviour.kind && !step->leaves;
+    return !step->action && !step->misbehaviour.kind && !step->leaves && !step->send &&
+           !step->tries;
+}
+
+static inline bool step_is_in_login(const struct repro_step *step)
+{
+    const struct misbehaviour *misbehaviour = &step->misbehaviour;
+    return misbehaviour->kind == OUT_OF_TURN
+               ? misbehaviour->variant == BEFORE_LOGIN
+               : misbehaviour->kind == MUTATE && !step->action && !step->send;
 }
 
 static inline bool is_a_repro(const st_value *json)

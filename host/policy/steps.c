@@ -116,7 +116,7 @@ static bool perform(struct replayer *replayer, struct agent *agent, const struct
     return true;
 }
 
-static void opened(void *state, struct agent *agent)
+static void interrupt_login(void *state, struct agent *agent)
 {
     struct replayer *replayer = state;
     struct replayed_agent *own = &replayer->agents[agent->index];
@@ -125,7 +125,18 @@ static void opened(void *state, struct agent *agent)
     scratch_hold(agent->thread);
     replayer->replay->skipped -= perform(replayer, agent, own->early_step);
     scratch_release(agent->thread);
+    if (own->early_step->misbehaviour.kind != MUTATE)
+        agent->in_login.kind = BEHAVES;
     own->early_step = NULL;
+}
+
+static void opened(void *state, struct agent *agent)
+{
+    const struct repro_step *step = ((struct replayer *)state)->agents[agent->index].early_step;
+    if (step && step->misbehaviour.kind == MUTATE)
+        interrupt_login(state, agent);
+    else if (step)
+        agent->in_login = step->misbehaviour;
 }
 
 /* An agent's first step brings its whole group in. */
@@ -145,18 +156,13 @@ static bool is_gone(const struct replayer *replayer, uint32_t agent)
            PRESENCE_GONE;
 }
 
-static bool is_before_login(const struct repro_step *step)
-{
-    return step->misbehaviour.kind == OUT_OF_TURN && step->misbehaviour.variant == BEFORE_LOGIN;
-}
-
 /* Steps at one instant may be a race, which a login between them would spoil. */
 static bool are_rivals_ready(struct replayer *replayer, const struct repro_step *step)
 {
     bool ready = true;
     for (const struct repro_step *rival = step + 1;
          rival < replayer->replay->steps + replayer->replay->count && rival->action &&
-         rival->action == step->action && !is_before_login(rival) &&
+         rival->action == step->action && !step_is_in_login(rival) &&
          rival->at_us - step->at_us < SAME_INSTANT_US;
          rival++) {
         join(replayer, rival->agent);
@@ -182,7 +188,7 @@ static bool try_step(struct replayer *replayer, const struct repro_step *step)
     struct replayed_agent *own = &replayer->agents[step->agent];
     int64_t now_us = agent->thread->now_us,
             blocked_us = replayer->blocked_since_us ? now_us - replayer->blocked_since_us : 0;
-    bool early = is_before_login(step);
+    bool early = step_is_in_login(step);
     /* It counts as skipped until a connection of that agent opens. */
     replayer->replay->skipped += early;
     if (early)
@@ -231,7 +237,8 @@ static void beat(void *state)
             return;
         }
         if (replay->was_skipped)
-            replay->was_skipped[replay->done] = replay->skipped > skipped && !is_before_login(step);
+            replay->was_skipped[replay->done] =
+                replay->skipped > skipped && !step_is_in_login(step);
         replayer->delay_us = replayer->blocked_since_us ? now_us - step->at_us : replayer->delay_us;
         replayer->blocked_since_us = 0;
     }
@@ -241,7 +248,7 @@ static void beat(void *state)
 
 static void *create(struct policies *policies)
 {
-    if (!policies->setup.steps)
+    if (!policies->setup.steps || policies->setup.steps->settle_us)
         return NULL;
     struct replayer *replayer =
         must_zalloc(1, sizeof *replayer + policies->agent_count * sizeof *replayer->agents);
@@ -258,4 +265,9 @@ static void free_replayer(void *state)
     free(replayer);
 }
 
-const struct policy steps_policy = {create, opened, NULL, NULL, beat, free_replayer};
+const struct policy steps_policy = {.create = create,
+                                    .opened = opened,
+                                    .held = interrupt_login,
+                                    .playing = interrupt_login,
+                                    .beat = beat,
+                                    .free = free_replayer};

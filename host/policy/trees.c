@@ -64,4 +64,5 @@ static void free_trees(void *state)
     free(trees);
 }
 
-const struct policy trees_policy = {create, NULL, playing, tick, NULL, free_trees};
+const struct policy trees_policy = {
+    .create = create, .playing = playing, .tick = tick, .free = free_trees};

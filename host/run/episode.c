@@ -95,12 +95,17 @@ static void note_trouble(const struct shard *shard, struct episode *episode)
     struct error *trouble = &episode->trouble;
     if (failure)
         error_set(trouble, "%s", failure);
-    for (size_t i = 0; !*trouble->text && count->played < count->dialled && i < COUNT_OF(notes);
-         i++)
+    /* Paced steps may rightly be refused, even in the login. */
+    bool all_played = episode->repro->settle_us
+                          ? count->played || ((count->opened || count->http_calls) &&
+                                              !step_only_joins(episode->repro->steps) &&
+                                              !*shard->notes.shortage.text)
+                          : count->played && count->played == count->dialled;
+    for (size_t i = 0; !*trouble->text && !all_played && i < COUNT_OF(notes); i++)
         if (*notes[i]->text)
             error_set(trouble, "an agent never got to play: %s", notes[i]->text);
     if (!*trouble->text && !episode->server_died &&
-        (!episode->replay.finished_us || !count->played))
+        (!episode->replay.finished_us || (!count->played && !all_played)))
         error_set(trouble, "it ended before its steps did");
     secrets_mask(shard->thread->session->setup.secrets, trouble->text, strlen(trouble->text));
 }
@@ -109,9 +114,13 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
 {
     const struct repro *repro = episode->repro;
     struct session_setup *setup = &runner->session_setup;
-    episode->replay = (struct step_replay){
-        .steps = repro->steps, .count = repro->count, .was_skipped = episode->was_skipped};
+    episode->replay = (struct step_replay){.steps = repro->steps,
+                                           .count = repro->count,
+                                           .was_skipped = episode->was_skipped,
+                                           .settle_us = repro->settle_us};
     setup->findings = episode->findings = findings_new(setup->secrets, FINDINGS_KEPT_PER_GROUP);
+    setup->group_size = repro->group_size ? (uint32_t)repro->group_size : setup->group_size;
+    setup->episode = repro->settle_us ? episode->number + 1 : 0;
     setup->agent_count = repro_agent_count(repro, setup->group_size);
     setup->seed = (uint64_t)repro->seed;
     setup->check_interval_us = runner->next_check_us = repro->check_interval_us;
@@ -137,6 +146,7 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
     poll_server(runner);
     session_end(session, episode->now_us);
     note_trouble(&runner->shard, episode);
+    episode->counts = runner->shard.thread->tally.count;
     shard_free(&runner->shard);
     session_free(session);
 }

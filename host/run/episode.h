@@ -10,6 +10,7 @@
 struct episode {
     const struct repro *repro;
     struct server *server; /* one that is up; or NULL to play the runner's own URL */
+    uint64_t number;       /* of a paced one: how many the server has had before */
     bool *was_skipped;     /* NULL, or gets a flag for each step */
     /* Called every few milliseconds. True ends the episode before `repro->wait_us` is over. */
     bool (*should_stop)(const struct episode *episode);
@@ -20,6 +21,8 @@ struct episode {
     struct findings *findings;
     int64_t now_us; /* since it began */
     bool server_died;
+
+    struct tally_counts counts;
     struct error trouble; /* why the steps could not be played properly; or empty */
 };
 

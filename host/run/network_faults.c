@@ -6,6 +6,7 @@
 
 enum {
     SLOW_US = 3 * US_PER_SECOND,
+    NEVER_US = 600 * US_PER_SECOND,
     CATCH_UP_US = US_PER_SECOND,
     LEAST_LAG_US = 100 * US_PER_MS,
     LAG_SPREAD_US = 300 * US_PER_MS,
@@ -85,11 +86,12 @@ static struct network_faults *faults_of(struct player *player)
 
 bool faults_delay(struct player *player, bool outgoing, const void *data, size_t size, bool binary)
 {
-    struct network_faults *faults = player->faults;
+    struct network_faults *faults = faults_of(player);
     int64_t now_us = player->shard->thread->now_us;
-    if (!faults->delay_us)
+    if (!faults->delay_us && !(outgoing && player->agent.holds_output))
         return false;
-    bool lagging = now_us < faults->slow_until_us && faults->delayed.size < DELAYED_BYTES;
+    bool lagging =
+        faults->delay_us && now_us < faults->slow_until_us && faults->delayed.size < DELAYED_BYTES;
     struct delayed head = {
         lagging ? now_us + faults->delay_us / 2 +
                       (int64_t)random_below(&faults->random, (uint64_t)faults->delay_us)
@@ -135,7 +137,9 @@ void faults_free(struct player *player)
 void faults_slow_down(struct player *player, bool by_lag)
 {
     struct network_faults *faults = faults_of(player);
-    faults->slow_until_us = player->shard->thread->now_us + SLOW_US;
+    faults->slow_until_us =
+        player->shard->thread->now_us + (is_paced(player) && !by_lag ? NEVER_US : SLOW_US);
+    player->skips_pings = true;
     TELL_AGENT(&player->agent, EVENT_SLOW_DOWN, .number = faults->slow_until_us + CATCH_UP_US);
     if (by_lag)
         faults->delay_us = LEAST_LAG_US + (int64_t)random_below(&faults->random, LAG_SPREAD_US);

@@ -7,7 +7,7 @@
 void faults_slow_down(struct player *player, bool by_lag);
 /* Takes the connection from the player, and closes it at `close_at_us`. */
 void faults_keep_old_connection(struct player *player, int64_t close_at_us);
-/* Returns true if lag took the frame, to pass it on later. */
+/* Returns true if lag or `holds_output` took the frame, to pass it on later. */
 bool faults_delay(struct player *player, bool outgoing, const void *data, size_t size, bool binary);
 /* Passes on every delayed frame. */
 void faults_flush(struct player *player);

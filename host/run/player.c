@@ -1,6 +1,7 @@
 #include "run/player.h"
 
 #include "base/clock.h"
+#include "engine/history.h"
 #include "engine/lifecycle.h"
 #include "engine/queries.h"
 #include "engine/trace.h"
@@ -16,6 +17,7 @@
 /* A period that is later than this, and than its own length, is skipped rather than made up. */
 enum { CATCH_UP_US = 50 * US_PER_MS };
 enum { CLOSE_WAIT_US = 3 * US_PER_SECOND };
+enum { PACING_PING = -1, SILENCE_US = 2 * US_PER_SECOND };
 
 /* Every event from the network starts here. */
 static struct player *player_woken_by(struct connection *connection)
@@ -124,10 +126,28 @@ static void on_ping_due(struct timer *timer)
 
 /* ---- What the agent does ---- */
 
+/* A policy may now send something ahead of the frames that are held back. */
+static void on_held_due(struct timer *timer)
+{
+    struct player *player = CONTAINER_OF(timer, struct player, held);
+    if (!player->agent.holds_output)
+        return;
+    player->agent.holds_output = false;
+    player->agent.interrupts_login = true;
+    policies_held(&player->shard->policies, &player->agent);
+    player->agent.interrupts_login = false;
+    faults_flush(player);
+}
+
 static void io_send(struct agent *agent, const void *data, size_t size, bool binary)
 {
     struct player *player = player_of(agent);
-    if (!player->faults || !faults_delay(player, true, data, size, binary))
+    player->needs_ping = true;
+    player->sent_us = agent->thread->now_us;
+    if (agent->holds_output && !wheel_is_set(&player->held))
+        wheel_set(&player->shard->wheel, &player->held, 0);
+    if ((!player->faults && !agent->holds_output) ||
+        !faults_delay(player, true, data, size, binary))
         player_transmit(player, data, size, binary);
 }
 
@@ -219,6 +239,9 @@ static void on_opened(struct connection *connection)
 {
     struct player *player = player_woken_by(connection);
     reconnect_end_dialling(player);
+    player->pinged_us = 0;
+    player->skips_pings = false;
+    player->needs_ping = true;
     if (player->agent.closing)
         return;
     TELL_AGENT(&player->agent, EVENT_OPEN);
@@ -245,7 +268,11 @@ static void on_oversized(struct connection *connection, const char *start, size_
 
 static void on_pong(struct connection *connection, int64_t id)
 {
-    TELL_AGENT(&player_woken_by(connection)->agent, EVENT_PONG, .number = id);
+    struct player *player = player_woken_by(connection);
+    if (id == PACING_PING)
+        player->pinged_us = 0;
+    else
+        TELL_AGENT(&player->agent, EVENT_PONG, .number = id);
 }
 
 static void on_ended(struct connection *connection, const struct ending *ending)
@@ -295,6 +322,7 @@ void player_init(struct player *player, struct shard *shard, uint32_t id)
     player->ping.fire = on_ping_due;
     player->deadline.fire = on_deadline;
     player->join.fire = on_join_due;
+    player->held.fire = on_held_due;
     agent_init(&player->agent, shard->thread, &live_io, id);
     if (id == setup->traced_agent)
         trace_start(&player->agent, stderr);
@@ -317,6 +345,7 @@ void player_connect(struct player *player)
     int64_t timeout_us = setup_of(player)->connect_timeout_us;
     player->play_by_awake_us = thread_awake_us(shard->thread) + timeout_us;
     wheel_set(&shard->wheel, &player->deadline, shard->thread->now_us + timeout_us);
+    player->sent_us = shard->thread->now_us;
     if (player->has_left)
         player_note_step(player, STEP_RETURNS);
     TELL_AGENT(&player->agent, EVENT_PREPARE);
@@ -374,5 +403,32 @@ static enum presence control_presence(const struct agent *agent)
                                              : PRESENCE_ACTIVE;
 }
 
+static bool control_is_busy(struct agent *agent)
+{
+    struct player *player = player_of(agent);
+    int64_t now_us = agent->thread->now_us;
+    if (agent->view.phase == ST_OUT)
+        return wheel_is_set(&player->join);
+    if (player->dialling || player->call_count || player->lost || agent->closing ||
+        agent->holds_output)
+        return true;
+    if (player->needs_ping && !player->pinged_us && !player->skips_pings &&
+        player->connection.open) {
+        player->needs_ping = false;
+        player->pinged_us = now_us;
+        io_websocket_ping(agent, PACING_PING);
+    }
+    if (player->pinged_us && now_us - player->pinged_us > SILENCE_US) {
+        history_note(agent, ST_EVENT_SILENCE, NULL, NULL, 0);
+        player->pinged_us = 0;
+        player->skips_pings = true;
+    }
+    if (player->pinged_us)
+        player->sent_us = now_us;
+    return player->pinged_us ||
+           (agent->view.phase != ST_PLAYING &&
+            now_us - player->sent_us < setup_of(player)->policy.steps->settle_us);
+}
+
 const struct agent_control player_control = {control_join, control_leave, control_misbehave,
-                                             control_presence};
+                                             control_presence, control_is_busy};

@@ -12,6 +12,7 @@ enum {
     RETURN_AFTER_DROP_US = 300 * US_PER_MS,
     AWAY_US = 7 * US_PER_SECOND, /* long enough for a ghost to be confirmed */
     OVERLAP_US = US_PER_SECOND,
+    PACED_OVERLAP_US = 150 * US_PER_MS,
 };
 
 struct lost {
@@ -45,6 +46,7 @@ static void stop_activity(struct player *player)
 {
     wheel_cancel(&player->tick);
     wheel_cancel(&player->ping);
+    wheel_cancel(&player->held);
     wheel_cancel(&player->deadline);
     wheel_cancel(&player->join);
     net_abort(&player->connection);
@@ -57,6 +59,9 @@ static void stop_activity(struct player *player)
 static void await_return(struct player *player)
 {
     struct shard *shard = player->shard;
+    /* Under paced steps, only a step brings an agent back. */
+    player->rests |= is_paced(player) && !player->returns_at_once;
+    player->returns_at_once = false;
     if ((player->agent.return_plan == STAYS_OUT && !player->rests) || shard->leave_by_us) {
         reconnect_retire(player);
         return;
@@ -64,7 +69,7 @@ static void await_return(struct player *player)
     set_retired(player, false);
     if (!player->rests)
         wheel_set(&shard->wheel, &player->join,
-                  shard->thread->now_us + player->agent.return_delay_us);
+                  is_paced(player) ? 0 : shard->thread->now_us + player->agent.return_delay_us);
 }
 
 static void finish(struct player *player, uint16_t code, const char *reason)
@@ -75,7 +80,7 @@ static void finish(struct player *player, uint16_t code, const char *reason)
     TELL_AGENT(agent, EVENT_CLOSED, .number = code, .text = reason);
     if (agent->return_plan == STAYS_OUT && agent->view.misbehaved) {
         TELL_AGENT(agent, EVENT_BRING_BACK, .number = RETURN_US);
-        player->regroups = true;
+        player->regroups = !is_paced(player);
     }
     await_return(player);
 }
@@ -168,7 +173,7 @@ bool reconnect_regroup(struct player *player, bool regardless)
     struct player *first = player - (size_t)(player - player->shard->players) % size;
     for (size_t i = 0; i < size; i++)
         regardless |= first[i].upset_its_group;
-    if (!regardless)
+    if (!regardless || is_paced(player))
         return false;
     for (size_t i = 0; i < size; i++)
         start_over(&first[i], true);
@@ -187,6 +192,13 @@ void reconnect_dismiss(struct player *player)
 void reconnect_recall(struct player *player)
 {
     player->rests = false;
+    if (is_paced(player)) {
+        if (player->agent.return_plan == STAYS_OUT)
+            TELL_AGENT(&player->agent, EVENT_BRING_BACK, .number = 0);
+        player->returns_at_once = true;
+        await_return(player);
+        return;
+    }
     if ((size_t)(player - player->shard->players) %
             player->shard->thread->session->run.group_size ==
         0)
@@ -211,9 +223,10 @@ void reconnect_on_purpose(struct player *player, struct misbehaviour misbehaviou
 {
     const st_run *run = &player->shard->thread->session->run;
     bool stays_away = misbehaviour.kind == DROP && misbehaviour.variant == DROP_AND_STAY_AWAY;
-    bool resumes = run->game_flags & ST_GAME_RESUMES && !stays_away;
+    bool resumes = run->game_flags & ST_GAME_RESUMES && (!stays_away || is_paced(player));
     bool overlaps = misbehaviour.kind == RECONNECT && misbehaviour.variant == RECONNECT_OVERLAPPING;
-    player->regroups = !resumes && run->group_size > 1;
+    player->regroups = !resumes && run->group_size > 1 && !is_paced(player);
+    player->returns_at_once = !stays_away;
     TELL_AGENT(&player->agent, EVENT_BRING_BACK,
                .number = stays_away ? AWAY_US + run->reconnect_window_us
                          : overlaps ? 0
@@ -223,6 +236,8 @@ void reconnect_on_purpose(struct player *player, struct misbehaviour misbehaviou
     faults_flush(player);
     if (misbehaviour.kind == RECONNECT)
         faults_keep_old_connection(player,
-                                   overlaps ? player->shard->thread->now_us + OVERLAP_US : 0);
+                                   overlaps ? player->shard->thread->now_us +
+                                                  (is_paced(player) ? PACED_OVERLAP_US : OVERLAP_US)
+                                            : 0);
     reconnect_drop(player);
 }

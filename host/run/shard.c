@@ -17,6 +17,7 @@ enum {
     LONGEST_BEAT_MS = 10,
     SHORTEST_CROWDED_BEAT_MS = 2,
     TICKS_PER_BEAT = 8,
+    PACED_BEAT_US = 2 * US_PER_MS,
     SAMPLING_SLICE_US = 3 * US_PER_MS,
     LEAVE_WAIT_US = US_PER_SECOND,
 };
@@ -59,6 +60,8 @@ static void sample_if_wanted(struct shard *shard)
 /* Agents leave in batches: the library sorts closing connections, which is slow for thousands. */
 static void leave(struct shard *shard)
 {
+    if (!shard->leave_by_us)
+        policies_end(&shard->policies);
     for (uint32_t i = LEAVING_AT_ONCE; !shard->leave_by_us && i < shard->dialled; i++)
         TELL_AGENT(&shard->players[i].agent, EVENT_SLOW_DOWN, .number = INT64_MAX);
     if (!shard->leave_by_us || shard->left < shard->dialled)
@@ -123,6 +126,8 @@ static int64_t beat_us_for(const struct swarm_setup *setup, uint32_t agents)
 {
     int64_t shortest_us =
         setup->tick_us < setup->ping_interval_us ? setup->tick_us : setup->ping_interval_us;
+    if (setup->policy.steps && setup->policy.steps->settle_us)
+        return PACED_BEAT_US;
     int64_t beat_ms = shortest_us / US_PER_MS / 5,
             crowded_ms = shortest_us * TICKS_PER_BEAT / (agents ? agents : 1) / US_PER_MS;
     crowded_ms = crowded_ms > SHORTEST_CROWDED_BEAT_MS ? crowded_ms : SHORTEST_CROWDED_BEAT_MS;

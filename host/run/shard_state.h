@@ -6,6 +6,7 @@
 #include "base/wheel.h"
 #include "engine/event.h"
 #include "net/http.h"
+#include "policy/steps.h"
 #include "run/executor.h"
 
 #include <pthread.h>
@@ -16,7 +17,7 @@ struct player {
     struct agent agent;
     struct connection connection;
     struct shard *shard;
-    struct timer tick, ping, deadline, join;
+    struct timer tick, ping, deadline, join, held;
     struct route *route; /* until the connection opens; NULL for the run's own endpoint */
     struct cookie_jar cookies;
     struct async_request *requests;
@@ -24,12 +25,16 @@ struct player {
     bool dialling, retired;
     bool congested;                /* its unsent output passed the limit */
     bool rests;                    /* it was sent away, and stays out until it is recalled */
+    bool returns_at_once;          /* under paced steps, where it would otherwise rest */
     bool has_left;                 /* its last logged step is STEP_LEAVES */
     bool regroups;                 /* when it next joins, its whole group starts over */
     bool upset_its_group;          /* it has misbehaved since the group last started over */
     struct network_faults *faults; /* NULL until it first misbehaves */
     struct lost *lost;             /* an ending that waits to see whether the server has died */
     int64_t play_by_awake_us;
+    /* For paced steps. A pong shows that the server has read all that was sent before the ping. */
+    int64_t sent_us, pinged_us; /* the second is 0 unless a pong is awaited */
+    bool needs_ping, skips_pings;
 };
 
 struct shard {
@@ -78,6 +83,11 @@ void shard_note(struct shard *shard, struct error *note, const char *text);
 uint32_t shard_most_connects(const struct shard *shard);
 /* Whether few enough connects are in flight. */
 bool shard_may_connect(const struct shard *shard);
+
+static inline bool is_paced(const struct player *player)
+{
+    return setup_of(player)->policy.steps && setup_of(player)->policy.steps->settle_us;
+}
 
 /* Logs STEP_LEAVES or STEP_RETURNS, for reproductions. */
 void player_note_step(struct player *player, enum step_kind kind);

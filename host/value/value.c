@@ -1,5 +1,7 @@
 #include "value/value.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -189,26 +191,29 @@ const st_value *value_of_string(struct arena *arena, const char *text)
     return text ? value_of_text(arena, text, strlen(text)) : NULL;
 }
 
-static st_value copied(struct arena *arena, st_value value)
+static st_value copied(struct arena *arena, st_value value, size_t longest_text)
 {
-    if (value.type == ST_TEXT || (value.type == ST_NUMBER && value.form == NUMBER_DIGITS)) {
+    if (value.type == ST_NUMBER && value.form == NUMBER_DIGITS) {
+        value.text = arena_strdup(arena, value.text);
+    } else if (value.type == ST_TEXT) {
+        value.size = (uint32_t)utf8_cut(value.text, value.size, longest_text);
         value.text = arena_copy(arena, value.text, value.size);
     } else if (value.type == ST_ARRAY) {
         st_value *items = arena_alloc(arena, value.size * sizeof *items);
         for (uint32_t i = 0; i < value.size; i++)
-            items[i] = copied(arena, value.items[i]);
+            items[i] = copied(arena, value.items[i], longest_text);
         value.items = items;
     } else if (value.type == ST_OBJECT) {
         struct member *members = arena_alloc(arena, value.size * sizeof *members);
         for (uint32_t i = 0; i < value.size; i++)
             members[i] = (struct member){arena_strdup(arena, value.members[i].key),
-                                         copied(arena, value.members[i].value)};
+                                         copied(arena, value.members[i].value, longest_text)};
         value.members = members;
     }
     return value;
 }
 
-const st_value *value_copy(struct arena *arena, const st_value *value)
+const st_value *value_copy(struct arena *arena, const st_value *value, size_t longest_text)
 {
-    return value ? keep(arena, copied(arena, *value)) : NULL;
+    return value ? keep(arena, copied(arena, *value, longest_text)) : NULL;
 }

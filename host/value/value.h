@@ -46,8 +46,8 @@ const char *value_key_at(const st_value *object, uint64_t index);
 const st_value *value_at_path(const st_value *root, const char *path);
 bool value_equal(const st_value *a, const st_value *b);
 
-/* Returns a copy that shares nothing with `value`, or NULL for NULL. */
-const st_value *value_copy(struct arena *arena, const st_value *value);
+/* Returns a copy that shares nothing with `value`, and cuts longer texts. NULL for NULL. */
+const st_value *value_copy(struct arena *arena, const st_value *value, size_t longest_text);
 
 const st_value *value_null(void);
 const st_value *value_of_bool(bool truth);

@@ -11,18 +11,23 @@ local tasks = require("tasks")
 local hooks = {}
 
 local LISTS_PLAYERS, PARTIAL_VISIBILITY, MAY_BE_QUIET = 1, 2, 4
-local RESUMES, IDS_PER_ROOM = 16, 32
+local RESUMES, IDS_PER_ROOM, GUESSES = 16, 32, 64
 local HEARTBEAT = 2
 local REJECTED = 1
 local MOST_UNANSWERED = 4096
-local GETS_REPLY, ON_REQUEST, TIMELY = 1, 2, 4
+local GETS_REPLY, ON_REQUEST, TIMELY, SELDOM = 1, 2, 4, 8
+local SELDOM_SECONDS = 10
+-- Each episode of a hunt has groups of its own. A multiple of 12 keeps chosen_by_group() the same for short lists.
+local GROUPS_PER_EPISODE = 12
 
 local function prepare(self)
-  local id, size = host.whereabouts()
-  id, size = id or 0, size or 1
+  local id, size, _, _, _, episode = host.whereabouts()
+  id, size, episode = id or 0, size or 1, episode or 0
+  self.in_hunt = episode > 0
   local globals = self.globals
   globals.agent = { id = id, name = "agent-" .. id, match = 1, resuming = false }
-  globals.group = { id = id // size, size = size, index = id % size + 1, is_host = id % size == 0 }
+  local group_id = id // size + math.max(0, episode - 1) * GROUPS_PER_EPISODE
+  globals.group = { id = group_id, size = size, index = id % size + 1, is_host = id % size == 0 }
   globals.credentials = host.credentials() or {}
   globals.state, globals.on, globals.facts, globals.on_message = {}, {}, {}, false
   self.actions, self.invariants = {}, {}
@@ -57,7 +62,7 @@ function hooks.describe()
   for _, action in ipairs(self.actions) do
     action.guarded = (action.when or action.where or offers.is_timely(action)) and 1 or 0
     action.flags = (action.weight == 0 and ON_REQUEST or 0) | (action.reply and GETS_REPLY or 0)
-      | (offers.is_timely(action) and TIMELY or 0)
+      | (offers.is_timely(action) and TIMELY or 0) | ((action.every or 0) >= SELDOM_SECONDS and SELDOM or 0)
   end
   local is_json = self.codec_name == "json"
   local is_plain = is_json and not game.batch and not game.request_id and not tostring(game.type):find("[.:@{%d]")
@@ -73,7 +78,8 @@ function hooks.describe()
     help = game.help, options = self.options, rules = self.invariants, actions = self.actions, hooks = wanted,
     flags = LISTS_PLAYERS | (game.partial_visibility and PARTIAL_VISIBILITY or 0)
       | (globals.ping and 0 or MAY_BE_QUIET) | (game.ids_per_room and IDS_PER_ROOM or 0)
-      | ((game.resumes or self.session.resumes) and RESUMES or 0),
+      | ((game.resumes or self.session.resumes) and RESUMES or 0) | (self.refusals and GUESSES or 0),
+    beliefs = game.beliefs and host.to_json(game.beliefs),
     reconnect_window = game.reconnect_window or self.session.reconnect_window,
     probe_path = self.session.probe_path and self.session.probe_path(game),
     codec_name = self.codec_name, sent_type_path = sent_type_path(game.sent_type),

@@ -32,7 +32,7 @@ local GAME = {
   guesses = "boolean", mixed = "boolean", separator = "string", version = "number", settings = "table",
   ending = "string", group_size = "number", partial_visibility = "boolean",
   ids_per_room = "boolean", resumes = "boolean", reconnect_window = "number",
-  expected_errors = "table", expected_closes = "table",
+  expected_errors = "table", expected_closes = "table", beliefs = "table",
 }
 for key, kind in pairs(connection.SETTINGS) do
   GAME[key] = kind

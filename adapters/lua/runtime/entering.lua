@@ -58,7 +58,8 @@ end
 function entering.unique(example)
   local globals = runtime.self.globals
   if type(example) == "number" or example:find("^%d+$") then
-    return numbered(example, globals.agent.id * MATCHES_APART + (globals.agent.match - 1) % MATCHES_APART)
+    local player = globals.group.id * globals.group.size + globals.group.index - 1
+    return numbered(example, player * MATCHES_APART + (globals.agent.match - 1) % MATCHES_APART)
   end
   return numbered(example, globals.agent.id * NAMES_APART + globals.math.random(0, NAMES_APART - 1))
 end

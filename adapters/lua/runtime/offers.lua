@@ -36,6 +36,9 @@ local function is_due(self, action)
   if action.thread and tasks.find(self, tasks.has_field, "thread", action.thread) then
     return false
   end
+  if self.in_hunt then
+    return true
+  end
   self.due = self.due or {}
   if not self.due[action.name] then
     -- Due times are spread evenly over agents, so that some act early even in a small swarm.
@@ -48,7 +51,7 @@ local function is_due(self, action)
 end
 
 local function is_usual(self, action, record)
-  if action.once and (record.done or host.now() - record.at < SETTLING_TIME) then
+  if action.once and (record.done or not self.in_hunt and host.now() - record.at < SETTLING_TIME) then
     return false
   end
   local heard = self.heard or {}

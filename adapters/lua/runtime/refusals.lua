@@ -115,7 +115,7 @@ end
 local function note_new_type(self, kind)
   self.new_types = self.new_types or { count = 0, seen = {} }
   local new = self.new_types
-  if not new.seen[kind] and new.count == MOST_NEW_TYPES then
+  if self.in_hunt or not new.seen[kind] and new.count == MOST_NEW_TYPES then
     return
   end
   new.count, new.seen[kind] = new.count + (new.seen[kind] and 0 or 1), (new.seen[kind] or 0) + 1

@@ -110,7 +110,10 @@ end
 local function on_ack(self, id, items)
   host.mark_reply()
   messages.note_answer(self, true)
-  messages.take_response(self, id, table.unpack(items))
+  local kind = messages.take_response(self, id, table.unpack(items))
+  if kind and self.in_hunt then
+    host.name_message(tostring(kind) .. " answer")
+  end
 end
 
 local function on_accepted(self, details)

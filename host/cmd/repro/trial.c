@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "net/net.h"
+#include "policy/step_text.h"
 #include "run/episode.h"
 
 enum {
@@ -187,45 +188,12 @@ struct trial trial_play(struct trial_setup *setup, const struct repro *repro, bo
     return trial_play(setup, repro, was_skipped);
 }
 
-static void print_step(struct console *console, const struct repro_step *step, bool is_first,
-                       struct arena *arena)
-{
-    console_add(console, STYLE_PLAIN, "agent-%u %s", step->agent,
-                !is_first                ? ""
-                : !step_only_joins(step) ? "joins and "
-                                         : "joins");
-    if (step->leaves || (!is_first && step_only_joins(step)))
-        console_add(console, STYLE_BOLD, step->leaves ? "leaves" : "is there");
-    if (step->action)
-        console_add(console, STYLE_BOLD, "does %s", step->action->name);
-    for (uint64_t i = 0; step->action && i < value_size(step->params); i++) {
-        const st_value *value = value_at(step->params, i),
-                       *player = value_get(value, REPRO_PLAYER_KEY);
-        const char *text = signal_text_of(arena, player ? player : value);
-        console_add(console, STYLE_PLAIN, "%s %s %.80s", i ? "," : " with",
-                    value_key_at(step->params, i), text ? text : "null");
-    }
-    if (step->misbehaviour.kind)
-        console_add(console, STYLE_YELLOW, "%smisbehaves: %s", step->action ? ", and " : "",
-                    misbehaviour_describe(arena, &step->misbehaviour));
-    console_end_line(console);
-}
-
 void print_steps(struct console *console, const struct repro *repro)
 {
-    enum { NOTABLE_WAIT_US = 200 * US_PER_MS };
     struct arena arena = {0};
     const char *title = value_text(value_get(repro->finding, "title"));
-    for (size_t i = 0; i < repro->count && i < STEPS_PRINTED; i++) {
-        const struct repro_step *step = &repro->steps[i], *earlier = repro->steps;
-        while (earlier->agent != step->agent)
-            earlier++;
-        console_add(console, STYLE_PLAIN, "%3zu. ", i + 1);
-        if (i && step->at_us - step[-1].at_us >= NOTABLE_WAIT_US)
-            console_add(console, STYLE_PLAIN, "after %s, ",
-                        time_text(step->at_us - step[-1].at_us).text);
-        print_step(console, step, earlier == step, &arena);
-    }
+    for (size_t i = 0; i < repro->count && i < STEPS_PRINTED; i++)
+        console_line(console, STYLE_PLAIN, "%3zu. %s", i + 1, step_text_in(&arena, repro, i));
     if (repro->count > STEPS_PRINTED)
         console_line(console, STYLE_DIM, "     …and %zu more", repro->count - STEPS_PRINTED);
     console_line(console, STYLE_RED, "     Then: %s (%s)", title ? title : "the fault",

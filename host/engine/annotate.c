@@ -1,0 +1,201 @@
+#include "engine/annotate.h"
+
+#include <ctype.h>
+
+enum {
+    MOST_FIELDS = 2000, /* of one message */
+    MOST_FIELDS_IN_ALL = 200000,
+    SHORTEST_NAME = 4,
+    SHORTEST_ID_KEY = 4,
+    LONGEST_PLAIN_KEY = 19
+};
+
+struct splitter {
+    struct history *history;
+    struct arena *arena;
+    struct name {
+        const char *text;
+        int32_t agent;
+    } * names;
+    size_t name_count, total;
+    st_event *event;
+    st_field **fields;
+};
+
+/* A name that two agents have in one room names neither. */
+static void add_name(struct splitter *splitter, const char *text, uint32_t agent)
+{
+    for (struct name *name = splitter->names; name < splitter->names + splitter->name_count;
+         name++) {
+        if (strcmp(name->text, text) != 0)
+            continue;
+        name->agent = name->agent == (int32_t)agent ? name->agent : ST_NOBODY;
+        return;
+    }
+    ARENA_APPEND(splitter->arena, splitter->names, splitter->name_count) =
+        (struct name){text, (int32_t)agent};
+}
+
+static bool contains_word(const char *text, const char *word)
+{
+    size_t size = strlen(word);
+    for (const char *at = text; size >= SHORTEST_NAME && (at = strstr(at, word)); at++)
+        if ((at == text || !isalnum((unsigned char)at[-1])) && !isalnum((unsigned char)at[size]))
+            return true;
+    return strcmp(text, word) == 0;
+}
+
+static int32_t player_in(const struct splitter *splitter, const st_value *value)
+{
+    char digits[24];
+    int64_t number = 0;
+    const char *text = value_text(value);
+    if (value_int(value, &number) && snprintf(digits, sizeof digits, "%lld", (long long)number))
+        text = digits;
+    for (size_t i = 0; text && i < splitter->name_count; i++)
+        if (splitter->names[i].agent != ST_NOBODY && contains_word(text, splitter->names[i].text))
+            return splitter->names[i].agent;
+    return ST_NOBODY;
+}
+
+static const char *joined(struct arena *arena, const char *start, const char *next)
+{
+    size_t size = strlen(start);
+    char *text = arena_alloc(arena, size + strlen(next) + 2), *at = stpcpy(text, start);
+    if (size && at[-1] != ' ')
+        *at++ = '.';
+    stpcpy(at, next);
+    return text;
+}
+
+static void add_field(struct splitter *splitter, st_field field)
+{
+    field.player = player_in(splitter, field.value);
+    splitter->total++;
+    ARENA_APPEND(splitter->arena, splitter->fields, splitter->event->field_count) =
+        memcpy(arena_alloc(splitter->arena, sizeof field), &field, sizeof field);
+}
+
+/* An array at the top, or directly in a list, is a tuple, whose places have meanings of their own.
+ */
+static void split(struct splitter *splitter, st_field at, bool is_tuple)
+{
+    struct arena *arena = splitter->arena;
+    const st_value *value = at.value;
+    if (value->type < ST_ARRAY) {
+        add_field(splitter, at);
+        return;
+    }
+    int32_t owner = ST_NOBODY;
+    for (uint64_t i = 0;
+         owner == ST_NOBODY && (is_tuple || value->type == ST_OBJECT) && i < value->size; i++)
+        owner = player_in(splitter, value_at(value, i));
+    for (uint64_t i = 0; i < value->size && splitter->event->field_count < MOST_FIELDS &&
+                         splitter->total < MOST_FIELDS_IN_ALL;
+         i++) {
+        const char *key = value_key_at(value, i),
+                   *exact = key ? key : arena_printf(arena, "%u", (unsigned)i);
+        st_value as_text = {ST_TEXT, .size = (uint32_t)strlen(exact), .text = exact};
+        int32_t keyed = key ? player_in(splitter, &as_text) : ST_NOBODY;
+        bool is_id =
+            key &&
+            (keyed != ST_NOBODY || isdigit((unsigned char)*key) ||
+             as_text.size > LONGEST_PLAIN_KEY ||
+             (as_text.size >= SHORTEST_ID_KEY && strcspn(key, "0123456789") + 1 < as_text.size));
+        bool is_item = key ? is_id : !is_tuple;
+        st_field inner = {joined(arena, at.subject, is_item ? "*" : exact),
+                          joined(arena, at.list_subject, key && !is_id ? key : "*"),
+                          joined(arena, at.path, exact),
+                          value_at(value, i),
+                          ST_NOBODY,
+                          keyed != ST_NOBODY   ? keyed
+                          : owner != ST_NOBODY ? owner
+                                               : at.owner};
+        if (is_id)
+            add_field(splitter, (st_field){joined(arena, at.subject, "@"),
+                                           joined(arena, at.list_subject, "@"), inner.path,
+                                           value_of_string(arena, key), ST_NOBODY, keyed});
+        split(splitter, inner, is_item);
+    }
+}
+
+static void add_login_texts(struct splitter *splitter, const st_value *value, const st_event *event)
+{
+    if (value_type(value) == ST_TEXT && value->size >= SHORTEST_NAME &&
+        strcmp(value->text, event->type) != 0)
+        add_name(splitter, value->text, event->agent);
+    for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++)
+        add_login_texts(splitter, value_at(value, i), event);
+}
+
+/* An agent's names are its player ids. One that has none goes by what it alone sent in its login.
+ */
+static void find_names(struct splitter *splitter)
+{
+    const struct history *history = splitter->history;
+    bool has_ids = false;
+    for (size_t i = 0; i < history->step_count; i++) {
+        for (uint32_t agent = 0; agent < history->agent_count; agent++) {
+            const char *id = history->steps[i]->views[agent]->player_id;
+            has_ids |= *id != '\0';
+            if (*id)
+                add_name(splitter, id, agent);
+        }
+    }
+    for (size_t i = 0; !has_ids && i < history->event_count; i++)
+        if (history->events[i]->kind == ST_EVENT_SENT &&
+            history->events[i]->flags & ST_EVENT_IN_LOGIN)
+            add_login_texts(splitter, history->events[i]->value, history->events[i]);
+}
+
+static void split_messages(struct history *history)
+{
+    struct splitter splitter = {.history = history, .arena = &history->arena};
+    find_names(&splitter);
+    for (size_t i = 0; i < history->event_count; i++) {
+        st_event *event = splitter.event = history->events[i];
+        const char *start = arena_printf(splitter.arena, "%s ", event->type);
+        splitter.fields = NULL;
+        if (event->value && event->kind <= ST_EVENT_RECEIVED)
+            split(&splitter, (st_field){start, start, "", event->value, ST_NOBODY, ST_NOBODY},
+                  true);
+        event->fields = (const st_field *const *)splitter.fields;
+    }
+    history->has_fields = true;
+}
+
+static void flag_step(const struct history *history, const struct beliefs *beliefs, st_step *step)
+{
+    step->flags &= ~(uint32_t)ST_STEP_HAD_EFFECT;
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *event = history->events[i];
+        step->flags |= st_is_effect(event) ? ST_STEP_HAD_EFFECT : 0;
+        if (event->agent == step->agent && event->kind == ST_EVENT_RECEIVED &&
+            event->flags & ST_MESSAGE_REFUSAL)
+            step->flags |= ST_STEP_REFUSED;
+    }
+    if (step->kind == ST_STEP_ACTS && beliefs_support(beliefs, BELIEF_LEAVES, step->action))
+        step->kind = ST_STEP_LEAVES;
+}
+
+st_history history_annotate(struct history *history, const struct beliefs *beliefs)
+{
+    if (!history->has_fields)
+        split_messages(history);
+    for (size_t i = 0; i < history->event_count; i++) {
+        st_event *event = history->events[i];
+        if (event->kind == ST_EVENT_RECEIVED)
+            event->flags |=
+                (beliefs_support(beliefs, BELIEF_PERIODIC, event->type) ? ST_EVENT_PERIODIC : 0U) |
+                (beliefs_support(beliefs, BELIEF_REFUSAL, event->type) ? ST_MESSAGE_REFUSAL : 0U);
+    }
+    for (size_t i = 0; i < history->step_count; i++)
+        flag_step(history, beliefs, history->steps[i]);
+    return (st_history){sizeof(st_history),
+                        history->agent_count,
+                        (const st_step *const *)history->steps,
+                        history->step_count,
+                        (const st_event *const *)history->events,
+                        history->event_count,
+                        history->end_us};
+}

@@ -1,0 +1,8 @@
+/* Prepares an episode's history for the detectors: splits messages into fields, and sets flags. */
+#pragma once
+
+#include "engine/beliefs.h"
+#include "engine/history.h"
+
+/* May be called again once the beliefs have grown. */
+st_history history_annotate(struct history *history, const struct beliefs *beliefs);

@@ -1,0 +1,105 @@
+#include "policy/free_play.h"
+
+#include "engine/queries.h"
+#include "policy/references.h"
+
+enum { LONGEST_PARAM = 4096, DRAWS = 60, REUSE_ONE_IN = 3 };
+
+static bool holds_value(const st_value *message, const st_value *wanted)
+{
+    for (uint64_t i = 0; value_type(message) >= ST_ARRAY && i < message->size; i++)
+        if (holds_value(value_at(message, i), wanted) ||
+            (value_key_at(message, i) && value_text(wanted) &&
+             strcmp(value_key_at(message, i), wanted->text) == 0))
+            return true;
+    return value_equal(message, wanted);
+}
+
+static bool is_from_the_server(const struct history *history, const st_value *value)
+{
+    for (size_t i = 0; i < history->event_count; i++)
+        if (holds_value(history->events[i]->value, value))
+            return history->events[i]->kind == ST_EVENT_RECEIVED;
+    return false;
+}
+
+static const st_value *draw_param(const struct policies *policies, struct agent *agent,
+                                  struct random *random, const st_param *param)
+{
+    struct history *history = agent->thread->session->history;
+    struct arena *arena = &history->arena;
+    struct random before = agent->query_random;
+    const st_value *choices = agent_choices(agent, param);
+    uint64_t index = random_below(random, value_size(choices));
+    const st_value *value = value_at(choices, index);
+    if (!value || before.state != agent->query_random.state)
+        return value_copy(arena, value, LONGEST_PARAM);
+    const char *text = signal_text_of(&agent->thread->scratch, value);
+    for (uint32_t i = 0; text && *text && i < policies->agent_count; i++)
+        if (strcmp(policies->agents[i]->view.player_id, text) == 0 &&
+            st_list_has(agent->view.players, text))
+            return reference_to_player(arena, i);
+    return is_from_the_server(history, value)
+               ? value_of_members(arena,
+                                  &(st_member){CHOICE_KEY, value_of_int(arena, (int64_t)index)}, 1)
+               : value_copy(arena, value, LONGEST_PARAM);
+}
+
+/* Faults gather where two steps concern one thing, so an earlier step's parameters are often used
+ * again. */
+static const st_value *earlier_params(const struct policies *policies, struct random *random,
+                                      const st_action *action)
+{
+    const struct history *history = policies->thread->session->history;
+    const st_value *found = NULL;
+    uint64_t seen = 0;
+    for (size_t i = 0; action->params && action->params->name && i < history->step_count; i++) {
+        const st_value *params = policies->setup.steps->played[i].params;
+        if (value_get(params, action->params->name) && !random_below(random, ++seen))
+            found = params;
+    }
+    return found;
+}
+
+bool free_play_draw_params(const struct policies *policies, struct random *random,
+                           struct repro_step *step)
+{
+    struct arena *arena = &policies->thread->session->history->arena;
+    const st_value *earlier =
+        random_below(random, REUSE_ONE_IN) ? NULL : earlier_params(policies, random, step->action);
+    st_member *members = NULL;
+    size_t count = 0;
+    for (const st_param *param = step->action->params; param && param->name; param++) {
+        const st_value *value = value_get(earlier, param->name);
+        if (value_type(value) == ST_TEXT || value_type(value) == ST_ARRAY)
+            value = NULL;
+        if (!value && (param->choices || param->one_of) &&
+            !(value = draw_param(policies, policies->agents[step->agent], random, param)))
+            return false;
+        ARENA_APPEND(arena, members, count) = (st_member){param->name, value};
+    }
+    step->params = value_of_members(arena, members, count);
+    return true;
+}
+
+bool free_play_choose(const struct policies *policies, struct random *random,
+                      struct repro_step *step)
+{
+    const st_value *names = step->tries;
+    uint32_t playing[policies->agent_count], count = 0;
+    for (uint32_t i = 0; i < policies->agent_count; i++)
+        if (agent_is_playing(policies->agents[i]))
+            playing[count++] = i;
+    step->tries = NULL;
+    step->is_free = false;
+    for (int draw = 0; draw < DRAWS && count && value_size(names); draw++) {
+        step->agent = playing[random_below(random, count)];
+        step->action =
+            plugin_action(policies->thread->session->setup.adapter,
+                          value_text(value_at(names, random_below(random, names->size))));
+        if (agent_is_offered(policies->agents[step->agent], step->action) &&
+            free_play_draw_params(policies, random, step))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,103 @@
+/* Checks that a player cannot act as another by sending that one's id. */
+#include <experiment.h>
+
+enum { LEAST_SUPPORT = 2 };
+
+/* Whether a message names a player there more often than the receiver's last one of its type did.
+ */
+static bool newly_names(const st_history *history, const st_step *step, const st_event *event,
+                        const st_field *field, uint32_t player)
+{
+    uint32_t now = st_times_named(event, field->list_subject, player);
+    for (uint64_t i = step->first_event; strchr(field->subject, '*') && i-- > 0;)
+        if (history->events[i]->agent == event->agent && st_is_news(history->events[i]) &&
+            strcmp(history->events[i]->type, event->type) == 0)
+            return now > st_times_named(history->events[i], field->list_subject, player);
+    return now > 0;
+}
+
+static const char *subject_of(st_ctx *ctx, const st_step *step, const st_field *field)
+{
+    return st_format(ctx, "%s: %s", step->action, field->subject);
+}
+
+static void learn(st_ctx *ctx, const st_history *history, const st_step *step)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; st_is_effect(event) && k < event->field_count; k++) {
+            const st_field *field = event->fields[k];
+            if (field->player != ST_NOBODY &&
+                newly_names(history, step, event, field, (uint32_t)field->player))
+                st_learn(ctx, "names_actor", subject_of(ctx, step, field),
+                         field->player == (int32_t)step->agent);
+        }
+    }
+}
+
+/* If anything still names the sender as the one who acted, the peer was taken for a target. */
+static void check(st_ctx *ctx, const st_history *history, const st_step *step)
+{
+    const st_field *blamed = NULL;
+    uint64_t told = 0;
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; st_is_effect(event) && k < event->field_count; k++) {
+            const st_field *field = event->fields[k];
+            if (field->player == ST_NOBODY ||
+                st_believes(ctx, "names_actor", subject_of(ctx, step, field)) < LEAST_SUPPORT ||
+                !newly_names(history, step, event, field, (uint32_t)field->player))
+                continue;
+            if (field->player == (int32_t)step->agent)
+                return;
+            if (!blamed && event->agent != step->agent) {
+                blamed = field;
+                told = i;
+            }
+        }
+    }
+    if (blamed)
+        st_report(
+            ctx,
+            ST_FINDING(.rule = "acts_as_another", .kind = step->action,
+                       .description = st_format(
+                           ctx,
+                           "agent-%u sends %s, and agent-%u is told that agent-%d did it (\"%s\")",
+                           step->agent, step->action, history->events[told]->agent, blamed->player,
+                           blamed->subject),
+                       .metadata = st_point_at(ctx, told, blamed)));
+}
+
+static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history;
+    for (uint64_t i = 0; i < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        if (!*step->action || !st_succeeded(step) || step->kind == ST_STEP_JOINS)
+            continue;
+        if (experiment->is_honest) {
+            learn(ctx, history, step);
+        } else if (strcmp(step->how, "peer") == 0) {
+            st_checked(ctx, 1);
+            check(ctx, history, step);
+        }
+    }
+}
+
+static const st_rule rules[] = {
+    {"acts_as_another", "A player can act in another's name", ST_BUG, 0},
+    {0},
+};
+
+const st_plugin *swarmtest_plugin(void)
+{
+    static const st_plugin plugin = {
+        ST_PLUGIN_HEAD(ST_DETECTOR),
+        .name = "identity",
+        .version = "1",
+        .help = "In a hunt: a player who acts in another's name",
+        .rules = rules,
+        .on_experiment = on_experiment,
+    };
+    return &plugin;
+}

@@ -1,0 +1,182 @@
+/* Checks that a bad value from one player does not spoil the numbers that others get. */
+#include <experiment.h>
+
+#include <math.h>
+
+enum { LEAST_SUPPORT = 3, LASTING_MESSAGES = 3 };
+
+static void learn(st_ctx *ctx, const st_history *history)
+{
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++) {
+            const st_field *field = event->fields[k];
+            double number = st_as_number(ctx, field->value, NAN);
+            st_learn(ctx, "number", field->subject, isfinite(number));
+            if (isfinite(number))
+                st_learn(ctx, "never_negative", field->subject, number >= 0);
+        }
+    }
+}
+
+static bool is_spoiled(st_ctx *ctx, const st_field *field)
+{
+    return !isfinite(st_as_number(ctx, field->value, NAN)) &&
+           st_believes(ctx, "number", field->subject) >= LEAST_SUPPORT;
+}
+
+static uint32_t times_spoiled(st_ctx *ctx, const st_history *history, uint64_t from,
+                              const st_field *like)
+{
+    uint32_t count = 0;
+    for (uint64_t i = from; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        bool has = false;
+        for (uint64_t k = 0; event->agent == history->events[from]->agent && st_is_news(event) &&
+                             k < event->field_count;
+             k++)
+            has |= strcmp(event->fields[k]->subject, like->subject) == 0 &&
+                   is_spoiled(ctx, event->fields[k]);
+        count += has;
+    }
+    return count;
+}
+
+/* A server may pass on what it was given, or take a missing value for null. That is harmless unless
+ * it lasts. */
+static bool is_only_relayed(st_ctx *ctx, const st_step *step, const st_field *field)
+{
+    return st_is_same(ctx, step->value, field->value) ||
+           (!step->value && st_type_of(ctx, field->value) == ST_NULL);
+}
+
+static void check_poison(st_ctx *ctx, const st_history *history, const st_step *step)
+{
+    for (uint64_t i = step->first_event; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0;
+             event->agent != step->agent && st_is_news(event) && k < event->field_count; k++) {
+            const st_field *field = event->fields[k];
+            if (!is_spoiled(ctx, field) ||
+                (is_only_relayed(ctx, step, field) &&
+                 times_spoiled(ctx, history, i, field) < LASTING_MESSAGES))
+                continue;
+            st_report(ctx, ST_FINDING(.rule = "poisoned_value", .kind = step->action,
+                                      .description = st_format(
+                                          ctx,
+                                          "After a bad value from agent-%u, agent-%u gets %.60s at "
+                                          "\"%s\", where honest play only ever had numbers",
+                                          step->agent, event->agent,
+                                          st_type_of(ctx, field->value) == ST_NUMBER
+                                              ? "NaN"
+                                              : st_to_json(ctx, field->value),
+                                          field->subject),
+                                      .metadata = st_point_at(ctx, i, field)));
+            return;
+        }
+    }
+}
+
+/* Returns the number that the same receiver last had there for the same owner, before event
+ * `before`. */
+static double earlier_number(st_ctx *ctx, const st_history *history, uint64_t before,
+                             const st_event *now, const st_field *field)
+{
+    for (uint64_t i = before; i-- > 0;) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0;
+             event->agent == now->agent && st_is_news(event) && k < event->field_count; k++)
+            if (event->fields[k]->owner == field->owner &&
+                strcmp(event->fields[k]->subject, field->subject) == 0)
+                return st_as_number(ctx, event->fields[k]->value, NAN);
+    }
+    return NAN;
+}
+
+/* Whether one of the sender's own numbers rose by that much, which a position that went negative
+ * would not explain. */
+static bool sender_gains(st_ctx *ctx, const st_history *history, const st_step *step, double least)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++) {
+            const st_field *field = event->fields[k];
+            double now = st_as_number(ctx, field->value, NAN),
+                   before = earlier_number(ctx, history, step->first_event, event, field);
+            bool is_own = field->owner == (int32_t)step->agent ||
+                          (field->owner == ST_NOBODY && event->agent == step->agent);
+            if (is_own && field->player == ST_NOBODY &&
+                now - (isnan(before) ? 0 : before) >= least && now < least * least &&
+                !(event->flags & ST_EVENT_PERIODIC && isnan(before)))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void check_amount(st_ctx *ctx, const st_history *history, const st_step *step, double sent)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++) {
+            const st_field *field = event->fields[k];
+            double now = st_as_number(ctx, field->value, NAN);
+            bool is_a_peers =
+                field->owner == ST_NOBODY ? false : field->owner != (int32_t)step->agent;
+            bool peer_pays =
+                is_a_peers &&
+                now - earlier_number(ctx, history, step->first_event, event, field) == sent;
+            if (!(now < 0 || peer_pays) || !st_believes(ctx, "never_negative", field->subject) ||
+                !((is_a_peers && now < 0 && now != sent) ||
+                  sender_gains(ctx, history, step, -sent)))
+                continue;
+            st_report(
+                ctx,
+                ST_FINDING(.rule = "negative_amount", .kind = step->action,
+                           .description = st_format(
+                               ctx, "The server accepts %.15g from agent-%u, and \"%s\"%s %s %.15g",
+                               sent, step->agent, field->subject,
+                               is_a_peers ? st_format(ctx, " of agent-%d", field->owner) : "",
+                               now < 0 ? "goes below zero, which it never does in honest play, to"
+                                       : "falls to",
+                               now),
+                           .metadata = st_point_at(ctx, i, field)));
+            return;
+        }
+    }
+}
+
+static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history;
+    if (experiment->is_honest)
+        learn(ctx, history);
+    for (uint64_t i = 0; i < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        if (!*step->how)
+            continue;
+        st_checked(ctx, 1);
+        check_poison(ctx, history, step);
+        if (st_as_number(ctx, step->value, 0) < 0 && !(step->flags & ST_STEP_REFUSED))
+            check_amount(ctx, history, step, st_as_number(ctx, step->value, 0));
+    }
+}
+
+static const st_rule rules[] = {
+    {"poisoned_value", "A bad value spoils what other players get", ST_BUG, 0},
+    {"negative_amount", "A negative amount is accepted", ST_BUG, 0},
+    {0},
+};
+
+const st_plugin *swarmtest_plugin(void)
+{
+    static const st_plugin plugin = {
+        ST_PLUGIN_HEAD(ST_DETECTOR),
+        .name = "poison",
+        .version = "1",
+        .help = "In a hunt: a bad value that spoils other players' numbers, or is paid out",
+        .rules = rules,
+        .on_experiment = on_experiment,
+    };
+    return &plugin;
+}
