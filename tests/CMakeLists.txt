@@ -1,7 +1,7 @@
 pkg_check_modules(criterion REQUIRED IMPORTED_TARGET criterion)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.c)
-add_executable(unit-tests ${sources} ../host/cmd/cluster/link.c ../host/cmd/cluster/wire.c)
+add_executable(unit-tests ${sources} ../host/cmd/cluster/link.c)
 set_target_properties(unit-tests PROPERTIES C_EXTENSIONS ON)
 target_compile_definitions(unit-tests PRIVATE BUILD_DIR="${CMAKE_BINARY_DIR}")
 target_link_libraries(unit-tests host_testkit host_policy host_report host_net PkgConfig::criterion)
@@ -17,7 +17,7 @@ target_link_libraries(bench-million host_app)
 
 # Without SWARMTEST_FUZZ it is only compiled, so that the linters see it.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.c)
-foreach(name job_read job_write link updates_read wire)
+foreach(name job_read job_write link updates)
   list(APPEND sources ../host/cmd/cluster/${name}.c)
 endforeach()
 if(SWARMTEST_FUZZ)

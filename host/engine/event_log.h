@@ -19,8 +19,7 @@ enum event_kind {
     EVENT_TICK,
     EVENT_PING,
     EVENT_ACT,        /* `text` is the action, and `data` its parameters */
-    EVENT_MISBEHAVE,  /* the same, with the misbehaviour in `flags` and `number`, and its path after
-                         the  action */
+    EVENT_MISBEHAVE,  /* as EVENT_ACT; `flags` and `number` say how, and a path ends `text` */
     EVENT_RESPONSE,   /* `number` is its id, `flags` its status, and `text` its headers */
     EVENT_TIMER,      /* number */
     EVENT_GROUP,      /* `text` is the key, and `data` the value */
@@ -31,8 +30,7 @@ enum event_kind {
     EVENT_STALLED, /* of a thread: number */
     EVENT_BEHIND,  /* of a thread: number, flags */
     EVENT_CHECK,   /* of the swarm */
-    EVENT_SERVER,  /* of the swarm: `flags` is its kind, `text` a line, and `data` the rest as JSON
-                    */
+    EVENT_SERVER,  /* of the swarm: `flags` is its kind, `text` a line, and `data` JSON */
     EVENT_START,   /* of the swarm: `number` is the wall clock, in milliseconds */
     EVENT_KINDS,
 };

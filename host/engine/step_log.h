@@ -1,7 +1,7 @@
 /* What the agents did, in order, as far back as a limit allows. Thread-safe. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/wire.h"
 #include "engine/misbehaviour.h"
 
 #include <pthread.h>
@@ -32,7 +32,7 @@ struct step_log {
     int64_t cut_until_us; /* earlier steps were dropped; 0 if none was */
 };
 
-/* A copy of some of them. */
+/* A copy of some of a log's steps. */
 struct step_list {
     struct past_step *all;
     size_t count;
@@ -46,6 +46,7 @@ void step_log_free(struct step_log *steps);
 void step_log_add(struct step_log *steps, int64_t time_us, uint32_t agent, enum step_kind kind,
                   int action, const struct misbehaviour *misbehaviour, const char *text);
 struct step_list step_log_between(struct step_log *steps, int64_t from_us, int64_t until_us);
-/* All of them, which are then forgotten. */
-struct step_list step_log_take(struct step_log *steps);
+/* Empties the log, and returns its bytes for step_read(). */
+struct buffer step_log_take(struct step_log *steps);
+struct past_step step_read(struct wire *wire);
 void step_list_free(struct step_list *list);

@@ -15,6 +15,11 @@ void signal_queue_init(struct signal_queue *queue);
 void signal_queue_free(struct signal_queue *queue);
 /* False if the queue is full. */
 bool signal_queue_push(struct signal_queue *queue, const st_signal *signal);
-/* Takes all that is waiting, and calls `each` for every signal in order. */
-void signal_queue_drain(struct signal_queue *queue,
-                        void (*each)(void *user, const st_signal *signal), void *user);
+/* Empties the queue, and returns its bytes for signals_read(). */
+struct buffer signal_queue_take(struct signal_queue *queue);
+
+typedef void signal_fn(void *user, const st_signal *signal);
+/* Calls `each` for every signal in order. False if the bytes are malformed. */
+bool signals_read(const struct buffer *bytes, signal_fn *each, void *user);
+/* Empties the queue, and calls `each` for every signal in order. */
+void signal_queue_drain(struct signal_queue *queue, signal_fn *each, void *user);

@@ -19,13 +19,13 @@ static void take_news(struct workspace *workspace, const char *data, size_t size
     struct console console = console_for(stdout);
     session_start(session, 0);
     while (next_part(&data, &size, &text) &&
-           updates_take(&news, session, &(struct wire){text.data, text.data + text.size, false}))
+           updates_take(&news, session, wire_of(text.data, text.size)))
         session_check(session, session->last_check_us + ST_SECONDS(2), &news.samples, 1);
     session_end(session, session->last_check_us);
     struct run_outcome outcome = {
         .session = session, .intent.criteria = &workspace->criteria, .timeline = &timeline};
-    tally_merge(&outcome.observed.tally, &news.observed.tally);
-    coverage_merge(&outcome.observed.coverage, &news.observed.coverage);
+    tally_merge(&outcome.observed.tally, &news.status.observed.tally);
+    coverage_merge(&outcome.observed.coverage, &news.status.observed.coverage);
     outcome_judge(&outcome, NULL);
     report_json(&text, &outcome, true);
     summary_print(&console, &outcome, NULL);
@@ -75,9 +75,8 @@ static void take_job(struct workspace *workspace, const unsigned char *changes, 
         changed.data[(size_t)(changes[at] << 8 | changes[at + 1]) % changed.size] =
             (char)changes[at + 2];
     workspace_find_plugins(&job.workspace, &error);
-    if (!job_read(&job, &(struct wire){changed.data + 1, changed.data + changed.size, false},
-                  &error) &&
-        size < 3)
+    struct wire wire = wire_of(changed.data, changed.size);
+    if (!job_read(&job, &wire, &error) && size < 3)
         abort();
     job_free(&job);
     buffer_free(&changed);

@@ -17,7 +17,7 @@ static void add_message(struct buffer *out, unsigned number)
 {
     struct random random = random_stream(7, number);
     buffer_truncate(out, 0);
-    for (uint64_t left = random_below(&random, 900); left; left--)
+    for (uint64_t left = 1 + random_below(&random, 900); left; left--)
         buffer_add_char(out, (char)random_next(&random));
 }
 
@@ -31,12 +31,10 @@ static void carry(struct end *from, struct end *to, int64_t now_us, struct rando
     buffer_truncate(place, 0);
     link_next_packet(&from->link, now_us + from->skew_us, 4000, place);
     link_take(&to->link, &messages);
-    for (struct wire wire = {buffer_text(&messages), buffer_text(&messages) + messages.size, false};
-         wire_has_more(&wire);) {
-        size_t size = 0;
-        const char *message = wire_take_bytes(&wire, &size);
+    for (size_t at = 0; at < messages.size; at += expected.size) {
         add_message(&expected, to->heard++);
-        cr_assert(size == expected.size && memcmp(message, buffer_text(&expected), size) == 0);
+        cr_assert(expected.size <= messages.size - at &&
+                  memcmp(messages.data + at, expected.data, expected.size) == 0);
     }
     buffer_free(&messages);
     buffer_free(&expected);

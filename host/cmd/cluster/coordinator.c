@@ -20,11 +20,11 @@ struct workers {
     struct exchange *exchange;
     struct session *session;
     size_t count;
-    struct recruit *recruits; /* these three run side by side */
+    struct recruit *recruits; /* these three arrays have one entry for each worker */
     struct worker_record *records;
-    struct updates *news;
+    struct updates *updates;
     struct buffer messages;
-    struct error lost; /* the first one, and why */
+    struct error lost; /* the first worker that was lost, and why */
     uint32_t sample_ordered, deaths_told, checks_made, checks_skipped;
     bool down_told, has_started;
 };
@@ -48,67 +48,62 @@ static void order_all(const struct workers *workers, enum order kind, uint64_t f
         order(workers, i, kind, first, second);
 }
 
-/* Its counts stay. Its agents have no sample from now on, so no detector judges them. */
-static void lose(struct workers *workers, size_t i, const char *why)
+/* A lost worker's counts stay. Its agents have no more samples, so no detector judges them. */
+static void mark_lost(struct workers *workers, size_t i, const char *why)
 {
     struct worker_record *record = &workers->records[i];
-    struct updates *news = &workers->news[i];
-    struct tally_counts *count = &news->observed.tally.count;
+    struct updates *updates = &workers->updates[i];
+    struct tally_counts *count = &updates->status.observed.tally.count;
     struct error text;
     record->is_lost = true;
     peer_dismiss(workers->recruits[i].peer);
-    buffer_free(&news->samples);
-    news->pulse.playing = 0;
-    news->pulse.ended = record->agents;
+    buffer_free(&updates->samples);
+    updates->status.progress.playing = 0;
+    updates->status.progress.ended = record->agents;
     memset(count->in_phase, 0, sizeof count->in_phase);
     count->in_phase[ST_OUT] = count->dialled;
     if (workers->has_started)
         error_set(&text, "worker %s was lost after %s, with its %u agent%s: %s", record->name,
-                  time_text(news->pulse.now_us).text, record->agents, plural(record->agents), why);
+                  time_text(updates->status.progress.now_us).text, record->agents,
+                  plural(record->agents), why);
     else
         error_set(&text, "worker %s: %s", record->name, why);
     secrets_mask(workers->session->setup.secrets, text.text, strlen(text.text));
-    if (*news->failure.text)
+    if (*updates->failure.text)
         session_fail(workers->session, text.text);
     else if (workers->has_started)
         notice("%s", text.text);
     workers->lost = *workers->lost.text ? workers->lost : text;
 }
 
-static void hear(struct workers *workers, size_t i)
+static void take_updates(struct workers *workers, size_t i)
 {
     struct worker_record *record = &workers->records[i];
-    struct updates *news = &workers->news[i];
+    struct updates *updates = &workers->updates[i];
     struct peer_state state = peer_take(workers->recruits[i].peer, &workers->messages);
-    const char *start = buffer_text(&workers->messages);
-    bool makes_sense = true;
-    for (struct wire all = {start, start + workers->messages.size, false};
-         makes_sense && wire_has_more(&all);) {
-        size_t size = 0;
-        const char *message = wire_take_bytes(&all, &size);
-        makes_sense =
-            updates_take(news, workers->session, &(struct wire){message, message + size, false});
-    }
+    bool makes_sense = updates_take(updates, workers->session,
+                                    wire_of(workers->messages.data, workers->messages.size));
     record->bytes = state.bytes;
     if (!workers->has_started) {
         record->clock_offset_us = state.offset_us;
         record->round_trip_us = state.round_trip_us;
     }
-    news->drift_us = state.offset_us - record->clock_offset_us;
-    /* Its link has a thread of its own, and so may live on when the rest of it is stuck. */
-    if (workers->messages.size || !news->heard_us || (news->is_ready && !workers->has_started))
-        news->heard_us = clock_steady_us();
-    bool is_stuck = clock_steady_us() - news->heard_us > STUCK_US;
-    const char *why = !makes_sense           ? "what it sent made no sense"
-                      : *news->failure.text  ? news->failure.text
-                      : *news->farewell.text ? news->farewell.text
-                      : news->is_done        ? NULL
-                      : state.has_left       ? "it gave the run up"
-                      : state.is_silent      ? "it fell silent"
-                      : is_stuck             ? "it stopped reporting"
-                                             : NULL;
+    updates->drift_us = state.offset_us - record->clock_offset_us;
+    /* A worker's link has its own thread, so it may stay alive while the worker is stuck. */
+    if (workers->messages.size || !updates->heard_us ||
+        (updates->is_ready && !workers->has_started))
+        updates->heard_us = clock_steady_us();
+    bool is_stuck = clock_steady_us() - updates->heard_us > STUCK_US;
+    const char *why = !makes_sense                 ? "what it sent made no sense"
+                      : *updates->failure.text     ? updates->failure.text
+                      : *updates->quit_reason.text ? updates->quit_reason.text
+                      : updates->is_done           ? NULL
+                      : state.has_left             ? "it gave the run up"
+                      : state.is_silent            ? "it fell silent"
+                      : is_stuck                   ? "it stopped reporting"
+                                                   : NULL;
     if (why)
-        lose(workers, i, why);
+        mark_lost(workers, i, why);
 }
 
 static void poll(struct executor *executor)
@@ -123,13 +118,13 @@ static void poll(struct executor *executor)
     if (workers->sample_ordered != control->sample_wanted)
         order_all(workers, ORDER_SAMPLE, workers->sample_ordered = control->sample_wanted, 0);
     for (size_t i = 0; i < workers->count; i++) {
-        const struct pulse *pulse = &workers->news[i].pulse;
-        if (!workers->records[i].is_lost && !workers->news[i].is_done)
-            hear(workers, i);
-        playing += pulse->playing;
-        ended += pulse->ended;
+        const struct progress *progress = &workers->updates[i].status.progress;
+        if (!workers->records[i].is_lost && !workers->updates[i].is_done)
+            take_updates(workers, i);
+        playing += (uint32_t)progress->playing;
+        ended += (uint32_t)progress->ended;
         control->awake_us =
-            pulse->awake_us > control->awake_us ? pulse->awake_us : control->awake_us;
+            progress->awake_us > control->awake_us ? progress->awake_us : control->awake_us;
     }
     control->playing = playing;
     control->ended = ended;
@@ -142,7 +137,7 @@ static bool start(struct executor *executor, struct error *error)
     (void)error;
     workers->has_started = true;
     for (size_t i = 0; i < workers->count; i++)
-        workers->news[i].heard_us = 0;
+        workers->updates[i].heard_us = 0;
     for (size_t i = 0; i < workers->count; i++)
         order(workers, i, ORDER_START, (uint64_t)workers->session->epoch_ms,
               (uint64_t)(executor->control.began_us + workers->records[i].clock_offset_us));
@@ -151,19 +146,19 @@ static bool start(struct executor *executor, struct error *error)
     return true;
 }
 
-/* Views from before and after an outage would disagree on a healthy server. */
+/* Samples taken far apart are skipped, since they would disagree even on a healthy server. */
 static bool has_sampled(struct executor *executor)
 {
     struct workers *workers = (struct workers *)executor;
     int64_t first_us = INT64_MAX, last_us = 0;
     for (size_t i = 0; i < workers->count; i++) {
-        const struct updates *news = &workers->news[i];
-        executor->samples[i] = news->samples;
-        if (workers->records[i].is_lost || news->is_done)
+        const struct updates *updates = &workers->updates[i];
+        executor->samples[i] = updates->samples;
+        if (workers->records[i].is_lost || updates->is_done)
             continue;
-        if (news->sample_number != executor->control.sample_wanted)
+        if (updates->sample_number != executor->control.sample_wanted)
             return false;
-        int64_t sampled_us = news->sampled_us - news->drift_us;
+        int64_t sampled_us = updates->status.progress.sampled_us - updates->drift_us;
         first_us = sampled_us < first_us ? sampled_us : first_us;
         last_us = sampled_us > last_us ? sampled_us : last_us;
     }
@@ -180,7 +175,7 @@ static void await_all(struct workers *workers, bool until_done)
     for (size_t i = 0; i < workers->count && (until_done || !*workers->lost.text);) {
         poll(&workers->executor);
         if (workers->records[i].is_lost ||
-            (until_done ? workers->news[i].is_done : workers->news[i].is_ready))
+            (until_done ? workers->updates[i].is_done : workers->updates[i].is_ready))
             i++;
         else
             clock_sleep_us(POLL_US);
@@ -198,12 +193,13 @@ static void observe(struct executor *executor, struct observed *observed)
     const struct workers *workers = (struct workers *)executor;
     size_t lost = 0;
     for (size_t i = 0; i < workers->count; i++) {
-        const struct updates *news = &workers->news[i];
-        tally_merge(&observed->tally, &news->observed.tally);
-        trouble_notes_merge(&observed->notes, &news->observed.notes);
+        const struct updates *updates = &workers->updates[i];
+        tally_merge(&observed->tally, &updates->status.observed.tally);
+        trouble_notes_merge(&observed->notes, &updates->status.observed.notes);
         lost += workers->records[i].is_lost;
-        if (!workers->records[i].is_lost && news->pulse.now_us < observed->heard_until_us)
-            observed->heard_until_us = news->pulse.now_us;
+        if (!workers->records[i].is_lost &&
+            updates->status.progress.now_us < observed->heard_until_us)
+            observed->heard_until_us = updates->status.progress.now_us;
     }
     observed->notes.lost = workers->lost;
     if (lost > 1)
@@ -220,7 +216,7 @@ static void add_coverage(struct executor *executor, struct coverage *coverage)
 {
     const struct workers *workers = (struct workers *)executor;
     for (size_t i = 0; i < workers->count; i++)
-        coverage_merge(coverage, &workers->news[i].observed.coverage);
+        coverage_merge(coverage, &workers->updates[i].status.observed.coverage);
 }
 
 static void free_workers(struct executor *executor)
@@ -228,18 +224,18 @@ static void free_workers(struct executor *executor)
     struct workers *workers = (struct workers *)executor;
     exchange_free(workers->exchange);
     for (size_t i = 0; i < workers->count; i++)
-        updates_free(&workers->news[i]);
+        updates_free(&workers->updates[i]);
     buffer_free(&workers->messages);
     free(workers->recruits);
     free(workers->records);
-    free(workers->news);
+    free(workers->updates);
     free(executor->samples);
     free(workers);
 }
 
-static bool brief(struct workers *workers, struct workspace *workspace,
-                  const struct endpoint *endpoint, const struct tree_pool *pool,
-                  struct error *error)
+static bool send_jobs(struct workers *workers, struct workspace *workspace,
+                      const struct endpoint *endpoint, const struct tree_pool *pool,
+                      struct error *error)
 {
     bool ok = true;
     discovery_deal(workers->recruits, workers->count, workspace);
@@ -252,6 +248,7 @@ static bool brief(struct workers *workers, struct workspace *workspace,
         for (uint32_t k = 0; k < share->count; k++)
             workers->records[i].agents +=
                 agents_of_thread(&workspace->session->run, share->threads[k], share->all_threads);
+        wire_number(&job, ORDER_JOB);
         if ((ok = job_write(&job, workspace, endpoint, pool, share, error)))
             peer_send(recruit->peer, &job);
         buffer_free(&job);
@@ -293,12 +290,12 @@ struct executor *find_workers(struct workspace *workspace, const struct endpoint
     workers->count = (size_t)workspace->run.workers;
     workers->recruits = must_zalloc(workers->count, sizeof *workers->recruits);
     workers->records = must_zalloc(workers->count, sizeof *workers->records);
-    workers->news = must_zalloc(workers->count, sizeof *workers->news);
+    workers->updates = must_zalloc(workers->count, sizeof *workers->updates);
     workers->executor.samples = must_zalloc(workers->count, sizeof *workers->executor.samples);
     if (check_options(workspace, error) &&
         (workers->exchange = exchange_new(workspace, NULL, error)) &&
         discovery(workers->exchange, workers->recruits, workers->count, error) &&
-        brief(workers, workspace, endpoint, pool, error))
+        send_jobs(workers, workspace, endpoint, pool, error))
         return &workers->executor;
     free_workers(&workers->executor);
     return NULL;

@@ -1,7 +1,5 @@
-/*
- * A packet is a letter for its kind, its sender's id, and the rest. Calls and offers never change,
- * so that two versions can tell each other apart.
- */
+/* A packet is a letter for its kind, its sender's id, and a body. The format of calls and offers
+ * never changes, so that different versions can recognise each other. */
 #include "cmd/cluster/exchange.h"
 
 #include "base/clock.h"
@@ -21,7 +19,7 @@ enum {
     CHUNK_BYTES = 256 * 1024,
     HEAD_ROOM = 128,
     MOST_OFFERS = 4096,
-    BEAT_US = 50 * US_PER_MS,
+    WAKE_US = 50 * US_PER_MS,
     OWN_STALL_US = US_PER_SECOND
 };
 
@@ -31,6 +29,11 @@ struct peer {
     struct link link;
     int64_t looked_us, expected_from_us;
     bool has_left, is_dismissed;
+};
+
+struct packet {
+    char subject[sizeof OWN_SUBJECT + ID_DIGITS];
+    struct buffer bytes;
 };
 
 struct exchange {
@@ -43,34 +46,22 @@ struct exchange {
     pthread_mutex_t lock; /* guards the rest, and every peer */
     pthread_cond_t has_work;
     struct peer **peers;
-    size_t peer_count;
-    struct buffer offers, outgoing; /* the second holds subjects and packets in turn */
+    struct packet *outgoing;
+    size_t peer_count, outgoing_count;
+    struct buffer offers;
     bool is_closing;
 };
 
-static void start_packet(const struct exchange *exchange, char kind, struct buffer *packet)
+/* Queues a packet for the sending thread, since publishing can block. The caller holds the lock,
+ * and may append a body. */
+static struct buffer *queue(struct exchange *exchange, const char *to, char kind)
 {
-    buffer_truncate(packet, 0);
-    buffer_printf(packet, "%c%s", kind, exchange->id);
-}
-
-/* Publishing can block, so only our own thread does it, and never under the lock. */
-static void queue(struct exchange *exchange, const char *to, const struct buffer *packet)
-{
-    char subject[sizeof OWN_SUBJECT + ID_DIGITS];
-    snprintf(subject, sizeof subject, "%s%s", to ? OWN_SUBJECT : CALL_SUBJECT, to ? to : "");
-    wire_text(&exchange->outgoing, subject);
-    wire_bytes(&exchange->outgoing, packet->data, packet->size);
+    struct packet *packet = &APPEND(exchange->outgoing, exchange->outgoing_count);
+    snprintf(packet->subject, sizeof packet->subject, "%s%s", to ? OWN_SUBJECT : CALL_SUBJECT,
+             to ? to : "");
+    buffer_printf(&packet->bytes, "%c%s", kind, exchange->id);
     pthread_cond_signal(&exchange->has_work);
-}
-
-static void queue_short(struct exchange *exchange, const char *to, char kind)
-{
-    struct buffer packet = {0};
-    start_packet(exchange, kind, &packet);
-    buffer_add(&packet, exchange->offer.data, kind == OFFER ? exchange->offer.size : 0);
-    queue(exchange, to, &packet);
-    buffer_free(&packet);
+    return &packet->bytes;
 }
 
 static struct peer *add_peer(struct exchange *exchange, const char *id)
@@ -87,7 +78,7 @@ static void keep_offer(struct exchange *exchange, const char *id, struct wire wi
     memcpy(offer.id, id, ID_DIGITS);
     snprintf(offer.version, sizeof offer.version, "%s", wire_take_text(&wire));
     snprintf(offer.name, sizeof offer.name, "%s", wire_take_text(&wire));
-    offer.cores = (uint32_t)wire_take_below(&wire, UINT16_MAX);
+    offer.cores = (uint32_t)wire_take_number(&wire, UINT16_MAX - 1);
     if (offer.cores && exchange->offers.size < MOST_OFFERS * sizeof offer)
         buffer_add(&exchange->offers, &offer, sizeof offer);
 }
@@ -100,22 +91,22 @@ static void on_packet(void *user, const char *data, size_t size)
     if (size <= ID_DIGITS ||
         strspn(memcpy(id, data + 1, ID_DIGITS), "0123456789abcdef") != ID_DIGITS)
         return;
-    struct wire rest = {data + 1 + ID_DIGITS, data + size, false};
+    struct wire rest = wire_of(data + 1 + ID_DIGITS, size - 1 - ID_DIGITS);
     pthread_mutex_lock(&exchange->lock);
-    bool is_for_hire = exchange->offer.size && !exchange->peer_count;
-    struct peer *peer = is_for_hire && *data == LINK ? add_peer(exchange, id) : NULL;
+    bool is_idle_worker = exchange->offer.size && !exchange->peer_count;
+    struct peer *peer = is_idle_worker && *data == LINK ? add_peer(exchange, id) : NULL;
     for (size_t i = 0; i < exchange->peer_count; i++)
         peer = strcmp(exchange->peers[i]->id, id) == 0 && !exchange->peers[i]->is_dismissed
                    ? exchange->peers[i]
                    : peer;
-    if (*data == CALL && is_for_hire)
-        queue_short(exchange, id, OFFER);
+    if (*data == CALL && is_idle_worker)
+        buffer_add(queue(exchange, id, OFFER), exchange->offer.data, exchange->offer.size);
     else if (*data == OFFER && !exchange->offer.size)
         keep_offer(exchange, id, rest);
     else if (*data == LINK && peer)
-        link_receive(&peer->link, now_us, rest.at, (size_t)(rest.end - rest.at));
+        link_receive(&peer->link, now_us, rest.at, wire_left(&rest));
     else if (*data == LINK)
-        queue_short(exchange, id, GOODBYE);
+        queue(exchange, id, GOODBYE);
     else if (*data == GOODBYE && peer)
         peer->has_left = true;
     if (peer && peer->link.owes_answer)
@@ -123,51 +114,44 @@ static void on_packet(void *user, const char *data, size_t size)
     pthread_mutex_unlock(&exchange->lock);
 }
 
-static void queue_links(struct exchange *exchange, struct buffer *packet)
+static void queue_links(struct exchange *exchange)
 {
     for (size_t i = 0; i < exchange->peer_count; i++) {
         struct peer *peer = exchange->peers[i];
-        start_packet(exchange, LINK, packet);
-        if (!peer->is_dismissed && !peer->has_left &&
-            link_next_packet(&peer->link, clock_steady_us(), exchange->chunk_bytes, packet))
-            queue(exchange, peer->id, packet);
+        if (peer->is_dismissed || peer->has_left)
+            continue;
+        struct buffer *packet = queue(exchange, peer->id, LINK);
+        if (!link_next_packet(&peer->link, clock_steady_us(), exchange->chunk_bytes, packet))
+            buffer_free(&exchange->outgoing[--exchange->outgoing_count].bytes);
     }
-}
-
-static void publish_all(struct broker *broker, struct buffer *packets)
-{
-    for (struct wire wire = {packets->data, packets->data + packets->size, false};
-         wire_has_more(&wire);) {
-        const char *subject = wire_take_text(&wire);
-        struct buffer packet = {0};
-        packet.data = (char *)wire_take_bytes(&wire, &packet.size);
-        broker_publish(broker, subject, &packet);
-    }
-    buffer_free(packets);
 }
 
 static void *keep_sending(void *user)
 {
     struct exchange *exchange = user;
-    struct buffer packet = {0};
     pthread_mutex_lock(&exchange->lock);
-    for (queue_links(exchange, &packet); exchange->outgoing.size || !exchange->is_closing;
-         queue_links(exchange, &packet)) {
-        struct buffer packets = exchange->outgoing;
-        int64_t until_us = clock_steady_us() + BEAT_US;
-        exchange->outgoing = (struct buffer){0};
-        if (!packets.size) {
+    for (queue_links(exchange); exchange->outgoing_count || !exchange->is_closing;
+         queue_links(exchange)) {
+        struct packet *packets = exchange->outgoing;
+        size_t count = exchange->outgoing_count;
+        int64_t until_us = clock_steady_us() + WAKE_US;
+        if (!count) {
             pthread_cond_clockwait(
                 &exchange->has_work, &exchange->lock, CLOCK_MONOTONIC,
                 &(struct timespec){until_us / US_PER_SECOND, until_us % US_PER_SECOND * 1000});
             continue;
         }
+        exchange->outgoing = NULL;
+        exchange->outgoing_count = 0;
         pthread_mutex_unlock(&exchange->lock);
-        publish_all(exchange->broker, &packets);
+        for (size_t i = 0; i < count; i++) {
+            broker_publish(exchange->broker, packets[i].subject, &packets[i].bytes);
+            buffer_free(&packets[i].bytes);
+        }
+        free(packets);
         pthread_mutex_lock(&exchange->lock);
     }
     pthread_mutex_unlock(&exchange->lock);
-    buffer_free(&packet);
     return NULL;
 }
 
@@ -182,7 +166,9 @@ static void release(struct exchange *exchange)
     free(exchange->peers);
     buffer_free(&exchange->offer);
     buffer_free(&exchange->offers);
-    buffer_free(&exchange->outgoing);
+    for (size_t i = 0; i < exchange->outgoing_count; i++)
+        buffer_free(&exchange->outgoing[i].bytes);
+    free(exchange->outgoing);
     free(exchange);
 }
 
@@ -220,7 +206,7 @@ void exchange_free(struct exchange *exchange)
     pthread_mutex_lock(&exchange->lock);
     for (size_t i = 0; i < exchange->peer_count; i++) {
         exchange->peers[i]->is_dismissed = true;
-        queue_short(exchange, exchange->peers[i]->id, GOODBYE);
+        queue(exchange, exchange->peers[i]->id, GOODBYE);
     }
     exchange->is_closing = true;
     pthread_cond_signal(&exchange->has_work);
@@ -237,7 +223,7 @@ bool exchange_is_cut_off(struct exchange *exchange)
 void exchange_call_for_offers(struct exchange *exchange)
 {
     pthread_mutex_lock(&exchange->lock);
-    queue_short(exchange, NULL, CALL);
+    queue(exchange, NULL, CALL);
     pthread_mutex_unlock(&exchange->lock);
 }
 
@@ -305,6 +291,6 @@ void peer_dismiss(struct peer *peer)
 {
     pthread_mutex_lock(&peer->exchange->lock);
     peer->is_dismissed = true;
-    queue_short(peer->exchange, peer->id, GOODBYE);
+    queue(peer->exchange, peer->id, GOODBYE);
     pthread_mutex_unlock(&peer->exchange->lock);
 }

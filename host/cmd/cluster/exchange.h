@@ -1,6 +1,5 @@
-/*
- * This process's place at the broker: it calls for workers or answers calls, and keeps a link to
- * each peer. A thread of its own keeps those alive, however long a cross-agent check takes.
+/* This process's traffic through the broker: it calls for workers or answers calls, and keeps a
+ * link to each peer. Its own thread keeps the links alive, however long a cross-agent check takes.
  */
 #pragma once
 
@@ -26,7 +25,7 @@ struct exchange *exchange_new(struct workspace *workspace, const struct offer *o
 /* Says goodbye to every peer. */
 void exchange_free(struct exchange *exchange);
 
-/* For good, as when credentials have expired. */
+/* Whether the broker has refused us for good, as when credentials have expired. */
 bool exchange_is_cut_off(struct exchange *exchange);
 void exchange_call_for_offers(struct exchange *exchange);
 bool exchange_take_offer(struct exchange *exchange, struct offer *offer);

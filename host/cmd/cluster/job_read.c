@@ -24,8 +24,7 @@ static bool makes_no_sense(struct error *error)
 static bool take_settings(struct workspace *workspace, struct wire *wire, struct error *error)
 {
     struct settings *settings = &workspace->settings;
-    for (const char *section = NULL;
-         (section = wire_take_text_or_null(wire)) && !wire->is_broken;) {
+    for (const char *section = NULL; (section = wire_take_text_or_null(wire));) {
         const char *key = wire_take_text(wire), *value = wire_take_text(wire);
         if (!section_is_a_plugins(section) &&
             (strcmp(section, "run") != 0 || !st_list_has(JOB_KEYS SETTLED_KEYS, key)))
@@ -33,7 +32,7 @@ static bool take_settings(struct workspace *workspace, struct wire *wire, struct
         settings_add(settings, (struct setting){section, key, value, "the run", NULL});
         wire->is_broken |= settings->count > MOST_SETTINGS;
     }
-    for (const char *value = NULL; (value = wire_take_text_or_null(wire)) && !wire->is_broken;)
+    for (const char *value = NULL; (value = wire_take_text_or_null(wire));)
         APPEND(settings->environment_values, settings->environment_count) =
             arena_strdup(&settings->arena, value);
     return options_set_defaults(&settings->arena, run_option_table, &workspace->run, error) &&
@@ -43,7 +42,7 @@ static bool take_settings(struct workspace *workspace, struct wire *wire, struct
             makes_no_sense(error));
 }
 
-/* The library reads certificates only from a path, so they get one that is ours. */
+/* The TLS library reads certificates only from a path, so they go into a file in memory. */
 static bool take_certificates(struct job *job, struct wire *wire, struct error *error)
 {
     const char *text = wire_take_text_or_null(wire);
@@ -62,13 +61,13 @@ static bool take_share(struct job *job, struct wire *wire, struct error *error)
     struct share *share = &job->share;
     uint64_t groups = (uint64_t)(run->agents / run->group_size);
     share->all_threads =
-        (uint32_t)wire_take_below(wire, (groups < MOST_THREADS ? groups : MOST_THREADS) + 1);
-    share->count = (uint32_t)wire_take_below(wire, MOST_OWN_THREADS + 1);
+        (uint32_t)wire_take_number(wire, groups < MOST_THREADS ? groups : MOST_THREADS);
+    share->count = (uint32_t)wire_take_number(wire, MOST_OWN_THREADS);
     share->threads =
         arena_alloc(&job->workspace.settings.arena, share->count * sizeof *share->threads);
     for (uint32_t i = 0; i < share->count; i++)
-        share->threads[i] = (uint32_t)wire_take_below(wire, share->all_threads);
-    return (share->count && !wire->is_broken) || makes_no_sense(error);
+        share->threads[i] = (uint32_t)wire_take_number(wire, share->all_threads - 1);
+    return (share->all_threads && share->count && !wire->is_broken) || makes_no_sense(error);
 }
 
 /* A library is found only among the worker's own, and its hash is checked before any of it runs. */
@@ -105,7 +104,7 @@ static struct plugin *take_plugin(struct workspace *workspace, struct wire *wire
 
 static bool take_plugins(struct workspace *workspace, struct wire *wire, struct error *error)
 {
-    uint64_t count = wire_take_below(wire, PLUGIN_LIMIT + 1);
+    uint64_t count = wire_take_number(wire, PLUGIN_LIMIT);
     if (!(workspace->adapter = take_plugin(workspace, wire, ST_ADAPTER, error)))
         return false;
     for (uint64_t instance = FIRST_DETECTOR_INDEX; instance < count; instance++) {
@@ -120,13 +119,13 @@ static bool take_plugins(struct workspace *workspace, struct wire *wire, struct 
 static const st_value *take_row(struct workspace *workspace, struct wire *wire)
 {
     struct arena *arena = &workspace->settings.arena;
-    size_t count = wire_take_below(wire, (uint64_t)(wire->end - wire->at) + 1);
+    size_t count = wire_take_number(wire, wire_left(wire));
     st_member *cells = must_zalloc(count, sizeof *cells);
     for (size_t i = 0, size = 0; i < count; i++) {
         cells[i].key = arena_strdup(arena, wire_take_text(wire));
         const char *cell = wire_take_bytes(wire, &size);
         cells[i].value = value_of_text(arena, cell, size);
-        if (wire_take_number(wire))
+        if (wire_take_number(wire, true))
             secrets_add(workspace->secrets, cell, size);
     }
     const st_value *row = value_of_members(arena, cells, count);
@@ -138,7 +137,7 @@ static void take_credentials(struct workspace *workspace, struct wire *wire)
 {
     size_t agents = (size_t)workspace->run.agents;
     const st_value **rows = NULL;
-    for (uint64_t number = 0; (number = wire_take_below(wire, agents + 1));) {
+    for (uint64_t number = 0; (number = wire_take_number(wire, agents));) {
         rows = rows ? rows : must_zalloc(agents, sizeof(const st_value *));
         rows[number - 1] = take_row(workspace, wire);
     }
@@ -152,7 +151,7 @@ static bool take_trees(struct job *job, struct wire *wire, struct session *sessi
                        struct error *error)
 {
     tree_pool_find_free_actions(&job->pool, session);
-    job->pool.generates = wire_take_number(wire) && job->pool.free_action_count;
+    job->pool.generates = wire_take_number(wire, true) && job->pool.free_action_count;
     for (enum tree_source source = HANDWRITTEN; source < GENERATED; source++)
         for (const char *json = NULL; (json = wire_take_text_or_null(wire));)
             if (!tree_pool_add(
@@ -188,8 +187,8 @@ bool job_read(struct job *job, struct wire *wire, struct error *error)
         !load_endpoint(workspace, &job->endpoint, error) ||
         !allowlist_check(job->endpoint.allowlist, &job->endpoint.url, error))
         return false;
-    bool watches_server = wire_take_number(wire);
-    job->records = wire_take_number(wire);
+    bool watches_server = wire_take_number(wire, true);
+    job->records = wire_take_number(wire, true);
     if (!take_share(job, wire, error) || !take_plugins(workspace, wire, error))
         return false;
     take_credentials(workspace, wire);

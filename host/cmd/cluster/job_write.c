@@ -47,8 +47,7 @@ static void add_settings(struct buffer *out, struct workspace *workspace,
     }
     add_settled(out, workspace, endpoint);
     wire_text(out, NULL);
-    /* The worker hides these too. Those that are in no setting above, such as the broker's token,
-     * stay here. */
+    /* Values from the environment are sent for masking, but only if a setting above holds them. */
     size_t size = out->size;
     for (size_t i = 0; i < settings->environment_count; i++)
         if (memmem(out->data, size, settings->environment_values[i],
@@ -67,17 +66,12 @@ static void add_plugin(struct buffer *out, struct arena *arena, const struct plu
     wire_text(out, path_stem(arena, plugin->path));
 }
 
-static void add_trees(struct buffer *out, const struct tree_pool *pool)
+static void add_trees(struct buffer *out, struct arena *arena, const struct tree_pool *pool)
 {
     wire_number(out, pool->generates);
-    for (const struct tree_list *tree_list = pool->lists; tree_list < pool->lists + GENERATED;
-         tree_list++) {
-        for (size_t i = 0; i < tree_list->count; i++) {
-            struct buffer json = {0};
-            json_value(&(struct json_writer){.out = &json}, NULL, tree_list->trees[i]->json);
-            wire_text(out, json.data);
-            buffer_free(&json);
-        }
+    for (const struct tree_list *list = pool->lists; list < pool->lists + GENERATED; list++) {
+        for (size_t i = 0; i < list->count; i++)
+            wire_text(out, signal_text_of(arena, list->trees[i]->json));
         wire_text(out, NULL);
     }
 }
@@ -99,7 +93,7 @@ static void add_row(struct buffer *out, struct secrets *secrets, const st_value 
     buffer_free(&masked);
 }
 
-/* Only the worker's own rows go, and the first, by which trees are checked. */
+/* Sends the worker's own rows, and also the first row, against which trees are checked. */
 static void add_credentials(struct buffer *out, const struct workspace *workspace,
                             const struct share *share)
 {
@@ -128,7 +122,6 @@ bool job_write(struct buffer *out, struct workspace *workspace, const struct end
     struct buffer certificates = {0};
     bool ok = !endpoint->ca_file ||
               file_read_text(endpoint->ca_file, CA_FILE_LIMIT, &certificates, error);
-    wire_number(out, ORDER_JOB);
     add_settings(out, workspace, endpoint);
     wire_text(out, certificates.data);
     wire_number(out, session->run.watches_server);
@@ -141,7 +134,7 @@ bool job_write(struct buffer *out, struct workspace *workspace, const struct end
     for (size_t instance = 0; instance < session->instance_count; instance++)
         add_plugin(out, &workspace->settings.arena, session->instances[instance].plugin);
     add_credentials(out, workspace, share);
-    add_trees(out, pool);
+    add_trees(out, &workspace->settings.arena, pool);
     buffer_free(&certificates);
     return ok;
 }

@@ -48,7 +48,7 @@ static void measure_clock(struct link *link, int64_t echoed_us, int64_t held_us)
     int64_t trip_us = link->heard_us - echoed_us - held_us;
     if (!echoed_us || trip_us < 0)
         return;
-    /* Clocks drift, so the best so far counts for a little less each time. */
+    /* Clocks drift, so the best round trip so far is aged a little on each packet. */
     link->round_trip_us += link->measurements > FIRST_MEASUREMENTS;
     if (link->measurements++ && trip_us >= link->round_trip_us)
         return;
@@ -71,11 +71,12 @@ static void acknowledge(struct link *link, uint64_t place)
 
 void link_receive(struct link *link, int64_t now_us, const char *packet, size_t size)
 {
-    struct wire wire = {packet, packet + size, false};
-    uint64_t place = wire_take_number(&wire),
-             acknowledged = wire_take_below(&wire, end_of(link) + 1);
-    int64_t their_time_us = wire_take_time(&wire), echoed_us = wire_take_time(&wire),
-            held_us = wire_take_time(&wire);
+    struct wire wire = wire_of(packet, size);
+    uint64_t place = wire_take_number(&wire, UINT64_MAX);
+    uint64_t acknowledged = wire_take_number(&wire, end_of(link));
+    int64_t their_time_us = (int64_t)wire_take_number(&wire, WIRE_LARGEST);
+    int64_t echoed_us = (int64_t)wire_take_number(&wire, WIRE_LARGEST);
+    int64_t held_us = (int64_t)wire_take_number(&wire, WIRE_LARGEST);
     if (wire.is_broken)
         return;
     link->bytes += size;
@@ -83,7 +84,7 @@ void link_receive(struct link *link, int64_t now_us, const char *packet, size_t 
     link->their_time_us = their_time_us;
     measure_clock(link, echoed_us, held_us);
     acknowledge(link, acknowledged);
-    uint64_t length = (uint64_t)(wire.end - wire.at), known = link->received - place;
+    uint64_t length = wire_left(&wire), known = link->received - place;
     link->owes_answer |= length || link->measurements < FIRST_MEASUREMENTS;
     if (place > link->received || known >= length || link->incoming.size > INCOMING_BYTES)
         return;
@@ -93,19 +94,13 @@ void link_receive(struct link *link, int64_t now_us, const char *packet, size_t 
 
 void link_take(struct link *link, struct buffer *messages)
 {
-    const char *start = buffer_text(&link->incoming);
-    struct wire wire = {start, start + link->incoming.size, false};
-    size_t whole = 0;
-    for (wire_take_text(&wire); !wire.is_broken; wire_take_text(&wire))
-        whole = (size_t)(wire.at - start);
+    struct wire wire = wire_of(link->incoming.data, link->incoming.size);
+    size_t taken = 0, size = 0;
     buffer_truncate(messages, 0);
-    if (!whole)
-        return;
-    struct buffer emptied = *messages;
-    *messages = link->incoming;
-    link->incoming = emptied;
-    buffer_add(&link->incoming, start + whole, messages->size - whole);
-    buffer_truncate(messages, whole);
+    for (const char *message = NULL; (message = wire_take_bytes(&wire, &size)) && !wire.is_broken;
+         taken = link->incoming.size - wire_left(&wire))
+        buffer_add(messages, message, size);
+    buffer_remove(&link->incoming, 0, taken);
 }
 
 uint64_t link_backlog(const struct link *link)

@@ -1,11 +1,10 @@
-/*
- * NATS delivers at most once, and at most a megabyte. So messages go as one stream, in chunks that
- * are sent until they are acknowledged, and each arrives once, whole and in order. Every packet
- * carries times too, from which the other machine's clock is known. No clock and no socket here.
+/* A reliable stream of messages over NATS, which may lose a packet and limits its size. Chunks are
+ * sent until acknowledged, so each message arrives once, whole and in order. Packets also carry
+ * times, which give the offset of the peer's clock. The caller supplies the clock and the socket.
  */
 #pragma once
 
-#include "cmd/cluster/wire.h"
+#include "base/wire.h"
 
 /* A zeroed one is new. */
 struct link {
@@ -24,7 +23,7 @@ void link_send(struct link *link, const void *message, size_t size);
 /* Appends a packet, if one is due. `room` is for its share of the stream. */
 bool link_next_packet(struct link *link, int64_t now_us, size_t room, struct buffer *packet);
 void link_receive(struct link *link, int64_t now_us, const char *packet, size_t size);
-/* Replaces `messages` with all that have come whole, for wire_take_bytes(). */
+/* Replaces `messages` with all that have arrived whole, joined end to end. */
 void link_take(struct link *link, struct buffer *messages);
 uint64_t link_backlog(const struct link *link);
 void link_free(struct link *link);

@@ -1,11 +1,8 @@
-/*
- * swarmtest worker. Each run is played by a fresh child of this process, so a plugin that crashes
- * takes only that run with it, and a library that was replaced on disk is loaded anew.
- */
+/* swarmtest worker. Each run is played by a fresh child of this process, so a plugin that crashes
+ * ends only that run, and a library that was replaced on disk is loaded anew. */
 #include "app/interrupt.h"
 #include "base/clock.h"
 #include "cmd/cluster/cluster.h"
-#include "cmd/cluster/worker_job.h"
 #include "plugin/guard.h"
 
 #include <errno.h>
@@ -106,8 +103,7 @@ static int await(pid_t child)
     return WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_ERROR;
 }
 
-/* Wrong settings end a new worker. One that has worked keeps trying, since its broker may be back.
- */
+/* Wrong settings end the first child and the worker. Later ones retry: the broker may return. */
 static int supervise(struct workspace *own)
 {
     pid_t parent = getpid();

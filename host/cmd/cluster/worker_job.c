@@ -1,20 +1,19 @@
-#include "cmd/cluster/worker_job.h"
-
+/* A worker's part in one run. */
 #include "app/interrupt.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cmd/cluster/cluster.h"
 #include "cmd/cluster/updates.h"
 #include "plugin/guard.h"
-#include "run/executor.h"
 
 #include <stdlib.h>
 
 enum {
     POLL_US = 5 * US_PER_MS,
-    PULSE_US = 50 * US_PER_MS,
-    LAST_WORDS_US = US_PER_SECOND,
-    EARLIEST_START_US = 10 * US_PER_SECOND,
+    REPORT_US = 50 * US_PER_MS,
+    FINAL_SEND_US = US_PER_SECOND,
+    LATEST_START_US = 10 * US_PER_SECOND,
     BACKLOG_BYTES = 512 << 20,
 };
 
@@ -25,13 +24,13 @@ struct worker_job {
     struct executor *executor;
     _Atomic enum { AWAITS_JOB, AWAITS_START, PLAYS, IS_DONE } stage;
     bool owes_samples;
-    int64_t pulsed_us, sampled_us;
-    size_t secrets_told;
-    struct observed seen, told;
+    int64_t sampled_us;
+    size_t secrets_sent;
+    struct worker_status status, sent;
 
-    pthread_mutex_t reporting; /* a rescue reports too */
-    pthread_mutex_t lock;
-    struct buffer pending; /* from the agents' threads */
+    pthread_mutex_t reporting; /* rescue() reports from another thread */
+    pthread_mutex_t lock;      /* guards `pending` */
+    struct buffer pending;     /* updates from the agents' threads */
 };
 
 static int64_t now_us(const struct worker_job *work)
@@ -43,7 +42,7 @@ static void on_finding(void *user, const struct finding *finding, bool is_kept)
 {
     struct worker_job *work = user;
     pthread_mutex_lock(&work->lock);
-    updates_add_finding(&work->pending, finding, is_kept);
+    updates_add_finding(&work->pending, *finding, is_kept);
     pthread_mutex_unlock(&work->lock);
 }
 
@@ -51,9 +50,7 @@ static void on_events(struct recorder *recorder, uint32_t thread, const struct b
 {
     struct worker_job *work = (struct worker_job *)recorder;
     pthread_mutex_lock(&work->lock);
-    wire_number(&work->pending, UPDATE_EVENTS);
-    wire_number(&work->pending, thread);
-    wire_bytes(&work->pending, events->data, events->size);
+    updates_add(&work->pending, UPDATE_EVENTS, thread, events->data, events->size);
     pthread_mutex_unlock(&work->lock);
 }
 
@@ -64,17 +61,26 @@ static void send_and_free(const struct worker_job *work, struct buffer *message)
     buffer_free(message);
 }
 
-static void say(const struct worker_job *work, enum updates_kind kind, const char *why)
+static void send_update(const struct worker_job *work, enum update_kind kind, const char *why)
 {
     struct buffer message = {0};
-    wire_number(&message, kind);
-    if (why)
-        wire_text(&message, why);
+    updates_add(&message, kind, 0, why, why ? strlen(why) : 0);
     send_and_free(work, &message);
 }
 
-/* The secrets are gathered last and sent first, so that none can come after a text that holds it.
- */
+static void add_and_free(struct buffer *out, enum update_kind kind, uint32_t number,
+                         struct buffer bytes)
+{
+    updates_add(out, kind, number, bytes.data, bytes.size);
+    buffer_free(&bytes);
+}
+
+static void add_secret(void *out, const char *text, size_t size)
+{
+    updates_add(out, UPDATE_SECRET, 0, text, size);
+}
+
+/* Secrets are gathered last and sent first, so that none arrives after a text that holds it. */
 static void report(struct worker_job *work, bool with_tally)
 {
     struct session *session = work->job->workspace.session;
@@ -82,24 +88,22 @@ static void report(struct worker_job *work, bool with_tally)
     struct buffer secrets = {0};
     pthread_mutex_lock(&work->reporting);
     work->executor->calls->poll(work->executor);
-    struct pulse pulse = {work->pulsed_us = now_us(work), control->awake_us, control->playing,
-                          control->ended, session->signals_dropped};
+    work->status.progress =
+        (struct progress){now_us(work),     control->awake_us > 0 ? control->awake_us : 0,
+                          work->sampled_us, control->playing,
+                          control->ended,   session->signals_dropped};
     pthread_mutex_lock(&work->lock);
     struct buffer message = work->pending;
     work->pending = (struct buffer){0};
     pthread_mutex_unlock(&work->lock);
-    struct step_list steps = step_log_take(&session->steps);
-    for (size_t i = 0; i < steps.count; i++)
-        updates_add_step(&message, &steps.all[i]);
-    step_list_free(&steps);
-    signal_queue_drain(&session->emitted, updates_add_signal, &message);
-    updates_add_pulse(&message, &pulse);
+    add_and_free(&message, UPDATE_STEPS, 0, step_log_take(&session->steps));
+    add_and_free(&message, UPDATE_SIGNALS, 0, signal_queue_take(&session->emitted));
     if (with_tally) {
-        memset(&work->seen, 0, sizeof work->seen);
-        work->executor->calls->observe(work->executor, &work->seen);
-        updates_add_tally(&message, &work->seen, &work->told);
+        memset(&work->status.observed, 0, sizeof work->status.observed);
+        work->executor->calls->observe(work->executor, &work->status.observed);
     }
-    secrets_since(session->setup.secrets, &work->secrets_told, updates_add_secret, &secrets);
+    updates_add_status(&message, &work->status, &work->sent);
+    secrets_since(session->setup.secrets, &work->secrets_sent, add_secret, &secrets);
     send_and_free(work, &secrets);
     send_and_free(work, &message);
     pthread_mutex_unlock(&work->reporting);
@@ -108,24 +112,17 @@ static void report(struct worker_job *work, bool with_tally)
 static void send_samples(struct worker_job *work)
 {
     const struct executor *executor = work->executor;
-    struct buffer message = {0};
-    size_t size = 0;
+    struct buffer message = {0}, batch = {0};
     report(work, false);
     for (size_t i = 0; i < executor->batch_count; i++)
-        size += executor->samples[i].size;
-    wire_number(&message, UPDATE_SAMPLES);
-    wire_number(&message, executor->control.sample_wanted);
-    wire_number(&message, (uint64_t)work->sampled_us);
-    wire_number(&message, size + 1);
-    for (size_t i = 0; i < executor->batch_count; i++)
-        buffer_add(&message, executor->samples[i].data, executor->samples[i].size);
-    buffer_add_char(&message, '\0');
+        buffer_add(&batch, executor->samples[i].data, executor->samples[i].size);
+    add_and_free(&message, UPDATE_SAMPLES, executor->control.sample_wanted, batch);
     send_and_free(work, &message);
     work->owes_samples = false;
 }
 
-/* `why` goes with `kind`, which is UPDATE_DONE for an ordinary end. */
-static void end(struct worker_job *work, enum updates_kind kind, const char *why)
+/* Ends the run: `kind` is UPDATE_DONE, or else UPDATE_FAILED or UPDATE_QUITS with a reason. */
+static void end(struct worker_job *work, enum update_kind kind, const char *why)
 {
     if (work->stage == IS_DONE)
         return;
@@ -144,7 +141,7 @@ static void end(struct worker_job *work, enum updates_kind kind, const char *why
         why = finding_clean_text(&workspace->settings.arena, workspace->secrets, why,
                                  sizeof(struct error));
     notice("the run is over%s%s", why ? ": " : "", why ? why : "");
-    say(work, kind, why);
+    send_update(work, kind, why);
     work->stage = IS_DONE;
 }
 
@@ -153,8 +150,8 @@ static void rescue(void *user, const char *cause)
     struct worker_job *work = user;
     if (work->stage == PLAYS)
         report(work, false);
-    say(work, UPDATE_FAILED, cause);
-    clock_sleep_us(LAST_WORDS_US);
+    send_update(work, UPDATE_FAILED, cause);
+    clock_sleep_us(FINAL_SEND_US);
 }
 
 static void prepare(struct worker_job *work, struct wire *wire)
@@ -169,19 +166,16 @@ static void prepare(struct worker_job *work, struct wire *wire)
     guard_set_timeout(job->workspace.run.plugin_timeout_us);
     findings_forward(job->workspace.findings, on_finding, work);
     job->workspace.session->recorder = job->records ? &work->recorder : NULL;
-    say(work, UPDATE_READY, NULL);
+    send_update(work, UPDATE_READY, NULL);
     work->stage = AWAITS_START;
 }
 
-static void start(struct worker_job *work, struct wire *wire)
+static void start(struct worker_job *work, int64_t epoch_ms, int64_t began_us)
 {
     struct job *job = work->job;
     struct error error;
-    job->workspace.session->epoch_ms = wire_take_time(wire);
-    work->executor->control.began_us =
-        (int64_t)wire_take_below(wire, (uint64_t)(clock_steady_us() + EARLIEST_START_US));
-    if (wire->is_broken)
-        return;
+    job->workspace.session->epoch_ms = epoch_ms;
+    work->executor->control.began_us = began_us;
     while (now_us(work) < 0)
         clock_sleep_us(US_PER_MS);
     work->stage = PLAYS;
@@ -192,39 +186,45 @@ static void start(struct worker_job *work, struct wire *wire)
         end(work, UPDATE_FAILED, error.text);
 }
 
-static void obey(struct worker_job *work, struct wire *wire)
+/* False if the order is malformed, or out of place at this stage. */
+static bool follow_order(struct worker_job *work, struct wire *wire)
 {
-    uint64_t order = wire_take_number(wire);
+    uint64_t order = wire_take_number(wire, ORDER_LEAVE);
+    if (!wire->is_broken && order == ORDER_JOB && work->stage == AWAITS_JOB) {
+        prepare(work, wire);
+        return true;
+    }
+    int64_t first = (int64_t)wire_take_number(wire, WIRE_LARGEST);
+    int64_t second = (int64_t)wire_take_number(wire, WIRE_LARGEST);
+    if (wire->is_broken)
+        return false;
     if (order == ORDER_LEAVE) {
         end(work, UPDATE_DONE, NULL);
-    } else if (order == ORDER_JOB && work->stage == AWAITS_JOB) {
-        prepare(work, wire);
-    } else if (order == ORDER_START && work->stage == AWAITS_START) {
-        start(work, wire);
+    } else if (order == ORDER_START && work->stage == AWAITS_START &&
+               second < clock_steady_us() + LATEST_START_US) {
+        start(work, first, second);
     } else if (order == ORDER_SAMPLE && work->stage == PLAYS && !work->owes_samples) {
-        work->executor->control.sample_wanted = (uint32_t)wire_take_number(wire);
+        work->executor->control.sample_wanted = (uint32_t)first;
         work->sampled_us = now_us(work);
         work->owes_samples = true;
     } else if (order == ORDER_SERVER && work->stage == PLAYS) {
-        uint32_t deaths = (uint32_t)wire_take_number(wire);
-        work->executor->control.server_is_down = wire_take_number(wire);
-        work->executor->control.server_deaths = deaths;
+        work->executor->control.server_is_down = second;
+        work->executor->control.server_deaths = (uint32_t)first;
     } else {
-        wire->is_broken = true;
+        return false;
     }
-    if (wire->is_broken)
-        end(work, UPDATE_FAILED, "an order made no sense");
+    return true;
 }
 
-/* The tally goes midway between the threads' showings, so that the coordinator's laps are even. */
-static void play_on(struct worker_job *work)
+/* The tally is sent midway between the threads' updates of it, so that its intervals are even. */
+static void send_what_is_due(struct worker_job *work)
 {
-    int64_t now = now_us(work), half_us = PUBLISH_US / 2;
+    int64_t now = now_us(work), last = work->sent.progress.now_us, half_us = PUBLISH_US / 2;
     const char *failure = session_failure(work->job->workspace.session);
-    bool tally_is_due = (now + half_us) / PUBLISH_US != (work->pulsed_us + half_us) / PUBLISH_US;
+    bool tally_is_due = (now + half_us) / PUBLISH_US != (last + half_us) / PUBLISH_US;
     if (failure)
         end(work, UPDATE_FAILED, failure);
-    else if (now / PULSE_US != work->pulsed_us / PULSE_US)
+    else if (now / REPORT_US != last / REPORT_US)
         report(work, tally_is_due);
     else if (work->owes_samples && work->executor->calls->has_sampled(work->executor))
         send_samples(work);
@@ -242,14 +242,12 @@ void worker_job_work(struct peer *coordinator, struct job *job)
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     guard_set_rescue(rescue, work);
     do {
-        for (struct wire all = {buffer_text(&orders), buffer_text(&orders) + orders.size, false};
-             wire_has_more(&all);) {
-            size_t size = 0;
-            const char *order = wire_take_bytes(&all, &size);
-            obey(work, &(struct wire){order, order + size, false});
-        }
+        for (struct wire wire = wire_of(orders.data, orders.size);
+             work->stage != IS_DONE && wire_has_more(&wire);)
+            if (!follow_order(work, &wire))
+                end(work, UPDATE_FAILED, "an order made no sense");
         if (work->stage == PLAYS)
-            play_on(work);
+            send_what_is_due(work);
         if (interrupt_requested() || state.backlog > BACKLOG_BYTES)
             end(work, UPDATE_QUITS,
                 interrupt_requested() ? "it was stopped"
