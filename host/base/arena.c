@@ -84,15 +84,6 @@ bool arena_owns(const struct arena *arena, const void *pointer)
     return false;
 }
 
-static void free_chunks(struct arena_chunk *chunk)
-{
-    while (chunk) {
-        struct arena_chunk *older = chunk->older;
-        free(chunk);
-        chunk = older;
-    }
-}
-
 void arena_rewind(struct arena *arena, char *mark)
 {
     struct arena_chunk *chunk = arena->chunks;
@@ -112,13 +103,12 @@ void arena_reset(struct arena *arena)
         arena_free(arena);
         return;
     }
-    free_chunks(newest->older);
+    arena_free(&(struct arena){.chunks = newest->older});
     newest->older = NULL;
     arena->next = newest->data;
 }
 
 void arena_free(struct arena *arena)
 {
-    free_chunks(arena->chunks);
-    *arena = (struct arena){.first_size = arena->first_size};
+    arena_rewind(arena, NULL);
 }

@@ -1,4 +1,4 @@
-/* Apart from error.c, since buffers and text, which this needs, depend on errors. */
+/* notice() is not in error.c because it needs buffers and text, which depend on errors. */
 #include "base/terminal.h"
 #include "base/text.h"
 

@@ -40,7 +40,7 @@ void terminal_draw(const struct buffer *lines, size_t count)
     pid_t foreground = tcgetpgrp(STDERR_FILENO);
     if (size.rows < 2 || (foreground > 0 && foreground != getpgrp()))
         return;
-    /* The top line is blank, so that what a module prints there harms nothing. */
+    /* The top line is left blank, so that a line printed there overwrites nothing. */
     buffer_add_text(&out, "\r\033[K");
     for (; (size_t)shown < count && shown < size.rows - 1; shown++)
         buffer_printf(&out, "\r\n%.*s\033[K",

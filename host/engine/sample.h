@@ -6,7 +6,7 @@
 /* Runs the on_sample hooks, and appends the agent's sample to `batch`. */
 void agent_sample(struct agent *agent, struct buffer *batch);
 
-/* For one that comes from another machine. */
+/* Checks a batch that comes from another machine. */
 bool sample_batch_is_sound(const struct buffer *batch, uint32_t agent_count);
 
 struct sample_index *sample_index_new(uint32_t agent_count);

@@ -32,7 +32,7 @@ static const st_option mapping_options[] = {
 bool signal_mapping_load(struct signal_mapping *mapping, struct settings *settings,
                          struct error *error)
 {
-    /* The keys may also be spelled as the fields are. */
+    /* "signalId" and "replyTo" are accepted as keys too. */
     for (struct setting *setting = settings->all; setting < settings->all + settings->count;
          setting++) {
         if (setting_is(setting, "signals", "signalid"))

@@ -19,7 +19,7 @@ bool signal_mapping_load(struct signal_mapping *mapping, struct settings *settin
                          struct error *error);
 /* "vote", "challenge" or "doubt" for a type that means one of them; otherwise `type` itself. */
 const char *signal_type(const struct signal_mapping *mapping, const char *type);
-/* ST_SIGNAL_TAKEN, or else why not. The signal points into `record` and `arena`. */
+/* Returns ST_SIGNAL_TAKEN, or why it was not. The signal points into `record` and `arena`. */
 uint32_t signal_from_value(const struct signal_mapping *mapping, struct arena *arena,
                            const st_value *record, st_signal *signal, struct error *error);
 

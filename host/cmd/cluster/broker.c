@@ -9,7 +9,7 @@
 
 enum {
     RECONNECT_MS = 200,
-    PATIENCE_MS = 2000,
+    TIMEOUT_MS = 2000,
     FLUSH_MS = 300,
     MOST_SUBJECTS = 2,
     PENDING_BYTES = 1 << 30
@@ -18,7 +18,7 @@ enum {
 struct broker {
     natsConnection *connection;
     natsSubscription *subscriptions[MOST_SUBJECTS];
-    broker_fn heard;
+    broker_fn receive;
     void *user;
 };
 
@@ -28,8 +28,8 @@ static void on_message(natsConnection *connection, natsSubscription *subscriptio
     const struct broker *broker = user;
     (void)connection, (void)subscription;
     if (natsMsg_GetDataLength(message) > 0)
-        broker->heard(broker->user, natsMsg_GetData(message),
-                      (size_t)natsMsg_GetDataLength(message));
+        broker->receive(broker->user, natsMsg_GetData(message),
+                        (size_t)natsMsg_GetDataLength(message));
     natsMsg_Destroy(message);
 }
 
@@ -70,9 +70,9 @@ static natsStatus connect_to(struct broker *broker, const struct run_options *ru
     natsOptions_SetMaxReconnect(options, -1);
     natsOptions_SetReconnectWait(options, RECONNECT_MS);
     natsOptions_SetReconnectBufSize(options, 1);
-    natsOptions_SetTimeout(options, PATIENCE_MS);
-    natsOptions_SetWriteDeadline(options, PATIENCE_MS);
-    natsOptions_SetPingInterval(options, PATIENCE_MS);
+    natsOptions_SetTimeout(options, TIMEOUT_MS);
+    natsOptions_SetWriteDeadline(options, TIMEOUT_MS);
+    natsOptions_SetPingInterval(options, TIMEOUT_MS);
     natsOptions_SetSendAsap(options, true);
     natsOptions_SetErrorHandler(options, on_error, NULL);
     status = set_access(options, run);
@@ -105,13 +105,13 @@ static void explain(natsStatus status, struct workspace *workspace, struct error
               status == NATS_CONNECTION_AUTH_FAILED ? " (see --nats-token and --nats-creds)" : "");
 }
 
-struct broker *broker_open(struct workspace *workspace, const char *subjects, broker_fn heard,
+struct broker *broker_open(struct workspace *workspace, const char *subjects, broker_fn receive,
                            void *user, struct error *error)
 {
     if (!check_settings(workspace, error))
         return NULL;
     struct broker *broker = must_alloc(sizeof *broker);
-    *broker = (struct broker){.heard = heard, .user = user};
+    *broker = (struct broker){.receive = receive, .user = user};
     natsSubscription **next = broker->subscriptions;
     natsStatus status = connect_to(broker, &workspace->run);
     ST_EACH (subject, subjects) {
@@ -122,7 +122,7 @@ struct broker *broker_open(struct workspace *workspace, const char *subjects, br
             status = natsSubscription_SetPendingLimits(*next++, -1, PENDING_BYTES);
     }
     status =
-        status == NATS_OK ? natsConnection_FlushTimeout(broker->connection, PATIENCE_MS) : status;
+        status == NATS_OK ? natsConnection_FlushTimeout(broker->connection, TIMEOUT_MS) : status;
     if (status == NATS_OK)
         return broker;
     explain(status, workspace, error);
@@ -153,7 +153,7 @@ bool broker_close(struct broker *broker)
         natsSubscription_Destroy(broker->subscriptions[i]);
     natsConnection_Destroy(broker->connection);
     /* A callback may still be running until the library's threads have ended. */
-    if (nats_CloseAndWait(2 * PATIENCE_MS) == NATS_TIMEOUT)
+    if (nats_CloseAndWait(2 * TIMEOUT_MS) == NATS_TIMEOUT)
         return false;
     free(broker);
     return true;

@@ -1,4 +1,4 @@
-/* The connection to NATS, which comes back by itself. What is published meanwhile is lost. */
+/* The connection to NATS, which reconnects by itself. What is published meanwhile is lost. */
 #pragma once
 
 #include "app/workspace.h"
@@ -7,11 +7,11 @@
 typedef void (*broker_fn)(void *user, const char *data, size_t size);
 
 /* `subjects` is a packed list of one or two. */
-struct broker *broker_open(struct workspace *workspace, const char *subjects, broker_fn heard,
+struct broker *broker_open(struct workspace *workspace, const char *subjects, broker_fn receive,
                            void *user, struct error *error);
 void broker_publish(struct broker *broker, const char *subject, const struct buffer *data);
 size_t broker_largest_message(struct broker *broker);
 /* The library stops trying once the broker has refused us. */
 bool broker_is_gone(struct broker *broker);
-/* False if `heard` may yet be called. */
+/* False if `receive` may yet be called. */
 bool broker_close(struct broker *broker);

@@ -25,14 +25,15 @@ int command_worker(int argc, char **argv);
 struct executor *find_workers(struct workspace *workspace, const struct endpoint *endpoint,
                               const struct tree_pool *pool, struct error *error);
 
-struct recruit {
+/* A worker, as its coordinator knows it. */
+struct remote {
     struct offer offer;
     struct peer *peer;
     struct share share;
 };
 
-/* Fills `recruits` with `wanted` workers that are ours alone, and whose clocks are known. */
-bool discovery(struct exchange *exchange, struct recruit *recruits, size_t wanted,
+/* Fills `remotes` with `wanted` workers that are ours alone, and whose clocks are known. */
+bool discovery(struct exchange *exchange, struct remote *remotes, size_t wanted,
                struct error *error);
 /* Deals threads to the workers in turn, as far as their cores and the groups of agents go. */
-void discovery_deal(struct recruit *recruits, size_t count, struct workspace *workspace);
+void discovery_deal(struct remote *remotes, size_t count, struct workspace *workspace);

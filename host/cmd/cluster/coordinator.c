@@ -20,7 +20,7 @@ struct workers {
     struct exchange *exchange;
     struct session *session;
     size_t count;
-    struct recruit *recruits; /* these three arrays have one entry for each worker */
+    struct remote *remotes; /* these three arrays have one entry for each worker */
     struct worker_record *records;
     struct updates *updates;
     struct buffer messages;
@@ -29,23 +29,20 @@ struct workers {
     bool down_told, has_started;
 };
 
-static void order(const struct workers *workers, size_t i, enum order kind, uint64_t first,
-                  uint64_t second)
+/* An order to start gives the time by each worker's own clock. */
+static void order_all(const struct workers *workers, enum order kind, int64_t first, int64_t second)
 {
-    struct buffer message = {0};
-    wire_number(&message, kind);
-    wire_number(&message, first);
-    wire_number(&message, second);
-    if (!workers->records[i].is_lost)
-        peer_send(workers->recruits[i].peer, &message);
-    buffer_free(&message);
-}
-
-static void order_all(const struct workers *workers, enum order kind, uint64_t first,
-                      uint64_t second)
-{
-    for (size_t i = 0; i < workers->count; i++)
-        order(workers, i, kind, first, second);
+    for (size_t i = 0; i < workers->count; i++) {
+        const struct worker_record *record = &workers->records[i];
+        struct buffer message = {0};
+        if (record->is_lost)
+            continue;
+        wire_number(&message, kind);
+        wire_number(&message, (uint64_t)first);
+        wire_number(&message,
+                    (uint64_t)(second + (kind == ORDER_START ? record->clock_offset_us : 0)));
+        peer_send(workers->remotes[i].peer, &message);
+    }
 }
 
 /* A lost worker's counts stay. Its agents have no more samples, so no detector judges them. */
@@ -56,7 +53,7 @@ static void mark_lost(struct workers *workers, size_t i, const char *why)
     struct tally_counts *count = &updates->status.observed.tally.count;
     struct error text;
     record->is_lost = true;
-    peer_dismiss(workers->recruits[i].peer);
+    peer_dismiss(workers->remotes[i].peer);
     buffer_free(&updates->samples);
     updates->status.progress.playing = 0;
     updates->status.progress.ended = record->agents;
@@ -80,7 +77,7 @@ static void take_updates(struct workers *workers, size_t i)
 {
     struct worker_record *record = &workers->records[i];
     struct updates *updates = &workers->updates[i];
-    struct peer_state state = peer_take(workers->recruits[i].peer, &workers->messages);
+    struct peer_state state = peer_take(workers->remotes[i].peer, &workers->messages);
     bool makes_sense = updates_take(updates, workers->session,
                                     wire_of(workers->messages.data, workers->messages.size));
     record->bytes = state.bytes;
@@ -138,9 +135,7 @@ static bool start(struct executor *executor, struct error *error)
     workers->has_started = true;
     for (size_t i = 0; i < workers->count; i++)
         workers->updates[i].heard_us = 0;
-    for (size_t i = 0; i < workers->count; i++)
-        order(workers, i, ORDER_START, (uint64_t)workers->session->epoch_ms,
-              (uint64_t)(executor->control.began_us + workers->records[i].clock_offset_us));
+    order_all(workers, ORDER_START, workers->session->epoch_ms, executor->control.began_us);
     while (clock_steady_us() < executor->control.began_us)
         clock_sleep_us(POLL_US);
     return true;
@@ -226,7 +221,7 @@ static void free_workers(struct executor *executor)
     for (size_t i = 0; i < workers->count; i++)
         updates_free(&workers->updates[i]);
     buffer_free(&workers->messages);
-    free(workers->recruits);
+    free(workers->remotes);
     free(workers->records);
     free(workers->updates);
     free(executor->samples);
@@ -238,19 +233,19 @@ static bool send_jobs(struct workers *workers, struct workspace *workspace,
                       struct error *error)
 {
     bool ok = true;
-    discovery_deal(workers->recruits, workers->count, workspace);
+    discovery_deal(workers->remotes, workers->count, workspace);
     for (size_t i = 0; ok && i < workers->count; i++) {
-        const struct recruit *recruit = &workers->recruits[i];
-        const struct share *share = &recruit->share;
+        const struct remote *remote = &workers->remotes[i];
+        const struct share *share = &remote->share;
         struct buffer job = {0};
         workers->records[i] =
-            (struct worker_record){.name = recruit->offer.name, .threads = share->count};
+            (struct worker_record){.name = remote->offer.name, .threads = share->count};
         for (uint32_t k = 0; k < share->count; k++)
             workers->records[i].agents +=
                 agents_of_thread(&workspace->session->run, share->threads[k], share->all_threads);
         wire_number(&job, ORDER_JOB);
         if ((ok = job_write(&job, workspace, endpoint, pool, share, error)))
-            peer_send(recruit->peer, &job);
+            peer_send(remote->peer, &job);
         buffer_free(&job);
     }
     if (ok)
@@ -288,13 +283,13 @@ struct executor *find_workers(struct workspace *workspace, const struct endpoint
     workers->executor.calls = &calls;
     workers->session = workspace->session;
     workers->count = (size_t)workspace->run.workers;
-    workers->recruits = must_zalloc(workers->count, sizeof *workers->recruits);
+    workers->remotes = must_zalloc(workers->count, sizeof *workers->remotes);
     workers->records = must_zalloc(workers->count, sizeof *workers->records);
     workers->updates = must_zalloc(workers->count, sizeof *workers->updates);
     workers->executor.samples = must_zalloc(workers->count, sizeof *workers->executor.samples);
     if (check_options(workspace, error) &&
         (workers->exchange = exchange_new(workspace, NULL, error)) &&
-        discovery(workers->exchange, workers->recruits, workers->count, error) &&
+        discovery(workers->exchange, workers->remotes, workers->count, error) &&
         send_jobs(workers, workspace, endpoint, pool, error))
         return &workers->executor;
     free_workers(&workers->executor);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    PATIENCE_US = 5 * US_PER_SECOND,
+    TIMEOUT_US = 5 * US_PER_SECOND,
     CALL_US = 250 * US_PER_MS,
     POLL_US = 2 * US_PER_MS,
     CLAIM_US = 2 * US_PER_SECOND,
@@ -14,24 +14,24 @@ enum {
     MOST_THREADS = 65536
 };
 
-static bool is_among(const struct recruit *recruits, size_t count, const struct offer *offer)
+static bool is_among(const struct remote *remotes, size_t count, const struct offer *offer)
 {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(recruits[i].offer.id, offer->id) == 0)
+        if (strcmp(remotes[i].offer.id, offer->id) == 0)
             return true;
     return false;
 }
 
-/* Another run may have claimed one first. Returns how many are ours. */
-static size_t drop_the_taken(struct recruit *recruits, size_t *count, bool is_overdue)
+/* Drops the workers that another run claimed first. Returns how many are ready for this one. */
+static size_t drop_taken_workers(struct remote *remotes, size_t *count, bool is_overdue)
 {
     struct buffer nothing = {0};
     size_t ours = 0;
     for (size_t i = *count; i-- > 0;) {
-        struct peer_state state = peer_take(recruits[i].peer, &nothing);
+        struct peer_state state = peer_take(remotes[i].peer, &nothing);
         if (state.has_left || (is_overdue && !state.has_answered)) {
-            peer_dismiss(recruits[i].peer);
-            recruits[i] = recruits[--*count];
+            peer_dismiss(remotes[i].peer);
+            remotes[i] = remotes[--*count];
         } else {
             ours += state.measurements >= MEASUREMENTS;
         }
@@ -42,16 +42,16 @@ static size_t drop_the_taken(struct recruit *recruits, size_t *count, bool is_ov
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const struct recruit *)a)->offer.name, ((const struct recruit *)b)->offer.name);
+    return strcmp(((const struct remote *)a)->offer.name, ((const struct remote *)b)->offer.name);
 }
 
-bool discovery(struct exchange *exchange, struct recruit *recruits, size_t wanted,
+bool discovery(struct exchange *exchange, struct remote *remotes, size_t wanted,
                struct error *error)
 {
-    struct offer offer, misfit = {0};
+    struct offer offer, other_version = {0};
     size_t count = 0, ours = 0;
     int64_t began_us = clock_steady_us(), called_us = began_us - CALL_US, claimed_us = began_us;
-    for (int64_t now_us = began_us; ours < wanted && now_us - began_us < PATIENCE_US;
+    for (int64_t now_us = began_us; ours < wanted && now_us - began_us < TIMEOUT_US;
          now_us = clock_steady_us()) {
         if (count < wanted && now_us - called_us >= CALL_US) {
             exchange_call_for_offers(exchange);
@@ -60,27 +60,27 @@ bool discovery(struct exchange *exchange, struct recruit *recruits, size_t wante
         clock_sleep_us(POLL_US);
         while (count < wanted && exchange_take_offer(exchange, &offer)) {
             if (strcmp(offer.version, CLUSTER_VERSION) != 0) {
-                misfit = offer;
-            } else if (!is_among(recruits, count, &offer)) {
-                recruits[count++] =
-                    (struct recruit){.offer = offer, .peer = exchange_add_peer(exchange, offer.id)};
+                other_version = offer;
+            } else if (!is_among(remotes, count, &offer)) {
+                remotes[count++] =
+                    (struct remote){.offer = offer, .peer = exchange_add_peer(exchange, offer.id)};
                 claimed_us = now_us;
             }
         }
-        ours = drop_the_taken(recruits, &count, now_us - claimed_us > CLAIM_US);
+        ours = drop_taken_workers(remotes, &count, now_us - claimed_us > CLAIM_US);
     }
-    qsort(recruits, count, sizeof *recruits, by_name);
-    if (ours < wanted && misfit.cores)
+    qsort(remotes, count, sizeof *remotes, by_name);
+    if (ours < wanted && other_version.cores)
         return fail(error,
                     "only %zu of %zu workers will do: %s has version %s, and this is version %s",
-                    ours, wanted, misfit.name, misfit.version, CLUSTER_VERSION);
+                    ours, wanted, other_version.name, other_version.version, CLUSTER_VERSION);
     return ours == wanted || fail(error,
                                   "only %zu of %zu workers answered in %s; start more with "
                                   "swarmtest worker --nats URL, or wait for their runs to end",
-                                  ours, wanted, time_text(PATIENCE_US).text);
+                                  ours, wanted, time_text(TIMEOUT_US).text);
 }
 
-void discovery_deal(struct recruit *recruits, size_t count, struct workspace *workspace)
+void discovery_deal(struct remote *remotes, size_t count, struct workspace *workspace)
 {
     struct run_options *run = &workspace->run;
     const struct setting *given = settings_find(&workspace->settings, "run", "threads");
@@ -88,15 +88,15 @@ void discovery_deal(struct recruit *recruits, size_t count, struct workspace *wo
     int64_t groups = run->agents / run->group_size;
     for (uint32_t round = 0; round < most; round++) {
         for (size_t i = 0; i < count && dealt < groups && dealt < MOST_THREADS; i++) {
-            struct share *share = &recruits[i].share;
+            struct share *share = &remotes[i].share;
             if (!round)
                 share->threads =
                     arena_alloc(&workspace->settings.arena, most * sizeof *share->threads);
-            if (round < recruits[i].offer.cores)
+            if (round < remotes[i].offer.cores)
                 share->threads[share->count++] = dealt++;
         }
     }
     for (size_t i = 0; i < count; i++)
-        recruits[i].share.all_threads = dealt;
+        remotes[i].share.all_threads = dealt;
     run->threads = dealt;
 }

@@ -256,12 +256,13 @@ struct peer *exchange_first_peer(struct exchange *exchange)
     return peer;
 }
 
-void peer_send(struct peer *peer, const struct buffer *message)
+void peer_send(struct peer *peer, struct buffer *message)
 {
     pthread_mutex_lock(&peer->exchange->lock);
     link_send(&peer->link, message->data, message->size);
     pthread_cond_signal(&peer->exchange->has_work);
     pthread_mutex_unlock(&peer->exchange->lock);
+    buffer_free(message);
 }
 
 struct peer_state peer_take(struct peer *peer, struct buffer *messages)

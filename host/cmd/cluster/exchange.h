@@ -33,7 +33,8 @@ struct peer *exchange_add_peer(struct exchange *exchange, const char *id);
 /* For a worker: whoever claimed it, or NULL. */
 struct peer *exchange_first_peer(struct exchange *exchange);
 
-void peer_send(struct peer *peer, const struct buffer *message);
+/* Sends `message`, and frees it. */
+void peer_send(struct peer *peer, struct buffer *message);
 /* As link_take(). */
 struct peer_state peer_take(struct peer *peer, struct buffer *messages);
 void peer_dismiss(struct peer *peer);

@@ -1,7 +1,6 @@
 #include "app/stored_settings.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "cmd/cluster/job.h"
 
 #include <errno.h>

@@ -1,9 +1,10 @@
 #include "app/stored_settings.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/memory.h"
 #include "cmd/cluster/job.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { CA_FILE_LIMIT = 16 << 20 };
 
@@ -76,21 +77,21 @@ static void add_trees(struct buffer *out, struct arena *arena, const struct tree
     }
 }
 
-/* Each cell says whether it is a secret, which is so if masking changes it. */
-static void add_row(struct buffer *out, struct secrets *secrets, const st_value *row)
+/* Each cell says whether it is a secret, which it is if masking changes it. */
+static void add_row(struct buffer *out, const struct workspace *workspace, uint64_t agent)
 {
-    struct buffer masked = {0};
+    const st_value *row = value_at(workspace->credentials, agent);
+    wire_number(out, agent + 1);
     wire_number(out, value_size(row));
     for (uint64_t i = 0; i < value_size(row); i++) {
         const char *cell = value_text(value_at(row, i));
-        buffer_truncate(&masked, 0);
-        buffer_add_text(&masked, cell);
-        secrets_mask(secrets, masked.data, masked.size);
+        char *masked = must_strdup(cell);
+        secrets_mask(workspace->secrets, masked, strlen(masked));
         wire_text(out, value_key_at(row, i));
         wire_text(out, cell);
-        wire_number(out, strcmp(masked.data, cell) != 0);
+        wire_number(out, strcmp(masked, cell) != 0);
+        free(masked);
     }
-    buffer_free(&masked);
 }
 
 /* Sends the worker's own rows, and also the first row, against which trees are checked. */
@@ -99,19 +100,12 @@ static void add_credentials(struct buffer *out, const struct workspace *workspac
 {
     uint64_t size = (uint64_t)workspace->run.group_size,
              agents = workspace->credentials ? (uint64_t)workspace->run.agents : 0;
-    for (uint32_t i = 0; i < share->count; i++) {
-        for (uint64_t first = share->threads[i] * size; first < agents;
-             first += share->all_threads * size) {
-            for (uint64_t agent = first; agent < first + size; agent++) {
-                wire_number(out, agent + 1);
-                add_row(out, workspace->secrets, value_at(workspace->credentials, agent));
-            }
-        }
-    }
-    if (agents) {
-        wire_number(out, 1);
-        add_row(out, workspace->secrets, value_at(workspace->credentials, 0));
-    }
+    for (uint32_t i = 0; i < share->count; i++)
+        for (uint64_t group = share->threads[i]; group * size < agents; group += share->all_threads)
+            for (uint64_t member = 0; member < size; member++)
+                add_row(out, workspace, group * size + member);
+    if (agents)
+        add_row(out, workspace, 0);
     wire_number(out, 0);
 }
 

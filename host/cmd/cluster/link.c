@@ -28,7 +28,8 @@ bool link_next_packet(struct link *link, int64_t now_us, size_t room, struct buf
         link->progress_us = now_us;
     uint64_t size = link->sent - link->acknowledged < WINDOW_BYTES ? end_of(link) - link->sent : 0;
     size = size < room ? size : room;
-    if (!size && !link->owes_answer && link->spoke_us && now_us - link->spoke_us < HEARTBEAT_US)
+    if (!size && !link->owes_answer && link->last_sent_us &&
+        now_us - link->last_sent_us < HEARTBEAT_US)
         return false;
     const uint64_t head[] = {link->sent, link->received, (uint64_t)now_us,
                              (uint64_t)link->their_time_us, (uint64_t)(now_us - link->heard_us)};
@@ -37,7 +38,7 @@ bool link_next_packet(struct link *link, int64_t now_us, size_t room, struct buf
     buffer_add(packet, buffer_text(&link->outgoing) + (link->sent - link->outgoing_from), size);
     link->sent += size;
     link->bytes += packet->size;
-    link->spoke_us = now_us;
+    link->last_sent_us = now_us;
     link->owes_answer = false;
     return true;
 }

@@ -11,7 +11,7 @@ struct link {
     struct buffer outgoing, incoming;
     uint64_t outgoing_from, acknowledged, sent, received; /* places in the two streams */
     uint64_t bytes;                                       /* of packets, both ways */
-    int64_t spoke_us, progress_us;
+    int64_t last_sent_us, progress_us;
     int64_t heard_us, their_time_us; /* of the last packet, by our clock and by theirs */
     int64_t offset_us;               /* their clock less ours */
     int64_t round_trip_us;           /* by which that was measured */

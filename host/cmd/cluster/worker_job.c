@@ -1,13 +1,10 @@
 /* A worker's part in one run. */
 #include "app/interrupt.h"
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "cmd/cluster/cluster.h"
 #include "cmd/cluster/updates.h"
 #include "plugin/guard.h"
-
-#include <stdlib.h>
 
 enum {
     POLL_US = 5 * US_PER_MS,
@@ -30,7 +27,7 @@ struct worker_job {
 
     pthread_mutex_t reporting; /* rescue() reports from another thread */
     pthread_mutex_t lock;      /* guards `pending` */
-    struct buffer pending;     /* updates from the agents' threads */
+    struct buffer pending;     /* findings and events from the agents' threads */
 };
 
 static int64_t now_us(const struct worker_job *work)
@@ -54,30 +51,17 @@ static void on_events(struct recorder *recorder, uint32_t thread, const struct b
     pthread_mutex_unlock(&work->lock);
 }
 
-static void send_and_free(const struct worker_job *work, struct buffer *message)
-{
-    if (message->size)
-        peer_send(work->coordinator, message);
-    buffer_free(message);
-}
-
-static void send_update(const struct worker_job *work, enum update_kind kind, const char *why)
+static void send_update(const struct worker_job *work, enum update_kind kind, uint32_t number,
+                        const char *data, size_t size)
 {
     struct buffer message = {0};
-    updates_add(&message, kind, 0, why, why ? strlen(why) : 0);
-    send_and_free(work, &message);
+    updates_add(&message, kind, number, data, size);
+    peer_send(work->coordinator, &message);
 }
 
-static void add_and_free(struct buffer *out, enum update_kind kind, uint32_t number,
-                         struct buffer bytes)
+static void send_secret(void *work, const char *text, size_t size)
 {
-    updates_add(out, kind, number, bytes.data, bytes.size);
-    buffer_free(&bytes);
-}
-
-static void add_secret(void *out, const char *text, size_t size)
-{
-    updates_add(out, UPDATE_SECRET, 0, text, size);
+    send_update(work, UPDATE_SECRET, 0, text, size);
 }
 
 /* Secrets are gathered last and sent first, so that none arrives after a text that holds it. */
@@ -85,7 +69,6 @@ static void report(struct worker_job *work, bool with_tally)
 {
     struct session *session = work->job->workspace.session;
     struct control *control = &work->executor->control;
-    struct buffer secrets = {0};
     pthread_mutex_lock(&work->reporting);
     work->executor->calls->poll(work->executor);
     work->status.progress =
@@ -96,28 +79,31 @@ static void report(struct worker_job *work, bool with_tally)
     struct buffer message = work->pending;
     work->pending = (struct buffer){0};
     pthread_mutex_unlock(&work->lock);
-    add_and_free(&message, UPDATE_STEPS, 0, step_log_take(&session->steps));
-    add_and_free(&message, UPDATE_SIGNALS, 0, signal_queue_take(&session->emitted));
+    struct buffer steps = step_log_take(&session->steps),
+                  signals = signal_queue_take(&session->emitted);
+    updates_add(&message, UPDATE_STEPS, 0, steps.data, steps.size);
+    updates_add(&message, UPDATE_SIGNALS, 0, signals.data, signals.size);
+    buffer_free(&steps);
+    buffer_free(&signals);
     if (with_tally) {
         memset(&work->status.observed, 0, sizeof work->status.observed);
         work->executor->calls->observe(work->executor, &work->status.observed);
     }
     updates_add_status(&message, &work->status, &work->sent);
-    secrets_since(session->setup.secrets, &work->secrets_sent, add_secret, &secrets);
-    send_and_free(work, &secrets);
-    send_and_free(work, &message);
+    secrets_since(session->setup.secrets, &work->secrets_sent, send_secret, work);
+    peer_send(work->coordinator, &message);
     pthread_mutex_unlock(&work->reporting);
 }
 
 static void send_samples(struct worker_job *work)
 {
     const struct executor *executor = work->executor;
-    struct buffer message = {0}, batch = {0};
+    struct buffer batch = {0};
     report(work, false);
     for (size_t i = 0; i < executor->batch_count; i++)
         buffer_add(&batch, executor->samples[i].data, executor->samples[i].size);
-    add_and_free(&message, UPDATE_SAMPLES, executor->control.sample_wanted, batch);
-    send_and_free(work, &message);
+    send_update(work, UPDATE_SAMPLES, executor->control.sample_wanted, batch.data, batch.size);
+    buffer_free(&batch);
     work->owes_samples = false;
 }
 
@@ -133,7 +119,7 @@ static void end(struct worker_job *work, enum update_kind kind, const char *why)
         report(work, true);
         work->executor->calls->add_coverage(work->executor, &coverage);
         updates_add_coverage(&message, &coverage);
-        send_and_free(work, &message);
+        peer_send(work->coordinator, &message);
         coverage_free(&coverage);
     }
     struct workspace *workspace = &work->job->workspace;
@@ -141,7 +127,7 @@ static void end(struct worker_job *work, enum update_kind kind, const char *why)
         why = finding_clean_text(&workspace->settings.arena, workspace->secrets, why,
                                  sizeof(struct error));
     notice("the run is over%s%s", why ? ": " : "", why ? why : "");
-    send_update(work, kind, why);
+    send_update(work, kind, 0, why, strlen(or_empty(why)));
     work->stage = IS_DONE;
 }
 
@@ -150,7 +136,7 @@ static void rescue(void *user, const char *cause)
     struct worker_job *work = user;
     if (work->stage == PLAYS)
         report(work, false);
-    send_update(work, UPDATE_FAILED, cause);
+    send_update(work, UPDATE_FAILED, 0, cause, strlen(cause));
     clock_sleep_us(FINAL_SEND_US);
 }
 
@@ -166,7 +152,7 @@ static void prepare(struct worker_job *work, struct wire *wire)
     guard_set_timeout(job->workspace.run.plugin_timeout_us);
     findings_forward(job->workspace.findings, on_finding, work);
     job->workspace.session->recorder = job->records ? &work->recorder : NULL;
-    send_update(work, UPDATE_READY, NULL);
+    send_update(work, UPDATE_READY, 0, NULL, 0);
     work->stage = AWAITS_START;
 }
 
@@ -232,14 +218,13 @@ static void send_what_is_due(struct worker_job *work)
 
 void worker_job_work(struct peer *coordinator, struct job *job)
 {
-    struct worker_job *work = must_alloc(sizeof *work);
+    struct worker_job *work = &(struct worker_job){.recorder.take = on_events,
+                                                   .coordinator = coordinator,
+                                                   .job = job,
+                                                   .reporting = PTHREAD_MUTEX_INITIALIZER,
+                                                   .lock = PTHREAD_MUTEX_INITIALIZER};
     struct buffer orders = {0};
     struct peer_state state = {0};
-    *work = (struct worker_job){.recorder.take = on_events,
-                                .coordinator = coordinator,
-                                .job = job,
-                                .reporting = PTHREAD_MUTEX_INITIALIZER,
-                                .lock = PTHREAD_MUTEX_INITIALIZER};
     guard_set_rescue(rescue, work);
     do {
         for (struct wire wire = wire_of(orders.data, orders.size);
@@ -262,5 +247,4 @@ void worker_job_work(struct peer *coordinator, struct job *job)
         work->executor->calls->free(work->executor);
     buffer_free(&orders);
     buffer_free(&work->pending);
-    free(work);
 }

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "cmd/replay/replayed_agents.h"
 #include "policy/repro.h"
@@ -41,7 +42,7 @@ static int64_t number_in(const st_value *head, const char *key)
 
 static const char *text_in(const st_value *head, const char *key)
 {
-    return value_text(value_get(head, key)) ? value_text(value_get(head, key)) : "";
+    return or_empty(value_text(value_get(head, key)));
 }
 
 static const st_value *json_of(struct workspace *workspace, const struct recording_reader *reader)
@@ -53,8 +54,7 @@ static const st_value *json_of(struct workspace *workspace, const struct recordi
     return json;
 }
 
-/* A script comes with the recording. A library is found by its name, never by a path in the file.
- */
+/* A script is in the recording. A library is found by name, never by a path in the recording. */
 static bool open_adapter(struct workspace *workspace, const st_value *head, struct error *error)
 {
     struct arena *arena = &workspace->settings.arena;
@@ -78,18 +78,18 @@ static bool open_adapter(struct workspace *workspace, const st_value *head, stru
     return true;
 }
 
-static bool set_stage(struct workspace *workspace, struct recording_reader *reader,
+static bool load_head(struct workspace *workspace, struct recording_reader *reader,
                       struct replayed_agents *replayed, struct intent *intent, struct error *error)
 {
     struct run_options *options = &workspace->run;
-    enum recording_reader_status status = recording_reader_next(reader, error);
+    enum read_status status = recording_reader_next(reader, error);
     const st_value *head =
-        status == TAPE_BLOCK && reader->thread == HEAD_BLOCK ? json_of(workspace, reader) : NULL;
+        status == READ_OK && reader->thread == HEAD_BLOCK ? json_of(workspace, reader) : NULL;
     int64_t agents = number_in(head, "agents"), threads = number_in(head, "threads");
     options->group_size = number_in(head, "groupSize");
     if (agents < 1 || agents > MOST_AGENTS || threads < 1 || threads > MOST_THREADS ||
         options->group_size < 1 || options->group_size > agents)
-        return status != TAPE_DAMAGED &&
+        return status != READ_DAMAGED &&
                fail(error, "%s: it is damaged or cut short at offset %llu, before its first event",
                     reader->path, (unsigned long long)reader->offset);
     plugin_settings_adopt(workspace, value_get(head, "settings"), text_in(head, "game"),
@@ -138,19 +138,19 @@ static void point_to_conversations(struct workspace *workspace, struct run_outco
     }
 }
 
-static int play_recording_reader(struct workspace *workspace, struct recording_reader *reader,
-                                 struct replayed_agents *replayed, const struct intent *intent,
-                                 struct error *error)
+static int play_recording(struct workspace *workspace, struct recording_reader *reader,
+                          struct replayed_agents *replayed, const struct intent *intent,
+                          struct error *error)
 {
     if (replayed->shown_agent < 0 && !reports_open(workspace, error))
         return EXIT_USAGE;
     replayed->timeline = timeline_new(intent->duration_us);
-    enum recording_reader_status status = TAPE_BLOCK;
+    enum read_status status = READ_OK;
     while (!session_failure(replayed->session) &&
-           (status = recording_reader_next(reader, error)) == TAPE_BLOCK &&
+           (status = recording_reader_next(reader, error)) == READ_OK &&
            reader->thread != END_BLOCK)
         if (!replayed_agents_play(replayed, reader, error)) {
-            status = TAPE_DAMAGED;
+            status = READ_DAMAGED;
             break;
         }
     struct run_outcome *outcome = must_zalloc(1, sizeof *outcome);
@@ -160,24 +160,24 @@ static int play_recording_reader(struct workspace *workspace, struct recording_r
                                     .timeline = replayed->timeline,
                                     .verdict.secrets = workspace->secrets};
     replayed_agents_finish(replayed, &outcome->observed);
-    if (status == TAPE_CUT) {
+    if (status == READ_CUT) {
         verdict_doubt(&outcome->verdict, "the recording is cut short at offset %llu, after %s",
                       (unsigned long long)reader->offset, time_text(replayed->latest_us).text);
         notice("%s: %s", reader->path, outcome->verdict.doubts.all[0]);
-    } else if (status == TAPE_BLOCK && !failure) {
+    } else if (status == READ_OK && !failure) {
         recording_read_end(json_of(workspace, reader), &outcome->observed);
     }
     if (failure)
         notice("%s", failure);
     outcome_judge(outcome, failure);
-    if (status != TAPE_DAMAGED && replayed->shown_agent < 0) {
+    if (status != READ_DAMAGED && replayed->shown_agent < 0) {
         notice("replayed %s events", count_text(replayed->events).text);
         point_to_conversations(workspace, outcome);
         return reports_conclude(workspace, outcome);
     }
     outcome_free(outcome);
     free(outcome);
-    return status == TAPE_DAMAGED ? EXIT_USAGE : failure ? EXIT_ERROR : EXIT_PASS;
+    return status == READ_DAMAGED ? EXIT_USAGE : failure ? EXIT_ERROR : EXIT_PASS;
 }
 
 static int replay(struct workspace *workspace, struct error *error)
@@ -193,9 +193,8 @@ static int replay(struct workspace *workspace, struct error *error)
                  (!agent || replayed.shown_agent >= 0 ||
                   fail(error, "--agent: expected an agent, such as 3 or agent-3")) &&
                  workspace_load(workspace, error) && recording_reader_open(&reader, error) &&
-                 set_stage(workspace, &reader, &replayed, &intent, error);
-    int code =
-        ready ? play_recording_reader(workspace, &reader, &replayed, &intent, error) : EXIT_USAGE;
+                 load_head(workspace, &reader, &replayed, &intent, error);
+    int code = ready ? play_recording(workspace, &reader, &replayed, &intent, error) : EXIT_USAGE;
     recording_reader_close(&reader);
     free(replayed.timeline);
     return code;

@@ -1,9 +1,7 @@
-/*
- * A recording: RECORDING_MAGIC, a version of 4 bytes, and then blocks. A block is its size and that
+/* A recording: RECORDING_MAGIC, a version of 4 bytes, and then blocks. A block is its size and that
  * size's complement, 4 bytes each, and a zstd frame with a checksum. Inside is a thread's number in
  * 4 bytes and a batch of its events; or HEAD_BLOCK or END_BLOCK, and JSON. Numbers are
- * little-endian.
- */
+ * little-endian. */
 #pragma once
 
 #include "engine/event.h"
@@ -25,15 +23,14 @@ struct recording_reader {
     FILE *file;
     ZSTD_DCtx *zstd;
     struct buffer packed, block;
-    uint64_t offset, next_offset; /* of the block in hand, and the one after it */
+    uint64_t offset, next_offset; /* of the current block, and of the next */
     uint32_t thread;
     const char *data;
     size_t size;
 };
 
-enum recording_reader_status { TAPE_BLOCK, TAPE_CUT, TAPE_DAMAGED };
+enum read_status { READ_OK, READ_CUT, READ_DAMAGED };
 
 bool recording_reader_open(struct recording_reader *reader, struct error *error);
-enum recording_reader_status recording_reader_next(struct recording_reader *reader,
-                                                   struct error *error);
+enum read_status recording_reader_next(struct recording_reader *reader, struct error *error);
 void recording_reader_close(struct recording_reader *reader);

@@ -26,27 +26,26 @@ bool recording_reader_open(struct recording_reader *reader, struct error *error)
                 reader->path, le32toh(version), RECORDING_FORMAT);
 }
 
-static enum recording_reader_status damaged(const struct recording_reader *reader, const char *why,
-                                            struct error *error)
+static enum read_status damaged(const struct recording_reader *reader, const char *why,
+                                struct error *error)
 {
     error_set(error, "%s: it is damaged at offset %" PRIu64 ": %s", reader->path, reader->offset,
               why);
-    return TAPE_DAMAGED;
+    return READ_DAMAGED;
 }
 
-enum recording_reader_status recording_reader_next(struct recording_reader *reader,
-                                                   struct error *error)
+enum read_status recording_reader_next(struct recording_reader *reader, struct error *error)
 {
     uint32_t head[2];
     reader->offset = reader->next_offset;
     if (fread(head, sizeof head, 1, reader->file) != 1)
-        return TAPE_CUT;
+        return READ_CUT;
     size_t packed = le32toh(head[0]);
     if (head[0] != ~head[1] || packed > BLOCK_LIMIT)
         return damaged(reader, "a block's size is wrong", error);
     buffer_truncate(&reader->packed, 0);
     if (fread(buffer_extend(&reader->packed, packed), 1, packed, reader->file) != packed)
-        return TAPE_CUT;
+        return READ_CUT;
     reader->next_offset += sizeof head + packed;
     unsigned long long size = ZSTD_getFrameContentSize(reader->packed.data, packed);
     if (size < sizeof reader->thread || size > BLOCK_LIMIT)
@@ -60,7 +59,7 @@ enum recording_reader_status recording_reader_next(struct recording_reader *read
     reader->thread = le32toh(reader->thread);
     reader->data = reader->block.data + sizeof reader->thread;
     reader->size = size - sizeof reader->thread;
-    return TAPE_BLOCK;
+    return READ_OK;
 }
 
 void recording_reader_close(struct recording_reader *reader)

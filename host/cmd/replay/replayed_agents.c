@@ -66,7 +66,7 @@ static void add_tallies(const struct replayed_agents *replayed, struct tally *su
             tally_merge(sum, &replayed->threads[number]->tally);
 }
 
-/* A thread ended a batch whenever it showed its tally, so the figures are now as they were then. */
+/* A thread ended a batch whenever it published its tally, so the timeline matches the live one. */
 static void note_time(struct replayed_agents *replayed, int64_t now_us)
 {
     if (!lap_is_due(&replayed->timeline->lap, now_us, replayed->timeline->step_us))

@@ -1,4 +1,4 @@
-/* The agents of a recorded run, who hear its events again and whose output goes nowhere. */
+/* The agents of a recorded run, which are given its events again. Their output is discarded. */
 #pragma once
 
 #include "cmd/replay/file.h"
@@ -18,8 +18,8 @@ struct replayed_agents {
     bool has_started;
 };
 
-/* The batch that `reader` holds. An error gives its offset. */
+/* Plays the batch that `reader` holds. An error gives its offset. */
 bool replayed_agents_play(struct replayed_agents *replayed, const struct recording_reader *reader,
                           struct error *error);
-/* Ends the session, adds up what it saw, and frees the replayed. */
+/* Ends the session, adds up what it saw, and frees the agents. */
 void replayed_agents_finish(struct replayed_agents *replayed, struct observed *observed);

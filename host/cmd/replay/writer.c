@@ -56,7 +56,7 @@ static void take(struct recorder *recorder, uint32_t thread, const struct buffer
     enqueue((struct writer *)recorder, thread, events->data, events->size);
 }
 
-/* By now the adapter has had each message, and so has named the secrets in it. */
+/* Masking waits for the writer's thread, by when the adapter has named each message's secrets. */
 static void mask(struct writer *writer, char *batch, size_t size)
 {
     struct event event = {0};
