@@ -62,8 +62,7 @@ static void take_job(struct workspace *workspace, const unsigned char *changes, 
         const st_value *row =
             value_of_members(arena, &(st_member){"token", value_of_text(arena, "t", 1)}, 1);
         workspace->credentials = value_of_items(arena, (const st_value *[]){row, row, row, row}, 4);
-        settings_add_assignment(&workspace->settings, "run.url=ws://127.0.0.1:9/?a={{token}}",
-                                &error);
+        workspace->run.url = "ws://127.0.0.1:9/?a={{token}}";
         settings_add_assignment(&workspace->settings, "run.chaos=drop,lag", &error);
         if (!load_trees(workspace, workspace->session, &pool, &error) ||
             !job_write(&real, workspace, &endpoint, &pool, &(struct share){2, 1, &(uint32_t){1}},
