@@ -22,8 +22,7 @@ void wire_bytes(struct buffer *out, const void *data, size_t size);
 /* `text` may be NULL. */
 void wire_text(struct buffer *out, const char *text);
 
-/* A reader. Once it `is_broken`, every read gives 0, "" or NULL, so one check at the end will do.
- */
+/* A reader. Once it `is_broken`, each read gives 0, "" or NULL, so one last check will do. */
 struct wire {
     const char *at, *end;
     bool is_broken;

@@ -1,6 +1,5 @@
 /* This process's traffic through the broker: it calls for workers or answers calls, and keeps a
- * link to each peer. Its own thread keeps the links alive, however long a cross-agent check takes.
- */
+ * link to each peer. Its own thread keeps the links alive during a long cross-agent check. */
 #pragma once
 
 #include "app/workspace.h"

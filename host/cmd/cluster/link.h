@@ -1,7 +1,6 @@
 /* A reliable stream of messages over NATS, which may lose a packet and limits its size. Chunks are
  * sent until acknowledged, so each message arrives once, whole and in order. Packets also carry
- * times, which give the offset of the peer's clock. The caller supplies the clock and the socket.
- */
+ * times, which give the offset of the peer's clock. The caller has the clock and the socket. */
 #pragma once
 
 #include "base/wire.h"
