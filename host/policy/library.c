@@ -103,9 +103,7 @@ const char *library_save(struct library *library, const char *name, const st_val
     write_behaviour(&writer, tree);
     json_end_object(&writer);
     buffer_add_char(&text, '\n');
-    struct json_reader reader = {0};
-    entry->json = json_read(&reader, &library->arena, text.data, text.size);
-    json_reader_free(&reader);
+    entry->json = json_parse(&library->arena, text.data, text.size, NULL);
     bool ok = file_replace(entry->path, text.data, text.size, error);
     buffer_free(&text);
     return ok ? entry->path : NULL;

@@ -36,11 +36,9 @@ static bool expect(struct loading *loading, const st_value *json, const char *ke
         return true;
     if (!value_get(json, key))
         return fail(loading->error, "\"%s\" is missing: expected %s", key, expected);
-    struct buffer found = {0};
-    json_value(&(struct json_writer){.out = &found}, NULL, value_get(json, key));
+    const char *found = json_to_text(&loading->tree->arena, value_get(json, key));
     error_set(loading->error, "expected %s, not %.*s", expected,
-              (int)utf8_cut(found.data, found.size, 60), found.data);
-    buffer_free(&found);
+              (int)utf8_cut(found, strlen(found), 60), found);
     return wrong_at(loading, key);
 }
 
@@ -365,10 +363,7 @@ struct tree *tree_parse(const char *name, const char *text, const struct plugin 
                         struct session *session, struct error *error)
 {
     struct tree *tree = must_zalloc(1, sizeof *tree);
-    struct json_reader reader = {0};
-    if (!(tree->json = json_read(&reader, &tree->arena, text, strlen(text))))
-        json_explain(&reader, text, strlen(text), error);
-    json_reader_free(&reader);
+    tree->json = json_parse(&tree->arena, text, strlen(text), error);
     return checked(tree, name, (struct loading){tree, session, game, {0}, error});
 }
 

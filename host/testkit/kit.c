@@ -41,14 +41,13 @@ const char *st_kit_error(st_kit *kit)
     return kit->session ? session_failure(kit->session) : NULL;
 }
 
-static bool noted(st_kit *kit, bool ok)
+static bool record_result(st_kit *kit, bool ok)
 {
     kit->failed |= !ok;
     return ok;
 }
 
-/* An adapter's codec is the one that was loaded before it, or else one in codecs/ beside its file.
- */
+/* An adapter takes the codec that was loaded before it, or else one in codecs/ beside it. */
 static bool give_codec(st_kit *kit, struct plugin *adapter)
 {
     struct arena *arena = &kit->settings.arena;
@@ -62,11 +61,11 @@ static bool give_codec(st_kit *kit, struct plugin *adapter)
     return adapter->codec != NULL;
 }
 
-static bool instance(st_kit *kit, struct plugin *plugin)
+static bool add_plugin(st_kit *kit, struct plugin *plugin)
 {
     if (!plugin || (plugin->is.codec_name && !give_codec(kit, plugin))) {
         plugin_free(plugin);
-        return noted(kit, false);
+        return record_result(kit, false);
     }
     if (plugin->is.kind == ST_CODEC) {
         plugin_free(kit->codec);
@@ -77,7 +76,8 @@ static bool instance(st_kit *kit, struct plugin *plugin)
     if (kit->session ||
         (is_adapter ? kit->adapter != NULL : kit->detector_count + 1 == PLUGIN_LIMIT)) {
         plugin_free(plugin);
-        return noted(kit, fail(&kit->error, "the kit has started, or has no room for this plugin"));
+        return record_result(
+            kit, fail(&kit->error, "the kit has started, or has no room for this plugin"));
     }
     *(is_adapter ? &kit->adapter : &kit->detectors[kit->detector_count++]) = plugin;
     return true;
@@ -85,25 +85,25 @@ static bool instance(st_kit *kit, struct plugin *plugin)
 
 bool st_kit_load(st_kit *kit, const char *path)
 {
-    return instance(kit, plugin_open(path, &kit->error));
+    return add_plugin(kit, plugin_open(path, &kit->error));
 }
 
 bool st_kit_load_script(st_kit *kit, const char *loader_path, const char *path)
 {
     struct plugin *loader = plugin_open(loader_path, &kit->error);
-    return instance(kit, loader ? plugin_open_script(loader, path, NULL, 0, &kit->error) : NULL);
+    return add_plugin(kit, loader ? plugin_open_script(loader, path, NULL, 0, &kit->error) : NULL);
 }
 
 bool st_kit_add(st_kit *kit, const st_plugin *plugin)
 {
-    return instance(kit, plugin_adopt(plugin, "the test", &kit->error));
+    return add_plugin(kit, plugin_adopt(plugin, "the test", &kit->error));
 }
 
 bool st_kit_set(st_kit *kit, const char *assignment)
 {
     if (kit->session)
-        return noted(kit, fail(&kit->error, "options are set before st_kit_start()"));
-    return noted(kit, settings_add_assignment(&kit->settings, assignment, &kit->error));
+        return record_result(kit, fail(&kit->error, "options are set before st_kit_start()"));
+    return record_result(kit, settings_add_assignment(&kit->settings, assignment, &kit->error));
 }
 
 static bool is_for(st_kit *kit, const struct setting *setting, const struct plugin *plugin)
@@ -178,8 +178,8 @@ bool st_kit_start(st_kit *kit, uint32_t agent_count)
                                        .game_flags = ST_GAME_LISTS_PLAYERS,
                                        .on_connect = st_playing};
     if (kit->session)
-        return noted(kit, fail(&kit->error, "the kit has started already"));
-    if ((!kit->adapter && !st_kit_add(kit, &stand_in)) || !noted(kit, configure(kit)))
+        return record_result(kit, fail(&kit->error, "the kit has started already"));
+    if ((!kit->adapter && !st_kit_add(kit, &stand_in)) || !record_result(kit, configure(kit)))
         return false;
     kit->session = session_new(&(struct session_setup){.adapter = kit->adapter,
                                                        .detectors = kit->detectors,
@@ -222,18 +222,10 @@ const char *st_kit_finding(st_kit *kit, size_t index, const char *path)
 {
     struct arena *arena = &kit->settings.arena;
     struct findings_list list = findings_list(kit->findings);
-    struct json_reader reader = {0};
     const char *json = index < list.kept_count ? list.kept[index].json : "";
-    const st_value *field = value_at_path(json_read(&reader, arena, json, strlen(json)), path);
-    json_reader_free(&reader);
+    const st_value *field = value_at_path(json_parse(arena, json, strlen(json), NULL), path);
     findings_list_free(&list);
-    if (!field || value_text(field))
-        return value_text(field);
-    struct buffer text = {0};
-    json_value(&(struct json_writer){.out = &text}, NULL, field);
-    const char *kept = arena_strdup(arena, text.data);
-    buffer_free(&text);
-    return kept;
+    return !field || value_text(field) ? value_text(field) : json_to_text(arena, field);
 }
 
 uint64_t st_kit_checked(st_kit *kit)

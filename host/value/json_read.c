@@ -203,6 +203,16 @@ struct text_place json_explain(const struct json_reader *reader, const char *tex
     return place;
 }
 
+const st_value *json_parse(struct arena *into, const char *text, size_t size, struct error *error)
+{
+    struct json_reader reader = {0};
+    const st_value *value = json_read(&reader, into, text, size);
+    if (!value && error)
+        json_explain(&reader, text, size, error);
+    json_reader_free(&reader);
+    return value;
+}
+
 /* Blanks out comments and trailing commas, which editors allow, and keeps every position. */
 static void blank_out_extras(char *text)
 {

@@ -20,6 +20,8 @@ struct json_reader {
 const st_value *json_read(struct json_reader *reader, struct arena *into, const char *text,
                           size_t size);
 void json_reader_free(struct json_reader *reader);
+/* Reads one text with the usual limits. NULL on failure, with the cause in `error` if given. */
+const st_value *json_parse(struct arena *into, const char *text, size_t size, struct error *error);
 
 struct text_place {
     size_t line, column;

@@ -168,3 +168,10 @@ void json_value(struct json_writer *writer, const char *key, const st_value *val
         json_number(writer, key, value->number);
     }
 }
+
+char *json_to_text(struct arena *arena, const st_value *value)
+{
+    struct buffer text = {0};
+    json_value(&(struct json_writer){.out = &text}, NULL, value);
+    return arena_take(arena, &text);
+}

@@ -29,3 +29,5 @@ void json_bool(struct json_writer *writer, const char *key, bool truth);
 void json_value(struct json_writer *writer, const char *key, const st_value *value);
 /* `json` is already JSON. */
 void json_verbatim(struct json_writer *writer, const char *key, const char *json);
+/* Returns `value` as JSON on one line. */
+char *json_to_text(struct arena *arena, const st_value *value);

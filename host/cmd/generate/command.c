@@ -67,40 +67,39 @@ static const char *request_for(struct job *job)
                   game->state_fields ? game->state_fields : "not known, so test none");
     for (const st_rule *rule = game->rules; rule && rule->name; rule++)
         buffer_printf(&text, "- %s: %s\n", rule->name, or_empty(rule->title));
-    const char *request =
-        arena_printf(&job->model.arena, "%s\nWrite %lld trees about this: %s", text.data,
-                     (long long)job->options.count, job->options.about);
-    buffer_free(&text);
-    return request;
+    buffer_printf(&text, "\nWrite %lld trees about this: %s", (long long)job->options.count,
+                  job->options.about);
+    return arena_take(&job->model.arena, &text);
 }
 
-/* Models put fences and remarks round what they were asked for. */
+/* Finds the JSON in an answer, which may have code fences and remarks around it. */
 static const st_value *json_within(struct arena *arena, const char *answer, struct error *error)
 {
-    const char *allowlist = strstr(answer, "```"),
-               *start = strpbrk(allowlist ? allowlist : answer, "[{");
-    const char *end = start && allowlist ? strstr(start, "```") : NULL;
+    const char *fence = strstr(answer, "```"), *start = strpbrk(fence ? fence : answer, "[{");
+    const char *end = start && fence ? strstr(start, "```") : NULL;
     size_t size = !start ? 0 : end ? (size_t)(end - start) : strlen(start);
     while (size && !strchr("]}", start[size - 1]))
         size--;
-    struct json_reader reader = {0};
-    const st_value *json = json_read(&reader, arena, or_empty(start), size);
-    if (!json)
-        json_explain(&reader, or_empty(start), size, error);
-    json_reader_free(&reader);
+    const st_value *json = json_parse(arena, or_empty(start), size, error);
     return value_get(json, "trees") ? value_get(json, "trees") : json;
 }
 
-static const char *save(struct job *job, const char *name, const struct tree *tree,
-                        struct error *error)
+/* Saves a valid tree to the library, and prints where. */
+static bool save(struct job *job, const st_value *tree, struct error *error)
 {
     struct library library = {.folder = workspace_library(job->workspace)};
-    const char *path = library_open(&library, true, error)
-                           ? library_save(&library, name, tree->json, "llm", NULL, NULL, error)
-                           : NULL;
-    path = path ? arena_strdup(&job->model.arena, path) : NULL;
+    struct console console = console_for(stdout);
+    const char *name = value_text(value_get(tree, "name"));
+    const char *path =
+        library_open(&library, true, error)
+            ? library_save(&library, name ? name : "llm", tree, "llm", NULL, NULL, error)
+            : NULL;
+    if (path)
+        console_line(&console, STYLE_PLAIN, "%s  %s", path,
+                     or_empty(value_text(value_get(tree, "description"))));
+    job->saved += path != NULL;
     library_close(&library);
-    return path;
+    return path != NULL;
 }
 
 /* False only if a file cannot be written. What is wrong with the trees goes to `complaints`. */
@@ -108,7 +107,6 @@ static bool take_trees(struct job *job, const char *answer, struct error *error)
 {
     struct arena *arena = &job->model.arena;
     struct session *session = job->workspace->session;
-    struct console console = console_for(stdout);
     const st_value *json = json_within(arena, answer, error);
     uint64_t count = value_type(json) == ST_ARRAY ? json->size : json != NULL;
     buffer_truncate(&job->complaints, 0);
@@ -120,18 +118,12 @@ static bool take_trees(struct job *job, const char *answer, struct error *error)
             tree_parse(arena_printf(arena, "tree %u", (unsigned)i + 1),
                        value_text(item) ? "0" : or_empty(signal_text_of(arena, item)),
                        session->setup.adapter, session, error);
-        const char *name = value_text(value_get(item, "name"));
-        const char *path = tree ? save(job, name ? name : "llm", tree, error) : NULL;
-        bool is_valid = tree != NULL;
-        tree_free(tree);
-        if (is_valid && !path)
-            return false;
-        if (path)
-            console_line(&console, STYLE_PLAIN, "%s  %s", path,
-                         or_empty(value_text(value_get(item, "description"))));
-        else
+        if (!tree)
             buffer_printf(&job->complaints, "%s\n", error->text);
-        job->saved += path != NULL;
+        bool ok = !tree || save(job, tree->json, error);
+        tree_free(tree);
+        if (!ok)
+            return false;
     }
     return true;
 }

@@ -30,7 +30,6 @@ static const struct provider {
 };
 
 struct call {
-
     struct arena *arena;
     bool done;
     unsigned status;
@@ -95,7 +94,6 @@ bool model_open(struct model *model, const struct model_options *options, const 
                 arena_printf(
                     arena, model->is_anthropic ? "x-api-key: %s" : "Authorization: Bearer %s", key),
                 error)) &&
-
            (!model->is_anthropic ||
             endpoint_add_header(&model->endpoint, arena, "anthropic-version: 2023-06-01", error));
 }
@@ -157,12 +155,10 @@ static void post(struct model *model, struct net_loop *loop, const struct buffer
 
 static const char *text_of(struct model *model, const struct call *call, struct error *error)
 {
-    struct json_reader reader = {0};
-    const st_value *json = json_read(&reader, &model->arena, call->body, call->size),
+    const st_value *json = json_parse(&model->arena, call->body, call->size, NULL),
                    *blocks = value_get(json, "content");
     const char *text = value_text(value_at_path(json, "choices.0.message.content")),
                *complaint = value_text(value_at_path(json, "error.message"));
-    json_reader_free(&reader);
     for (uint64_t i = 0; value_type(blocks) == ST_ARRAY && i < blocks->size; i++)
         if (value_text(value_get(value_at(blocks, i), "text")))
             text = arena_printf(&model->arena, "%s%s", text ? text : "",

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 struct autogen {
-    struct json_reader json;
     struct map last_between;
     int64_t count;
 };
@@ -45,7 +44,7 @@ static bool read_message(struct read_context *context, const st_value *record, s
     struct autogen *log = context->state;
     const st_value *state = value_get(record, "json_state");
     if (value_text(state))
-        state = json_read(&log->json, &context->scratch, state->text, state->size);
+        state = json_parse(&context->scratch, state->text, state->size, NULL);
     const char *receiver = first_text(record, "source_name\0"),
                *sender = first_text(state, "sender\0");
     if (!receiver || !sender)
@@ -86,7 +85,6 @@ static bool read_record(struct read_context *context, const st_value *record, st
 static void finish(struct read_context *context)
 {
     struct autogen *log = context->state;
-    json_reader_free(&log->json);
     map_free(&log->last_between);
 }
 
