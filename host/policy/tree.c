@@ -7,14 +7,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FILE_LIMIT = 1 << 20, NODE_LIMIT = 10000, DEPTH_LIMIT = 64 };
+enum { FILE_LIMIT = 1 << 20, NODE_LIMIT = 10000, DEPTH_LIMIT = 64, PLACE_SHOWN = 300 };
 
-/* On failure, `place` is left at the JSON path of what is wrong. */
 struct loading {
     struct tree *tree;
     struct session *session;
     const struct plugin *game;
-    struct buffer place;
+    const char *place; /* the JSON path of an error, built from its end as the calls return */
     struct error *error;
 };
 
@@ -25,7 +24,7 @@ static bool load_node(struct loading *loading, const st_value *json, struct node
 
 static bool wrong_at(struct loading *loading, const char *key)
 {
-    buffer_printf(&loading->place, ".%.80s", key);
+    loading->place = arena_printf(&loading->tree->arena, ".%.80s%s", key, loading->place);
     return false;
 }
 
@@ -66,15 +65,6 @@ static bool check_keys(struct loading *loading, const st_value *json, const char
     return true;
 }
 
-static bool load_child_at(struct loading *loading, const st_value *json, struct node *child,
-                          uint32_t depth, size_t place_size)
-{
-    if (!load_node(loading, json, child, depth + 1))
-        return false;
-    buffer_truncate(&loading->place, place_size);
-    return true;
-}
-
 static bool load_children(struct loading *loading, const st_value *json, struct node *node,
                           uint32_t depth)
 {
@@ -86,12 +76,9 @@ static bool load_children(struct loading *loading, const st_value *json, struct 
         return fail(loading->error, "the tree has more than the limit of %d nodes", NODE_LIMIT);
     node->child_count = children->size;
     node->children = arena_zalloc(&loading->tree->arena, children->size * sizeof *node);
-    size_t place_size = loading->place.size;
-    for (uint32_t i = 0; i < node->child_count; i++) {
-        buffer_printf(&loading->place, ".children[%u]", i);
-        if (!load_child_at(loading, value_at(children, i), &node->children[i], depth, place_size))
-            return false;
-    }
+    for (uint32_t i = 0; i < node->child_count; i++)
+        if (!load_node(loading, value_at(children, i), &node->children[i], depth + 1))
+            return wrong_at(loading, arena_printf(&loading->tree->arena, "children[%u]", i));
     return true;
 }
 
@@ -103,9 +90,7 @@ static bool load_only_child(struct loading *loading, const st_value *json, struc
         return false;
     node->child_count = 1;
     node->children = arena_zalloc(&loading->tree->arena, sizeof *node);
-    size_t place_size = loading->place.size;
-    buffer_add_text(&loading->place, ".child");
-    return load_child_at(loading, child, node->children, depth, place_size);
+    return load_node(loading, child, node->children, depth + 1) || wrong_at(loading, "child");
 }
 
 static bool load_weights(struct loading *loading, const st_value *json, struct node *node)
@@ -179,22 +164,16 @@ static bool load_params(struct loading *loading, const st_value *json, struct no
         node->params = value_of_members(arena, NULL, 0);
     if (!expect(loading, json, "params", node->params->type == ST_OBJECT, "an object"))
         return false;
-    size_t place_size = loading->place.size;
-    buffer_add_text(&loading->place, ".params");
     const char *names = "";
     for (const st_param *param = node->action->params; param && param->name; param++)
         names = arena_printf(arena, "%s,%s", names, param->name);
-    if (!check_keys(loading, node->params, names,
-                    arena_printf(arena, "%s parameter", node->action->name)))
-        return false;
-    for (const st_param *param = node->action->params; param && param->name; param++)
-        if (!check_param(loading, node->params, param))
-            return false;
-    if (loading->session &&
-        !session_check_params(loading->session, node->action, node->params, loading->error))
-        return false;
-    buffer_truncate(&loading->place, place_size);
-    return true;
+    bool ok = check_keys(loading, node->params, names,
+                         arena_printf(arena, "%s parameter", node->action->name));
+    for (const st_param *param = node->action->params; ok && param && param->name; param++)
+        ok = check_param(loading, node->params, param);
+    if (ok && loading->session)
+        ok = session_check_params(loading->session, node->action, node->params, loading->error);
+    return ok || wrong_at(loading, "params");
 }
 
 static bool check_state_path(struct loading *loading, const char *path)
@@ -333,21 +312,16 @@ static bool load_root(struct loading *loading, const st_value *json)
            load_node(loading, json, &loading->tree->root, 1);
 }
 
-static struct tree *checked(struct tree *tree, const char *path, struct loading loading)
+/* Returns the tree with its nodes loaded. If its JSON is missing or invalid, frees it. */
+static struct tree *checked(const char *path, struct loading loading)
 {
-    struct error *error = loading.error;
-    const st_value *json = tree->json;
+    struct tree *tree = loading.tree;
     tree->path = arena_strdup(&tree->arena, path);
-    bool ok = json != NULL;
-    if (ok && !load_root(&loading, json)) {
-        enum { SHOWN = 300 };
-        size_t skipped = loading.place.size > SHOWN ? loading.place.size - SHOWN : 0;
-        ok = fail_in(error, "%s: $%s%s", path, skipped ? "…" : "",
-                     buffer_text(&loading.place) + skipped);
-    }
-    buffer_free(&loading.place);
-    if (ok)
+    if (tree->json && load_root(&loading, tree->json))
         return tree;
+    size_t size = strlen(loading.place), skipped = size > PLACE_SHOWN ? size - PLACE_SHOWN : 0;
+    if (tree->json)
+        error_prefix(loading.error, "%s: $%s%s", path, skipped ? "…" : "", loading.place + skipped);
     tree_free(tree);
     return NULL;
 }
@@ -356,7 +330,7 @@ struct tree *tree_load(const char *path, struct session *session, struct error *
 {
     struct tree *tree = must_zalloc(1, sizeof *tree);
     tree->json = json_read_file(&tree->arena, path, FILE_LIMIT, error);
-    return checked(tree, path, (struct loading){tree, session, session->setup.adapter, {0}, error});
+    return checked(path, (struct loading){tree, session, session->setup.adapter, "", error});
 }
 
 struct tree *tree_parse(const char *name, const char *text, const struct plugin *game,
@@ -364,7 +338,7 @@ struct tree *tree_parse(const char *name, const char *text, const struct plugin 
 {
     struct tree *tree = must_zalloc(1, sizeof *tree);
     tree->json = json_parse(&tree->arena, text, strlen(text), error);
-    return checked(tree, name, (struct loading){tree, session, game, {0}, error});
+    return checked(name, (struct loading){tree, session, game, "", error});
 }
 
 void tree_free(struct tree *tree)
