@@ -10,7 +10,7 @@ static double weight_of(const st_action *action)
     return action->weight > 0 ? action->weight : 1;
 }
 
-/* Half go by the adapter's weights, and half give rare actions their turn. */
+/* Half of the actions are drawn by the adapter's weights, and half evenly, so rare ones occur. */
 static struct phrase random_phrase(const struct tree_pool *pool, struct random *random)
 {
     size_t count = pool->free_action_count, action = random_below(random, count);
@@ -25,7 +25,7 @@ static struct phrase random_phrase(const struct tree_pool *pool, struct random *
     return phrase;
 }
 
-static struct recipe *promising(struct corpus *corpus, struct random *random)
+static struct recipe *draw_kept(struct corpus *corpus, struct random *random)
 {
     struct recipe *chosen = corpus->recipes;
     double total = 0;
@@ -33,7 +33,7 @@ static struct recipe *promising(struct corpus *corpus, struct random *random)
          recipe++)
         chosen =
             random_share(random) * (total += recipe->promise) < recipe->promise ? recipe : chosen;
-    /* A recipe that is often tried makes room for the others. */
+    /* Each draw lowers a tree's weight, so that the others get drawn too. */
     chosen->promise *= 0.8F;
     return chosen;
 }
@@ -47,8 +47,8 @@ static struct recipe next_recipe(struct corpus *corpus, const struct tree_pool *
             recipe.phrases[recipe.count++] = random_phrase(pool, random);
         return recipe;
     }
-    recipe = *promising(corpus, random);
-    const struct recipe *other = promising(corpus, random);
+    recipe = *draw_kept(corpus, random);
+    const struct recipe *other = draw_kept(corpus, random);
     for (uint64_t left = 1 + random_below(random, 2); left > 0; left--) {
         struct phrase *at = &recipe.phrases[random_below(random, recipe.count)];
         uint64_t change = random_below(random, 4);
@@ -73,101 +73,56 @@ static void keep(struct corpus *corpus, struct recipe recipe, uint32_t discoveri
     place->promise = (float)discoveries;
 }
 
-static void begin_node(struct json_writer *writer, const char *key, const char *type)
+/* Formats for the nodes of a tree. "]}" closes a PARENT. */
+#define PARENT(type) "{\"type\":\"" type "\",\"children\":["
+#define ACTION "{\"type\":\"action\",\"name\":%s}"
+#define WAIT "{\"type\":\"wait\",\"ticks\":%d}"
+#define ANY_OF PARENT("random_selector") "%s]}"
+
+static const char *quoted_name(struct arena *arena, const struct tree_pool *pool, size_t action)
 {
-    json_begin_object(writer, key);
-    json_text(writer, "type", type);
+    return json_to_text(arena, value_of_string(arena, pool->free_actions[action]->name));
 }
 
-static void write_leaf(struct json_writer *writer, const char *type, const char *key,
-                       const char *action)
+/* Returns a node for each free action that has all of `flags`, with commas between. */
+static const char *action_nodes(struct arena *arena, const struct tree_pool *pool, uint64_t flags)
 {
-    begin_node(writer, NULL, type);
-    json_text(writer, key, action);
-    json_end_object(writer);
-}
-
-static void end_children(struct json_writer *writer)
-{
-    json_end_array(writer);
-    json_end_object(writer);
-}
-
-static void begin_parent(struct json_writer *writer, const char *key, const char *type)
-{
-    begin_node(writer, key, type);
-    json_begin_array(writer, "children");
-}
-
-/* The wait lets the reply come, so that the next action is chosen on what is then true. */
-static void end_with_wait(struct json_writer *writer, int ticks)
-{
-    begin_node(writer, NULL, "wait");
-    json_int(writer, "ticks", ticks);
-    json_end_object(writer);
-    end_children(writer);
-}
-
-/* Where none of its own actions is on offer, the tree does any other. */
-static void write_way_out(struct json_writer *writer, const struct tree_pool *pool)
-{
-    begin_parent(writer, NULL, "sequence");
-    begin_parent(writer, NULL, "random_selector");
+    struct buffer nodes = {0};
     for (size_t i = 0; i < pool->free_action_count; i++)
-        write_leaf(writer, "action", "name", pool->free_actions[i]->name);
-    end_children(writer);
-    end_with_wait(writer, 1);
-}
-
-/* A match stalls if the player whose turn it is has a tree without the move. */
-static void write_timely(struct json_writer *writer, const struct tree_pool *pool)
-{
-    size_t written = 0;
-    for (size_t i = 0; i < pool->free_action_count; i++) {
-        if (!(pool->free_actions[i]->flags & ST_ACTION_TIMELY))
-            continue;
-        if (!written++) {
-            begin_parent(writer, NULL, "selector");
-            begin_parent(writer, NULL, "random_selector");
-        }
-        write_leaf(writer, "action", "name", pool->free_actions[i]->name);
-    }
-    if (written) {
-        end_children(writer);
-        end_with_wait(writer, 0);
-    }
+        if ((pool->free_actions[i]->flags & flags) == flags)
+            buffer_printf(&nodes, "%s" ACTION, nodes.size ? "," : "", quoted_name(arena, pool, i));
+    return arena_take(arena, &nodes);
 }
 
 static void write_tree(struct buffer *out, const struct recipe *recipe,
                        const struct tree_pool *pool)
 {
-    struct json_writer writer = {.out = out};
-    begin_node(&writer, NULL, "sequence");
-    json_int(&writer, "format", TREE_FORMAT);
-    json_text(&writer, "origin", "generated");
-    json_begin_array(&writer, "children");
-    write_timely(&writer, pool);
-    for (const struct phrase *phrase = recipe->phrases; phrase < recipe->phrases + recipe->count;
-         phrase++) {
-        begin_node(&writer, NULL, "repeat");
-        json_int(&writer, "count", phrase->times);
-        begin_parent(&writer, "child", "sequence");
-        write_leaf(&writer, "action", "name", pool->free_actions[phrase->action]->name);
-        end_with_wait(&writer, phrase->wait);
-        json_end_object(&writer);
+    struct arena arena = {0};
+    const struct phrase *end = recipe->phrases + recipe->count;
+    buffer_printf(out,
+                  "{\"type\":\"sequence\",\"format\":%d,\"origin\":\"generated\",\"children\":[",
+                  TREE_FORMAT);
+    /* Every tree has the timely actions, or a match would stall on a player that lacks its move. */
+    const char *timely = action_nodes(&arena, pool, ST_ACTION_TIMELY);
+    if (*timely)
+        buffer_printf(out, PARENT("selector") ANY_OF "," WAIT "]},", timely, 0);
+    /* Each wait lets the reply come, so that the next action is chosen on the new state. */
+    for (const struct phrase *step = recipe->phrases; step < end; step++) {
+        buffer_printf(out, "{\"type\":\"repeat\",\"count\":%d,\"child\":", step->times);
+        buffer_printf(out, PARENT("sequence") ACTION "," WAIT "]}},",
+                      quoted_name(&arena, pool, step->action), step->wait);
     }
-    begin_node(&writer, NULL, "selector");
-    json_text(&writer, "name", TREE_WAY_OUT);
-    json_begin_array(&writer, "children");
-    for (const struct phrase *phrase = recipe->phrases; phrase < recipe->phrases + recipe->count;
-         phrase++)
-        write_leaf(&writer, "condition", "offered", pool->free_actions[phrase->action]->name);
-    write_way_out(&writer, pool);
-    end_children(&writer);
-    end_children(&writer);
+    /* Where none of its own actions is on offer, the tree does any other. */
+    buffer_printf(out, "{\"type\":\"selector\",\"name\":\"%s\",\"children\":[", TREE_WAY_OUT);
+    for (const struct phrase *step = recipe->phrases; step < end; step++)
+        buffer_printf(out, "{\"type\":\"condition\",\"offered\":%s},",
+                      quoted_name(&arena, pool, step->action));
+    buffer_printf(out, PARENT("sequence") ANY_OF "," WAIT "]}]}]}", action_nodes(&arena, pool, 0),
+                  1);
+    arena_free(&arena);
 }
 
-static void remember(struct agent *agent, const struct recipe *recipe)
+static void log_tree(struct agent *agent, const struct recipe *recipe)
 {
     struct buffer text = {0};
     for (const struct phrase *phrase = recipe->phrases; phrase < recipe->phrases + recipe->count;
@@ -209,7 +164,7 @@ void explorer_tick(struct explorer *explorer, struct corpus *corpus, const struc
     explorer->recipe = next_recipe(corpus, pool, &cursor->random);
     explorer->ticks_left = SHORTEST_TURN + (uint32_t)random_below(&cursor->random, TURN_SPREAD);
     write_tree(&json, &explorer->recipe, pool);
-    remember(agent, &explorer->recipe);
+    log_tree(agent, &explorer->recipe);
 
     tree_free(explorer->tree);
     explorer->tree = tree_parse("generated", json.data, thread->session->setup.adapter, NULL,
