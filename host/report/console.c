@@ -28,21 +28,15 @@ void console_add_cut(struct console *console, enum style style, const char *text
     buffer_add_text(&console->line, styled ? "\033[0m" : "");
 }
 
-static void add_formatted(struct console *console, enum style style, const char *format,
-                          va_list args)
-{
-    struct buffer text = {0};
-    buffer_vprintf(&text, format, args);
-    console_add_cut(console, style, text.data, text.size, text.size);
-    buffer_free(&text);
-}
-
 void console_add(struct console *console, enum style style, const char *format, ...)
 {
+    struct buffer text = {0};
     va_list args;
     va_start(args, format);
-    add_formatted(console, style, format, args);
+    buffer_vprintf(&text, format, args);
     va_end(args);
+    console_add_cut(console, style, text.data, text.size, text.size);
+    buffer_free(&text);
 }
 
 void console_end_line(struct console *console)
@@ -53,15 +47,6 @@ void console_end_line(struct console *console)
     terminal_wipe();
     fprintf(console->stream, "%s\n", buffer_text(line));
     buffer_free(line);
-}
-
-void console_line(struct console *console, enum style style, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_formatted(console, style, format, args);
-    va_end(args);
-    console_end_line(console);
 }
 
 struct count_text count_text(uint64_t count)

@@ -1,4 +1,4 @@
-/* Text for a terminal. Whatever is printed through this stays text. */
+/* Text for a terminal. Control characters in it are escaped. */
 #pragma once
 
 #include "base/buffer.h"
@@ -21,8 +21,7 @@ PRINTF_LIKE(3) void console_add(struct console *console, enum style style, const
 void console_add_cut(struct console *console, enum style style, const char *text, size_t size,
                      size_t limit);
 void console_end_line(struct console *console);
-PRINTF_LIKE(3)
-void console_line(struct console *console, enum style style, const char *format, ...);
+#define console_line(console, ...) (console_add(console, __VA_ARGS__), console_end_line(console))
 
 struct count_text {
     char text[32];

@@ -9,49 +9,47 @@
 enum { LAG_PERCENT = 10, IDLE_TICKS = 10 };
 enum { EARLY_PERCENT = 10 }; /* of the duration */
 
-static void doubt_who_played(struct run_outcome *outcome)
+static void doubt_who_played(struct run_outcome *outcome, struct verdict *verdict)
 {
     const struct observed *seen = &outcome->observed;
     const struct tally_counts *count = &seen->tally.count;
     const char *game = outcome->session->run.game;
     if (*seen->notes.lost.text)
-        verdict_doubt(&outcome->verdict, "%s", seen->notes.lost.text);
+        verdict_doubt(verdict, "%s", seen->notes.lost.text);
     if (count->lacked_resources)
         verdict_doubt(
-            &outcome->verdict,
+            verdict,
             "%" PRIu64 " agent%s could not connect because %s; that is swarmtest's problem, "
             "not the server's",
             count->lacked_resources, plural(count->lacked_resources), seen->notes.shortage.text);
     if (*seen->server.failure.text)
-        verdict_doubt(&outcome->verdict, "%s", seen->server.failure.text);
+        verdict_doubt(verdict, "%s", seen->server.failure.text);
     if (*seen->server.failure.text && !count->dialled)
         return;
     if (!count->opened && (*seen->notes.first_failure.text || !count->lacked_resources))
-        verdict_doubt(&outcome->verdict, "no agent connected: %s",
+        verdict_doubt(verdict, "no agent connected: %s",
                       *seen->notes.first_failure.text ? seen->notes.first_failure.text
                       : *seen->notes.stuck_at.text ? "the login never got as far as the WebSocket"
                                                    : "the run ended before any handshake did");
     else if (count->opened && !count->played)
         verdict_doubt(
-            &outcome->verdict,
+            verdict,
             "no agent got to play: the WebSocket opened, but the %s login never completed "
             "(the game was chosen by %s)",
             game, outcome->intent.game_origin);
     else if (count->stuck_in_login)
-        verdict_doubt(&outcome->verdict,
-                      "%" PRIu64 " agent%s timed out waiting for the %s login to complete",
+        verdict_doubt(verdict, "%" PRIu64 " agent%s timed out waiting for the %s login to complete",
                       count->stuck_in_login, plural(count->stuck_in_login), game);
     else if (count->played && 2 * count->played < count->dialled && seen->early_end != END_STOPPED)
-        verdict_doubt(&outcome->verdict,
-                      "only %" PRIu64 " of the %" PRIu64 " agents that tried got to play",
+        verdict_doubt(verdict, "only %" PRIu64 " of the %" PRIu64 " agents that tried got to play",
                       count->played, count->dialled);
     else
         return;
     if (*seen->notes.stuck_at.text)
-        verdict_doubt(&outcome->verdict, "%s", seen->notes.stuck_at.text);
+        verdict_doubt(verdict, "%s", seen->notes.stuck_at.text);
 }
 
-/* WebSocket libraries answer pings by themselves, so such a server has probably frozen. */
+/* Whether the server fell silent early and answered no ping, as a frozen one does. */
 static bool only_greeted(const struct run_outcome *outcome)
 {
     const struct tally *tally = &outcome->observed.tally;
@@ -60,7 +58,7 @@ static bool only_greeted(const struct run_outcome *outcome)
            tally->last_heard_us < outcome->observed.elapsed_us / 2;
 }
 
-/* Those that are ignored come last, and make up for nothing that went unobserved. */
+/* Whether there is a finding that is not ignored. Ignored groups are sorted last. */
 static bool found_anything(const struct run_outcome *outcome)
 {
     return outcome->findings.group_count && !outcome->findings.groups[0].ignored_because;
@@ -84,74 +82,71 @@ void outcome_doubt_dropped_signals(struct run_outcome *outcome)
                       plural(dropped));
 }
 
-static void doubt_what_was_seen(struct run_outcome *outcome)
+static void doubt_what_was_seen(struct run_outcome *outcome, struct verdict *verdict)
 {
     const struct tally_counts *count = &outcome->observed.tally.count;
     outcome_doubt_dropped_signals(outcome);
     if (count->played && outcome->session->run.game_flags & ST_GAME_SIGNAL_FEED && !count->signals)
-        verdict_doubt(&outcome->verdict,
+        verdict_doubt(verdict,
                       "no signal was heard in %" PRIu64
                       " message%s; [signals] in the INI file maps other field names",
                       count->received, plural(count->received));
     else if (count->played && !count->received && !count->pongs)
-        verdict_doubt(&outcome->verdict,
-                      "nothing was observed: the server sent no message and no pong");
+        verdict_doubt(verdict, "nothing was observed: the server sent no message and no pong");
     else if (count->played && only_greeted(outcome))
-        verdict_doubt(&outcome->verdict,
-                      "the server answered no ping, and sent nothing after the first %s",
+        verdict_doubt(verdict, "the server answered no ping, and sent nothing after the first %s",
                       time_text(outcome->observed.tally.last_heard_us).text);
     else if (count->played && outcome->observed.early_end == END_NOBODY_LEFT &&
              !found_anything(outcome) && !count->actions && !count->pongs && !count->signals)
-        verdict_doubt(&outcome->verdict, "every connection ended before any action or ping");
+        verdict_doubt(verdict, "every connection ended before any action or ping");
     else if (outcome->observed.early_end == END_NOBODY_LEFT && count->played &&
              count->closed_by_server && !found_anything(outcome) &&
              !(outcome->session->run.game_flags & ST_GAME_SIGNAL_FEED) &&
              outcome->observed.elapsed_us * 100 < outcome->intent.duration_us * EARLY_PERCENT)
-        verdict_doubt(&outcome->verdict, "the server had sent every agent away after only %s",
+        verdict_doubt(verdict, "the server had sent every agent away after only %s",
                       time_text(outcome->observed.elapsed_us).text);
     else if (count->trees_generated && !count->actions && count->ticks > IDLE_TICKS * count->played)
-        verdict_doubt(&outcome->verdict, "nothing was played: no action was ever on offer, with a "
-                                         "value for each parameter; see --trace");
+        verdict_doubt(verdict, "nothing was played: no action was ever on offer, with a "
+                               "value for each parameter; see --trace");
     else if (count->answers_owed && !count->answers)
-        verdict_doubt(&outcome->verdict,
+        verdict_doubt(verdict,
                       "no action was answered, of %" PRIu64 " that the adapter says get a reply",
                       count->answers_owed);
     else if (count->played && !outcome_judged_anything(outcome))
-        verdict_doubt(&outcome->verdict, "nothing was judged: no detector checked anything");
+        verdict_doubt(verdict, "nothing was judged: no detector checked anything");
 }
 
-static void doubt_our_pace(struct run_outcome *outcome)
+static void doubt_our_pace(struct run_outcome *outcome, struct verdict *verdict)
 {
     const struct tally *tally = &outcome->observed.tally;
     uint64_t due = tally->count.ticks + tally->count.ticks_missed;
     bool too_much = tally->longest_stall_us >= outcome->intent.max_stall_us ||
                     tally->stalled_us * 100 > outcome->observed.elapsed_us * LAG_PERCENT;
     if (tally->stalls)
-        (too_much ? verdict_doubt : verdict_note)(
-            &outcome->verdict,
-            "swarmtest itself stalled for %s (%" PRIu64 " time%s, at most %s); that is our "
-            "problem, not the server's, so timings from then were not judged",
-            time_text(tally->stalled_us).text, tally->stalls, plural(tally->stalls),
-            time_text(tally->longest_stall_us).text);
+        verdict_add(verdict, too_much ? &verdict->doubts : &verdict->notes,
+                    "swarmtest itself stalled for %s (%" PRIu64 " time%s, at most %s); that is our "
+                    "problem, not the server's, so timings from then were not judged",
+                    time_text(tally->stalled_us).text, tally->stalls, plural(tally->stalls),
+                    time_text(tally->longest_stall_us).text);
     if (!too_much && tally->behind_us * 100 > outcome->observed.elapsed_us * LAG_PERCENT)
         verdict_doubt(
-            &outcome->verdict,
+            verdict,
             "swarmtest could not keep up: for %s, messages came faster than it and its plugins "
             "read them, so timings from then were not judged; use fewer agents or more --threads",
             time_text(tally->behind_us).text);
     if (tally->count.ticks_missed * 100 > due * LAG_PERCENT)
-        verdict_doubt(&outcome->verdict,
+        verdict_doubt(verdict,
                       "swarmtest could not keep up: it achieved %.0f ticks a second of an intended "
                       "%.0f; use fewer agents, a longer --tick or more --threads",
                       outcome_tick_rate(outcome, false), outcome_tick_rate(outcome, true));
     if (tally->count.closed_after_stall)
-        verdict_doubt(&outcome->verdict,
+        verdict_doubt(verdict,
                       "%" PRIu64
                       " connection%s ended just after swarmtest stalled, which may be our doing",
                       tally->count.closed_after_stall, plural(tally->count.closed_after_stall));
 }
 
-/* Generated trees act whenever they can. The game may be stuck, or only over. */
+/* Whether generated trees, which act whenever they can, were idle for the second half. */
 static bool play_stopped(const struct run_outcome *outcome)
 {
     const struct tally *tally = &outcome->observed.tally;
@@ -160,7 +155,7 @@ static bool play_stopped(const struct run_outcome *outcome)
            tally->last_acted_us < outcome->observed.elapsed_us / 2;
 }
 
-static void add_notes(struct run_outcome *outcome)
+static void add_notes(struct run_outcome *outcome, struct verdict *verdict)
 {
     const struct observed *seen = &outcome->observed;
     const struct tally_counts *count = &seen->tally.count;
@@ -168,37 +163,37 @@ static void add_notes(struct run_outcome *outcome)
     if (!count->played)
         return;
     if (seen->early_end != END_ON_TIME)
-        verdict_note(&outcome->verdict, "the run ended after %s of %s, %s",
-                     time_text(seen->elapsed_us).text, time_text(outcome->intent.duration_us).text,
+        verdict_note(verdict, "the run ended after %s of %s, %s", time_text(seen->elapsed_us).text,
+                     time_text(outcome->intent.duration_us).text,
                      seen->early_end == END_STOPPED ? "when it was stopped" : "with no agent left");
     if (count->played < requested)
-        verdict_note(&outcome->verdict, "%" PRIu64 " of %u agents never got to play",
+        verdict_note(verdict, "%" PRIu64 " of %u agents never got to play",
                      requested - count->played, requested);
     if (count->closed_by_server)
-        verdict_note(&outcome->verdict, "the server ended %" PRIu64 " of %" PRIu64 " connections",
+        verdict_note(verdict, "the server ended %" PRIu64 " of %" PRIu64 " connections",
                      count->closed_by_server, count->opened);
     if (!outcome->intent.tree_count && !count->trees_generated && !count->signals)
         verdict_note(
-            &outcome->verdict,
+            verdict,
             "no tree ran, so only connections and pings were checked; give --tree to play");
     else if (outcome->intent.tree_count && !count->actions)
-        verdict_note(&outcome->verdict, "the trees performed no action");
+        verdict_note(verdict, "the trees performed no action");
     if (play_stopped(outcome))
-        verdict_note(&outcome->verdict,
+        verdict_note(verdict,
                      "no agent did an action after the first %s, so the game is stuck or over; "
                      "see --trace",
                      time_text(seen->tally.last_acted_us).text);
     if (outcome->intent.chaos && !*seen->notes.lost.text && !seen->coverage.misbehaviours.count)
-        verdict_note(&outcome->verdict, "chaos was asked for, but no agent got to misbehave");
+        verdict_note(verdict, "chaos was asked for, but no agent got to misbehave");
     if (seen->checks_skipped)
-        verdict_note(&outcome->verdict,
+        verdict_note(verdict,
                      "%u cross-agent check%s skipped, since a worker was late with its samples",
                      seen->checks_skipped, seen->checks_skipped == 1 ? " was" : "s were");
     if (seen->server.deaths)
-        verdict_note(&outcome->verdict, "the server died %u time%s; its output is in server.log",
+        verdict_note(verdict, "the server died %u time%s; its output is in server.log",
                      seen->server.deaths, plural(seen->server.deaths));
     if (count->pings && !count->pongs)
-        verdict_note(&outcome->verdict, "no ping was answered, so latency is unknown");
+        verdict_note(verdict, "no ping was answered, so latency is unknown");
 }
 
 void outcome_judge(struct run_outcome *outcome, const char *failure)
@@ -210,10 +205,10 @@ void outcome_judge(struct run_outcome *outcome, const char *failure)
     criteria_judge_findings(outcome->intent.criteria, &outcome->findings,
                             tally->count.opened || failure, &outcome->verdict);
     if (!failure) {
-        doubt_who_played(outcome);
-        doubt_what_was_seen(outcome);
-        doubt_our_pace(outcome);
-        add_notes(outcome);
+        doubt_who_played(outcome, &outcome->verdict);
+        doubt_what_was_seen(outcome, &outcome->verdict);
+        doubt_our_pace(outcome, &outcome->verdict);
+        add_notes(outcome, &outcome->verdict);
     }
     outcome->threshold_count = criteria_judge_thresholds(outcome->intent.criteria, tally,
                                                          !*outcome->observed.notes.lost.text,

@@ -1,8 +1,6 @@
 #include "report/verdict.h"
 
-#include "base/memory.h"
-
-#include <stdlib.h>
+#include "base/text.h"
 
 enum { REMARK_LIMIT = 1200 };
 
@@ -12,43 +10,17 @@ const char *verdict_name(enum exit_code code)
     return names[code];
 }
 
-static void add(struct verdict *verdict, struct remarks *remarks, const char *text)
-{
-    APPEND(remarks->all, remarks->count) =
-        finding_clean_text(&verdict->arena, verdict->secrets, text, REMARK_LIMIT);
-}
-
-static void add_formatted(struct verdict *verdict, struct remarks *remarks, const char *format,
-                          va_list args)
+void verdict_add(struct verdict *verdict, struct remarks *list, const char *format, ...)
 {
     struct buffer text = {0};
+    va_list args;
+    va_start(args, format);
     buffer_vprintf(&text, format, args);
-    add(verdict, remarks, text.data);
+    va_end(args);
+    const char *clean =
+        finding_clean_text(&verdict->arena, verdict->secrets, text.data, REMARK_LIMIT);
+    ARENA_APPEND(&verdict->arena, list->all, list->count) = clean;
     buffer_free(&text);
-}
-
-void verdict_fault(struct verdict *verdict, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_formatted(verdict, &verdict->faults, format, args);
-    va_end(args);
-}
-
-void verdict_doubt(struct verdict *verdict, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_formatted(verdict, &verdict->doubts, format, args);
-    va_end(args);
-}
-
-void verdict_note(struct verdict *verdict, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    add_formatted(verdict, &verdict->notes, format, args);
-    va_end(args);
 }
 
 void verdict_settle(struct verdict *verdict, const char *failure)
@@ -59,13 +31,13 @@ void verdict_settle(struct verdict *verdict, const char *failure)
                     : verdict->doubts.count ? EXIT_INCONCLUSIVE
                                             : EXIT_PASS;
     if (failure)
-        add(verdict, reasons, failure);
+        verdict_add(verdict, reasons, "%s", failure);
     if (verdict->code == EXIT_PASS)
-        add(verdict, reasons, verdict->pass_reason);
+        verdict_add(verdict, reasons, "%s", or_empty(verdict->pass_reason));
     for (size_t i = 0; i < verdict->faults.count; i++)
-        add(verdict, reasons, verdict->faults.all[i]);
+        verdict_add(verdict, reasons, "%s", verdict->faults.all[i]);
     for (size_t i = 0; i < verdict->doubts.count; i++)
-        add(verdict, reasons, verdict->doubts.all[i]);
+        verdict_add(verdict, reasons, "%s", verdict->doubts.all[i]);
 }
 
 void verdict_explain_doubts(const struct verdict *verdict)
@@ -76,9 +48,5 @@ void verdict_explain_doubts(const struct verdict *verdict)
 
 void verdict_free(struct verdict *verdict)
 {
-    free(verdict->faults.all);
-    free(verdict->doubts.all);
-    free(verdict->reasons.all);
-    free(verdict->notes.all);
     arena_free(&verdict->arena);
 }

@@ -19,12 +19,15 @@ struct verdict {
     struct arena arena;
 };
 
-PRINTF_LIKE(2) void verdict_fault(struct verdict *verdict, const char *format, ...);
-PRINTF_LIKE(2) void verdict_doubt(struct verdict *verdict, const char *format, ...);
-PRINTF_LIKE(2) void verdict_note(struct verdict *verdict, const char *format, ...);
-/* Sets `code` and `reasons`. `failure` is our own, or NULL. */
+/* Adds a remark, with secrets masked, to one of the verdict's lists. */
+PRINTF_LIKE(3)
+void verdict_add(struct verdict *verdict, struct remarks *list, const char *format, ...);
+#define verdict_fault(verdict, ...) verdict_add(verdict, &(verdict)->faults, __VA_ARGS__)
+#define verdict_doubt(verdict, ...) verdict_add(verdict, &(verdict)->doubts, __VA_ARGS__)
+#define verdict_note(verdict, ...) verdict_add(verdict, &(verdict)->notes, __VA_ARGS__)
+/* Sets `code` and `reasons`. `failure` is an error of swarmtest or a plugin, or NULL. */
 void verdict_settle(struct verdict *verdict, const char *failure);
-/* Whoever reads only the errors still learns why nothing was found out. */
+/* Prints the reasons for an inconclusive verdict on standard error. */
 void verdict_explain_doubts(const struct verdict *verdict);
 void verdict_free(struct verdict *verdict);
 const char *verdict_name(enum exit_code code);
