@@ -82,7 +82,7 @@ bool input_more(struct input *input, struct buffer *text)
                                        input->raw.size - mark, text);
         buffer_remove(&input->raw, 0, mark + used);
     }
-    /* Lines that end in CR alone. One that comes last may yet get its LF. */
+    /* In text with no LF, each CR ends a line; except the last byte, as an LF may follow it. */
     if (text->size > before && !memchr(text->data + before, '\n', text->size - before))
         for (char *at = text->data + before; at + 1 < text->data + text->size; at++)
             *at = (char)(*at == '\r' ? '\n' : *at);

@@ -68,11 +68,9 @@ static bool read_value(struct log *log, const st_value *value, uint64_t line, st
     if (log->reader && !log->context.state)
         log->context.state = must_zalloc(1, log->reader->state_size);
     const struct reader *reader = log->reader ? log->reader : &signals_reader;
-    if (value->type == ST_ARRAY)
-        return read_list(log, reader, value, line, error);
-    ST_EACH (key, reader->lists)
-        if (value_type(value_get(value, key)) == ST_ARRAY)
-            return read_list(log, reader, value_get(value, key), line, error);
+    const st_value *list = value->type == ST_ARRAY ? value : first_array(value, reader->lists);
+    if (list)
+        return read_list(log, reader, list, line, error);
     log->records++;
     return reader->read(&log->context, value, error) || skip_bad_record(log, line, error);
 }

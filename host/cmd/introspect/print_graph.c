@@ -6,76 +6,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-struct dialect {
-    const char *head, *tail;
-    void (*print_label)(const char *text);
-    const char *node_open, *node_close;
-    void (*print_edge)(const struct dialect *dialect, int64_t from, int64_t to,
-                       const st_edge *edge);
-};
-
-static void print_name(const struct dialect *dialect, const char *name)
-{
-    struct buffer printable = {0};
-    text_add_printable(&printable, name, strlen(name));
-    dialect->print_label(buffer_text(&printable));
-    buffer_free(&printable);
-}
-
-static void print_edge_label(const struct dialect *dialect, const st_edge *edge)
-{
-    print_name(dialect, edge->type);
-    printf(" (%u%s)", edge->count, edge->inferred ? ", inferred" : "");
-}
-
-static void print_graph(const struct dialect *dialect, const st_graph *graph)
-{
-    struct map ids = {0};
-    fputs(dialect->head, stdout);
-    for (int64_t id = 0; id < (int64_t)graph->node_count; id++) {
-        map_put(&ids, hash_text(0, graph->nodes[id]), id);
-        printf("  n%" PRId64 "%s", id, dialect->node_open);
-        print_name(dialect, graph->nodes[id]);
-        puts(dialect->node_close);
-    }
-    for (const st_edge *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++)
-        dialect->print_edge(dialect, *map_find(&ids, hash_text(0, edge->from)),
-                            *map_find(&ids, hash_text(0, edge->to)), edge);
-    fputs(dialect->tail, stdout);
-    map_free(&ids);
-}
-
-static void print_dot_label(const char *text)
-{
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\')
-            putchar('\\');
-        if (*text == '&')
-            fputs("&amp;", stdout);
-        else
-            putchar(*text);
-    }
-}
-
-static void print_dot_edge(const struct dialect *dialect, int64_t from, int64_t to,
-                           const st_edge *edge)
-{
-    printf("  n%" PRId64 " -> n%" PRId64 " [label=\"", from, to);
-    print_edge_label(dialect, edge);
-    puts(edge->inferred ? "\", style=dashed];" : "\"];");
-}
-
-void print_dot(const struct introspection *found)
-{
-    static const struct dialect dot = {"digraph signals {\n  rankdir=LR;\n",
-                                       "}\n",
-                                       print_dot_label,
-                                       " [label=\"",
-                                       "\"];",
-                                       print_dot_edge};
-    print_graph(&dot, found->is.graph);
-}
-
 /* Even in quotes, Mermaid acts on Markdown, HTML, "fa:fa-" and "direction LR". */
 static bool is_plain_to_mermaid(const char *text, const char *at)
 {
@@ -87,23 +17,59 @@ static bool is_plain_to_mermaid(const char *text, const char *at)
            !(before >= word && text_starts_with(at - word, "direction "));
 }
 
-static void print_mermaid_label(const char *text)
+static void print_label(const char *name, bool is_dot)
 {
-    for (const char *at = text; *at; at++)
-        printf(is_plain_to_mermaid(text, at) ? "%c" : "#%d;", *at);
+    struct buffer printable = {0};
+    text_add_printable(&printable, name, strlen(name));
+    for (const char *at = buffer_text(&printable); *at; at++) {
+        if (!is_dot)
+            printf(is_plain_to_mermaid(printable.data, at) ? "%c" : "#%d;", *at);
+        else if (*at == '&')
+            fputs("&amp;", stdout);
+        else
+            printf(*at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    }
+    buffer_free(&printable);
 }
 
-static void print_mermaid_edge(const struct dialect *dialect, int64_t from, int64_t to,
-                               const st_edge *edge)
+static void print_edge(const st_edge *edge, int64_t from, int64_t to, bool is_dot)
 {
-    printf("  n%" PRId64 " %s|\"", from, edge->inferred ? "-.->" : "-->");
-    print_edge_label(dialect, edge);
-    printf("\"| n%" PRId64 "\n", to);
+    if (is_dot)
+        printf("  n%" PRId64 " -> n%" PRId64 " [label=\"", from, to);
+    else
+        printf("  n%" PRId64 " %s|\"", from, edge->inferred ? "-.->" : "-->");
+    print_label(edge->type, is_dot);
+    printf(" (%u%s)\"", edge->count, edge->inferred ? ", inferred" : "");
+    if (is_dot)
+        puts(edge->inferred ? ", style=dashed];" : "];");
+    else
+        printf("| n%" PRId64 "\n", to);
+}
+
+static void print_graph(const st_graph *graph, bool is_dot)
+{
+    struct map ids = {0};
+    for (int64_t id = 0; id < (int64_t)graph->node_count; id++) {
+        map_put(&ids, hash_text(0, graph->nodes[id]), id);
+        printf("  n%" PRId64 "%s\"", id, is_dot ? " [label=" : "[");
+        print_label(graph->nodes[id], is_dot);
+        puts(is_dot ? "\"];" : "\"]");
+    }
+    for (const st_edge *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++)
+        print_edge(edge, map_get(&ids, hash_text(0, edge->from)),
+                   map_get(&ids, hash_text(0, edge->to)), is_dot);
+    map_free(&ids);
+}
+
+void print_dot(const struct introspection *found)
+{
+    puts("digraph signals {\n  rankdir=LR;");
+    print_graph(found->is.graph, true);
+    puts("}");
 }
 
 void print_mermaid(const struct introspection *found)
 {
-    static const struct dialect mermaid = {"flowchart LR\n",  "", print_mermaid_label, "[\"", "\"]",
-                                           print_mermaid_edge};
-    print_graph(&mermaid, found->is.graph);
+    puts("flowchart LR");
+    print_graph(found->is.graph, false);
 }

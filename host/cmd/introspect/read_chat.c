@@ -30,10 +30,8 @@ static bool recognises(const st_value *record)
 {
     const st_value *body = body_of(record);
     const char *type = first_text(body, "type\0");
-    if (value_type(value_get(record, "messages")) == ST_ARRAY ||
-        value_type(value_get(record, "history")) == ST_ARRAY)
-        return true;
-    return body != record || first_text(body, "role\0") || value_get(body, "models_usage") ||
+    return first_array(record, chat_reader.lists) || body != record || first_text(body, "role\0") ||
+           value_get(body, "models_usage") ||
            (type &&
             (st_list_has("human\0ai\0system\0", type) || text_ends_with(type, "Message"))) ||
            (first_text(body, SPEAKER_KEYS) && value_get(body, "content"));

@@ -33,18 +33,10 @@ struct event {
     size_t order;
 };
 
-static const st_value *either(const st_value *object, const char *keys)
-{
-    ST_EACH (key, keys)
-        if (value_type(value_get(object, key)) == ST_ARRAY)
-            return value_get(object, key);
-    return NULL;
-}
-
 static const st_value *resources_of(const st_value *record)
 {
     const st_value *wrapped = value_get(record, "trace");
-    return either(wrapped ? wrapped : record, "resourceSpans\0resource_spans\0batches\0");
+    return first_array(wrapped ? wrapped : record, "resourceSpans\0resource_spans\0batches\0");
 }
 
 static bool recognises(const st_value *record)
@@ -135,14 +127,14 @@ static bool read_export(struct read_context *context, const st_value *record, st
     for (uint64_t r = 0; r < resources->size; r++) {
         const st_value *resource = value_at(resources, r);
         const st_value *scopes =
-            either(resource, "scopeSpans\0scope_spans\0instrumentationLibrarySpans\0");
+            first_array(resource, "scopeSpans\0scope_spans\0instrumentationLibrarySpans\0");
         const char *service =
             value_text(attribute(value_get(resource, "resource"), "service.name"));
         service = service && *service
                       ? arena_strdup(&((struct trace *)context->state)->arena, service)
                       : "unknown";
         for (uint64_t s = 0; s < value_size(scopes); s++) {
-            const st_value *spans = either(value_at(scopes, s), "spans\0");
+            const st_value *spans = first_array(value_at(scopes, s), "spans\0");
             for (uint64_t i = 0; i < value_size(spans); i++)
                 if (!read_span(context, value_at(spans, i), service, error))
                     return false;
@@ -189,7 +181,7 @@ static bool is_operation(const struct span *span, const char *name)
     return span && span->operation && strcmp(span->operation, name) == 0;
 }
 
-/* Wrappers repeat the tokens of the call inside them, so only the innermost count. */
+/* Makes up to two events of a span. Outer spans repeat usage, so only the innermost counts. */
 static size_t events_of(struct read_context *context, const struct span *span,
                         struct event events[2])
 {

@@ -14,6 +14,14 @@ const char *first_text(const st_value *object, const char *keys)
     return NULL;
 }
 
+const st_value *first_array(const st_value *object, const char *keys)
+{
+    ST_EACH (key, keys)
+        if (value_type(value_get(object, key)) == ST_ARRAY)
+            return value_get(object, key);
+    return NULL;
+}
+
 bool check_agent_name(const char *name, struct error *error)
 {
     return !name || strlen(name) <= SIGNAL_NAME_LIMIT ||

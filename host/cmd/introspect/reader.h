@@ -29,6 +29,7 @@ extern const struct reader signals_reader, chat_reader, autogen_reader, otel_rea
 
 /* The first of these members that is a text, and is not empty; or NULL. */
 const char *first_text(const st_value *object, const char *keys);
+const st_value *first_array(const st_value *object, const char *keys);
 bool check_agent_name(const char *name, struct error *error);
 /* Hashes a name, ignoring letter case and treating "-", " " and "_" as the same. */
 uint64_t folded_name_hash(const char *name);

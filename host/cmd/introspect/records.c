@@ -13,7 +13,7 @@ struct nesting {
 static void nest(struct nesting *nesting, char letter)
 {
     if (nesting->quoted) {
-        /* JSON has no line break in a string, so there a lost quote stops doing harm. */
+        /* A line break ends a string, so that a missing quote spoils only its own line. */
         nesting->quoted = letter != '\n' && (nesting->escaped || letter != '"');
         nesting->escaped = !nesting->escaped && letter == '\\';
     } else if (letter == '"') {
