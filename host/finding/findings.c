@@ -24,7 +24,7 @@ struct findings {
     uint64_t kept_per_group;
     struct arena arena, scratch;
     struct findings_list list;
-    struct map *agents_of_group;
+    struct map agents_seen;           /* each pair of a group and an agent */
     struct map group_index, children; /* children: how many rules a detector has, or kinds a rule */
     size_t kept_bytes;
     const char *journal_path;
@@ -49,9 +49,7 @@ void findings_free(struct findings *findings)
         return;
     if (findings->journal >= 0)
         close(findings->journal);
-    for (size_t i = 0; i < findings->list.group_count; i++)
-        map_free(&findings->agents_of_group[i]);
-    free(findings->agents_of_group);
+    map_free(&findings->agents_seen);
     findings_list_free(&findings->list);
     map_free(&findings->group_index);
     map_free(&findings->children);
@@ -91,7 +89,7 @@ static bool admit(struct map *children, uint64_t parent, uint64_t child, int64_t
     return true;
 }
 
-/* A server that invents error codes without end must not make groups without end. */
+/* Returns the hash of the finding's group. Rules and kinds past the limits share one group. */
 static uint64_t identify(struct findings *findings, struct finding *finding)
 {
     uint64_t detector = hash_text(0, finding->category);
@@ -106,19 +104,15 @@ static uint64_t identify(struct findings *findings, struct finding *finding)
     return hash_text(rule, finding->kind);
 }
 
-static size_t group_of(struct findings *findings, struct finding *finding)
+static struct group *group_of(struct findings *findings, uint64_t identity)
 {
-    uint64_t identity = identify(findings, finding);
     const int64_t *known = map_find(&findings->group_index, identity);
     if (known)
-        return (size_t)*known;
-    size_t index = findings->list.group_count;
-    map_put(&findings->group_index, identity, (int64_t)index);
-    findings->agents_of_group = grow_array(findings->agents_of_group, index, sizeof(struct map));
+        return &findings->list.groups[*known];
+    map_put(&findings->group_index, identity, (int64_t)findings->list.group_count);
     struct group *group = &APPEND(findings->list.groups, findings->list.group_count);
     snprintf(group->fingerprint, sizeof group->fingerprint, "%08x", (unsigned)(identity >> 32));
-    group->first = finding_clean(&findings->arena, findings->secrets, finding);
-    return index;
+    return group;
 }
 
 static void keep(struct findings *findings, struct group *group, const struct finding *finding,
@@ -139,16 +133,6 @@ static void keep(struct findings *findings, struct group *group, const struct fi
     buffer_free(&line);
 }
 
-/* A finding worse than its group's first one raises the whole group, so it cannot hide there. */
-static bool raise_severity(struct findings *findings, struct group *group,
-                           const struct finding *finding)
-{
-    if (finding->severity <= group->first->severity)
-        return false;
-    group->first = finding_clean(&findings->arena, findings->secrets, finding);
-    return true;
-}
-
 void findings_forward(struct findings *findings, finding_fn forward, void *user)
 {
     findings->forward = forward;
@@ -161,22 +145,24 @@ void findings_add(struct findings *findings, const struct finding *finding)
     struct finding named = *finding;
     named.kind =
         finding_clean_text(&findings->scratch, findings->secrets, finding->kind, NAME_LIMIT);
-    size_t index = group_of(findings, &named);
-    struct group *group = &findings->list.groups[index];
-    uint64_t kept_before = group->kept;
+    uint64_t identity = identify(findings, &named);
+    struct group *group = group_of(findings, identity);
     group->count++;
-    if (finding->agent) {
-        map_put(&findings->agents_of_group[index], hash_text(0, finding->agent), 0);
-        group->agents = findings->agents_of_group[index].count;
-    }
-    if (raise_severity(findings, group, &named) || !group->kept)
-        keep(findings, group, &named, 0);
-    else if (group->kept < findings->kept_per_group && findings->kept_bytes < KEPT_BYTES)
-        keep(findings, group, &named, group->kept);
+    if (finding->agent)
+        group->agents +=
+            map_count(&findings->agents_seen, hash_text(identity, finding->agent)) == 1;
+    /* A finding worse than its group's first one replaces it, and so raises the group's severity.
+     */
+    bool is_first = !group->first || finding->severity > group->first->severity;
+    bool is_kept =
+        is_first || (group->kept < findings->kept_per_group && findings->kept_bytes < KEPT_BYTES);
+    if (is_first)
+        group->first = finding_clean(&findings->arena, findings->secrets, &named);
+    if (is_kept)
+        keep(findings, group, &named, is_first ? 0 : group->kept);
     if (findings->forward)
         findings->forward(findings->user,
-                          finding_clean(&findings->scratch, findings->secrets, finding),
-                          group->kept > kept_before);
+                          finding_clean(&findings->scratch, findings->secrets, finding), is_kept);
     arena_reset(&findings->scratch);
     pthread_mutex_unlock(&findings->lock);
 }

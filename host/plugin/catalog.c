@@ -17,6 +17,25 @@ static struct catalog_entry *entry_named(const struct catalog *catalog, uint64_t
     return NULL;
 }
 
+/* Adds the files of folder `index` that have this ending, unless an earlier folder has the name. */
+static void add_files(struct catalog *catalog, size_t index, const char *ending, bool shipped)
+{
+    struct arena *arena = &catalog->arena;
+    const struct catalog_folder *folder = &catalog->folders[index];
+    ST_EACH (file, folder_list(arena, folder->path, ending)) {
+        const char *name = settings_name(arena, path_stem(arena, file));
+        const char *path = path_join(arena, folder->path, file);
+        struct catalog_entry *entry = entry_named(catalog, folder->kind, name);
+        if (!entry || entry->folder > index) {
+            entry = entry ? entry : &APPEND(catalog->entries, catalog->count);
+            *entry = (struct catalog_entry){folder->kind, index, name,
+                                            path,         false, entry->on_by_default};
+        }
+        entry->on_by_default |= shipped;
+        entry->shipped |= shipped && path_same(path, entry->path);
+    }
+}
+
 void catalog_add_folder(struct catalog *catalog, uint64_t kind, const char *folder, bool shipped)
 {
     struct arena *arena = &catalog->arena;
@@ -24,46 +43,18 @@ void catalog_add_folder(struct catalog *catalog, uint64_t kind, const char *fold
         catalog->first_folder[kind] = arena_strdup(arena, folder);
     APPEND(catalog->folders, catalog->folder_count) =
         (struct catalog_folder){kind, arena_strdup(arena, folder)};
-    ST_EACH (file, folder_list(arena, folder, ".so")) {
-        const char *name = settings_name(arena, path_stem(arena, file));
-        const char *path = path_join(arena, folder, file);
-        struct catalog_entry *entry = entry_named(catalog, kind, name);
-        if (!entry) {
-            entry = &APPEND(catalog->entries, catalog->count);
-            *entry = (struct catalog_entry){
-                .kind = kind, .folder = catalog->folder_count - 1, .name = name, .path = path};
-        }
-        entry->on_by_default |= shipped;
-        entry->shipped |= shipped && path_same(path, entry->path);
-    }
+    add_files(catalog, catalog->folder_count - 1, ".so", shipped);
     if (kind == ST_ADAPTER)
         catalog_add_folder(catalog, ST_CODEC, path_join(arena, folder, "codecs"), shipped);
-}
-
-static void add_scripts_in(struct catalog *catalog, size_t index, const char *ending)
-{
-    struct arena *arena = &catalog->arena;
-    const struct catalog_folder *folder = &catalog->folders[index];
-    if (folder->kind == ST_CODEC)
-        return;
-    ST_EACH (file, folder_list(arena, folder->path, ending)) {
-        const char *name = settings_name(arena, path_stem(arena, file));
-        struct catalog_entry *entry = entry_named(catalog, folder->kind, name);
-        if (entry && entry->folder <= index)
-            continue;
-        bool on_by_default = entry && entry->on_by_default;
-        *(entry ? entry : &APPEND(catalog->entries, catalog->count)) = (struct catalog_entry){
-            folder->kind, index, name, path_join(arena, folder->path, file), false, on_by_default};
-    }
 }
 
 void catalog_add_scripts(struct catalog *catalog)
 {
     for (size_t i = 0, libraries = catalog->count; i < libraries; i++)
-        for (size_t folder = 0;
-             catalog->entries[i].kind == ST_ADAPTER && folder < catalog->folder_count; folder++)
-            add_scripts_in(catalog, folder,
-                           arena_printf(&catalog->arena, ".%s", catalog->entries[i].name));
+        for (size_t folder = 0; folder < catalog->folder_count; folder++)
+            if (catalog->entries[i].kind == ST_ADAPTER && catalog->folders[folder].kind != ST_CODEC)
+                add_files(catalog, folder,
+                          arena_printf(&catalog->arena, ".%s", catalog->entries[i].name), false);
 }
 
 void catalog_free(struct catalog *catalog)

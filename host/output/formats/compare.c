@@ -14,8 +14,8 @@ static const char *const change_names[] = {"new", "lasting", "fixed", "unchecked
 
 struct comparison {
     const st_value *old, *new;
-    bool is_conclusive;
-    uint64_t failing;
+    const st_value **groups[CHANGES];
+    size_t counts[CHANGES];
 };
 
 static const st_option option_table[] = {
@@ -109,24 +109,28 @@ static bool may_need_chaos(const st_value *report, const st_value *group)
     return needs;
 }
 
-/* Whether a group belongs under `change`. A group whose severity rose counts as new. */
-static bool has_change(const struct comparison *comparison, const st_value *group,
-                       enum change change)
+/* Whether the new run could have found this group of the old one. */
+static bool was_checked(const struct comparison *comparison, const st_value *group)
 {
-    if (change <= LASTING)
-        return (severity_of(group) > severity_of(same_group(comparison->old, group))) ==
-               (change == NEW);
     const st_value *detector =
         item_with(comparison->new, "detectors", "name", text_at(group, "category"));
-    bool was_checked = comparison->is_conclusive && (number_at(detector, "checks") > 0 ||
-                                                     !value_get(comparison->new, "detectors"));
-    was_checked &= had_chaos(comparison->new) || !may_need_chaos(comparison->old, group);
-    return !same_group(comparison->new, group) && was_checked == (change == FIXED);
+    return (number_at(detector, "checks") > 0 || !value_get(comparison->new, "detectors")) &&
+           (had_chaos(comparison->new) || !may_need_chaos(comparison->old, group));
 }
 
-static const st_value *source_of(const struct comparison *comparison, enum change change)
+/* Lists each group under its change. A group whose severity rose counts as new. */
+static void classify(struct arena *arena, struct comparison *comparison, bool is_conclusive)
 {
-    return change <= LASTING ? comparison->new : comparison->old;
+    EACH_ITEM (group, comparison->new, "groups") {
+        enum change change =
+            severity_of(group) > severity_of(same_group(comparison->old, group)) ? NEW : LASTING;
+        ARENA_APPEND(arena, comparison->groups[change], comparison->counts[change]) = group;
+    }
+    EACH_ITEM (group, comparison->old, "groups") {
+        enum change change = is_conclusive && was_checked(comparison, group) ? FIXED : UNCHECKED;
+        if (!same_group(comparison->new, group))
+            ARENA_APPEND(arena, comparison->groups[change], comparison->counts[change]) = group;
+    }
 }
 
 static void print_group(struct console *console, const struct comparison *comparison,
@@ -163,15 +167,10 @@ static void print_latency(struct console *console, const char *label, const st_v
 static void print_text(const struct comparison *comparison)
 {
     struct console console = console_for(stdout);
-    size_t counts[CHANGES] = {0};
-    for (enum change change = 0; change < CHANGES; change++) {
-        EACH_ITEM (group, source_of(comparison, change), "groups") {
-            if (!has_change(comparison, group, change))
-                continue;
-            print_group(&console, comparison, group, change);
-            counts[change]++;
-        }
-    }
+    const size_t *counts = comparison->counts;
+    for (enum change change = 0; change < CHANGES; change++)
+        for (size_t i = 0; i < counts[change]; i++)
+            print_group(&console, comparison, comparison->groups[change][i], change);
     print_latency(&console, "Ping latency", comparison->old, comparison->new);
     EACH_ITEM (action, comparison->new, "byAction")
         print_latency(&console, text_at(action, "name"),
@@ -193,9 +192,8 @@ static void print_json(const struct comparison *comparison)
     json_int(&writer, "format", COMPARISON_FORMAT);
     for (enum change change = 0; change < CHANGES; change++) {
         json_begin_array(&writer, change_names[change]);
-        EACH_ITEM (group, source_of(comparison, change), "groups")
-            if (has_change(comparison, group, change))
-                json_value(&writer, NULL, group);
+        for (size_t i = 0; i < comparison->counts[change]; i++)
+            json_value(&writer, NULL, comparison->groups[change][i]);
         json_end_array(&writer);
     }
     json_begin_object(&writer, "latencyMs");
@@ -251,19 +249,18 @@ static int compare(struct workspace *workspace, struct error *error)
         !(comparison.new = read_report(arena, line->second_operand, error)))
         return EXIT_USAGE;
     const char *gap = why_inconclusive(arena, &comparison);
-    comparison.is_conclusive = !gap;
-    EACH_ITEM (group, comparison.new, "groups")
-        comparison.failing += has_change(&comparison, group, NEW) && !*text_at(group, "ignored") &&
-                              severity_of(group) >= fail_on;
+    classify(arena, &comparison, !gap);
+    bool fails = false;
+    for (size_t i = 0; i < comparison.counts[NEW]; i++)
+        fails |= !*text_at(comparison.groups[NEW][i], "ignored") &&
+                 severity_of(comparison.groups[NEW][i]) >= fail_on;
     (workspace->run.json ? print_json : print_text)(&comparison);
     fflush(stdout);
     if (gap)
         notice("%s shows nothing to be fixed: %s", line->second_operand, gap);
     else
         warn_of_unused_actions(&comparison);
-    return comparison.failing         ? EXIT_FAIL
-           : comparison.is_conclusive ? EXIT_PASS
-                                      : EXIT_INCONCLUSIVE;
+    return fails ? EXIT_FAIL : gap ? EXIT_INCONCLUSIVE : EXIT_PASS;
 }
 
 int command_compare(int argc, char **argv)
