@@ -49,6 +49,13 @@ void console_end_line(struct console *console)
     buffer_free(line);
 }
 
+const char *printable(struct arena *arena, const char *text)
+{
+    struct buffer out = {0};
+    text_add_printable(&out, text, strlen(text));
+    return arena_take(arena, &out);
+}
+
 struct count_text count_text(uint64_t count)
 {
     char digits[24];

@@ -1,7 +1,7 @@
 /* Text for a terminal. Control characters in it are escaped. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/arena.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -22,6 +22,9 @@ void console_add_cut(struct console *console, enum style style, const char *text
                      size_t limit);
 void console_end_line(struct console *console);
 #define console_line(console, ...) (console_add(console, __VA_ARGS__), console_end_line(console))
+
+/* Returns `text` with control characters and invalid UTF-8 escaped. */
+const char *printable(struct arena *arena, const char *text);
 
 struct count_text {
     char text[32];

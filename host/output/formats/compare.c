@@ -69,15 +69,6 @@ static const st_value *read_report(struct arena *arena, const char *path, struct
     return report && (check_report(report, error) || fail_in(error, "%s", path)) ? report : NULL;
 }
 
-static const st_value *item_with(const st_value *report, const char *list, const char *key,
-                                 const char *text)
-{
-    EACH_ITEM (item, report, list)
-        if (strcmp(text_at(item, key), text) == 0)
-            return item;
-    return NULL;
-}
-
 static const st_value *same_group(const st_value *report, const st_value *group)
 {
     return item_with(report, "groups", "fingerprint", text_at(group, "fingerprint"));

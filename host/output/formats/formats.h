@@ -10,9 +10,6 @@ void add_junit(struct buffer *out, const st_value *report);
 void add_markdown(struct buffer *out, const st_value *report);
 int command_compare(int argc, char **argv);
 
-/* Appends text escaped for HTML and XML, including attributes and unprintable characters. */
-void add_markup(struct buffer *out, const char *text);
-
 /* Returns the text at a path, or "" if there is none. */
 static inline const char *text_at(const st_value *root, const char *path)
 {
@@ -48,3 +45,13 @@ static inline bool report_is_conclusive(const st_value *report)
 #define EACH_ITEM(item, root, key)                                                                 \
     for (const st_value *item = NULL; (item = item_after(root, key, item));)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Returns the first item of the array under `key` that has `text` at `path`; "" is the item. */
+static inline const st_value *item_with(const st_value *root, const char *key, const char *path,
+                                        const char *text)
+{
+    EACH_ITEM (item, root, key)
+        if (strcmp(text_at(item, path), text) == 0)
+            return item;
+    return NULL;
+}

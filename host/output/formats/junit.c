@@ -1,5 +1,6 @@
 /* A test case for each rule of each detector, for each threshold, and for the run as a whole. */
 #include "output/formats/formats.h"
+#include "report/console.h"
 
 #include <string.h>
 
@@ -7,58 +8,60 @@ enum result { PASSED, FAILED, SKIPPED, BROKEN, RESULTS };
 
 struct suite {
     const st_value *report;
+    struct arena arena;
     struct buffer cases;
     unsigned counts[RESULTS], total;
 };
 
-/* `details` is markup already. */
+/* Returns `text` escaped for XML, including attributes and unprintable characters. */
+static const char *xml(struct suite *suite, const char *text)
+{
+    struct buffer out = {0};
+    for (const char *at = printable(&suite->arena, text); *at; at++) {
+        /* XML has no way to write these two. */
+        if (text_starts_with(at, "\xEF\xBF\xBE") || text_starts_with(at, "\xEF\xBF\xBF"))
+            buffer_add_text(&out, *(at += 2) == '\xBE' ? "\\ufffe" : "\\uffff");
+        else
+            buffer_printf(&out, strchr("<>&\"'", *at) ? "&#%d;" : "%c", *at);
+    }
+    return arena_take(&suite->arena, &out);
+}
+
+/* `details` is XML already. */
 static void add_case(struct suite *suite, const char *class_name, const char *name,
                      enum result result, const char *message, const char *details)
 {
     static const char *const tags[] = {"system-out", "failure", "skipped", "error"};
-    struct buffer *out = &suite->cases;
+    const char *attribute =
+        result == PASSED ? "" : arena_printf(&suite->arena, " message=\"%s\"", xml(suite, message));
     suite->counts[result]++;
     suite->total++;
-    buffer_add_text(out, "    <testcase classname=\"swarmtest.");
-    add_markup(out, class_name);
-    buffer_add_text(out, "\" name=\"");
-    add_markup(out, name);
-    if (result == PASSED && !*details) {
-        buffer_add_text(out, "\" time=\"0\"/>\n");
-        return;
-    }
-    buffer_printf(out, "\" time=\"0\">\n      <%s", tags[result]);
-    if (result != PASSED) {
-        buffer_add_text(out, " message=\"");
-        add_markup(out, message);
-        buffer_add_char(out, '"');
-    }
-    buffer_printf(out, ">%s</%s>\n    </testcase>\n", details, tags[result]);
+    buffer_printf(&suite->cases, "    <testcase classname=\"swarmtest.%s\" name=\"%s\" time=\"0\"",
+                  xml(suite, class_name), xml(suite, name));
+    if (result == PASSED && !*details)
+        buffer_add_text(&suite->cases, "/>\n");
+    else
+        buffer_printf(&suite->cases, ">\n      <%s%s>%s</%s>\n    </testcase>\n", tags[result],
+                      attribute, details, tags[result]);
 }
 
-static void add_line(struct buffer *out, const char *label, const char *text)
+static void add_line(struct suite *suite, struct buffer *out, const char *label, const char *text)
 {
-    if (!*text)
-        return;
-    buffer_add_text(out, label);
-    add_markup(out, text);
-    buffer_add_char(out, '\n');
+    if (*text)
+        buffer_printf(out, "%s%s\n", label, xml(suite, text));
 }
 
-static void describe_group(struct buffer *out, const st_value *report, const st_value *group)
+static void describe_group(struct suite *suite, struct buffer *out, const st_value *group)
 {
     buffer_printf(out, "%s%s %s, count %.0f: ", out->size ? "\n" : "", text_at(group, "severity"),
                   text_at(group, "fingerprint"), number_at(group, "count"));
-    add_line(out, "", text_at(group, "title"));
-    add_line(out, "Kind: ", text_at(group, "kind"));
-    EACH_ITEM (finding, report, "findings") {
-        if (strcmp(text_at(finding, "fingerprint"), text_at(group, "fingerprint")) == 0) {
-            add_line(out, "", text_at(finding, "description"));
-            break;
-        }
-    }
-    add_line(out, "Ignored: ", text_at(group, "ignored"));
-    add_line(out, "To see it again: ", text_at(group, "command"));
+    add_line(suite, out, "", text_at(group, "title"));
+    add_line(suite, out, "Kind: ", text_at(group, "kind"));
+    const st_value *example =
+        item_with(suite->report, "findings", "fingerprint", text_at(group, "fingerprint"));
+    add_line(suite, out, "", text_at(example, "description"));
+    add_line(suite, out, "Ignored: ", text_at(group, "ignored"));
+    add_line(suite, out, "To see it again: ", text_at(group, "command"));
 }
 
 static bool is_of(const st_value *group, const char *detector, const char *rule)
@@ -75,23 +78,14 @@ static void add_rule(struct suite *suite, const st_value *detector, const char *
     EACH_ITEM (group, suite->report, "groups") {
         if (!is_of(group, name, rule))
             continue;
-        describe_group(&details, suite->report, group);
+        describe_group(suite, &details, group);
         bool fails = value_truth(value_get(group, "fails"));
         if (result != FAILED && (fails || *text_at(group, "ignored"))) {
             result = fails ? FAILED : SKIPPED;
             message = text_at(group, fails ? "title" : "ignored");
         }
     }
-    add_case(suite, name, rule, result, message, buffer_text(&details));
-    buffer_free(&details);
-}
-
-static bool is_listed(const st_value *owner, const char *key, const char *rule)
-{
-    EACH_ITEM (name, owner, key)
-        if (strcmp(name->text, rule) == 0)
-            return true;
-    return false;
+    add_case(suite, name, rule, result, message, arena_take(&suite->arena, &details));
 }
 
 /* The adapter declares the invariants, and a detector may report a rule that nobody declared. */
@@ -109,8 +103,8 @@ static void add_detector(struct suite *suite, const st_value *detector)
         const st_value *first = value_at(value_get(suite->report, "groups"), 0);
         while (first != group && !is_of(first, name, rule))
             first++;
-        if (first == group && is_of(group, name, NULL) && !is_listed(detector, "rules", rule) &&
-            !is_listed(game, "invariants", rule))
+        if (first == group && is_of(group, name, NULL) && !item_with(detector, "rules", "", rule) &&
+            !item_with(game, "invariants", "", rule))
             add_rule(suite, detector, rule);
     }
     if (suite->total == before)
@@ -123,15 +117,15 @@ static void add_run(struct suite *suite)
     const char *verdict = text_at(suite->report, "verdict");
     struct buffer details = {0};
     EACH_ITEM (reason, suite->report, "reasons")
-        add_line(&details, "", reason->text);
+        add_line(suite, &details, "", reason->text);
     bool is_conclusive = report_is_conclusive(suite->report);
     bool is_unexplained = strcmp(verdict, "fail") == 0 && !suite->counts[FAILED];
     add_case(suite, "run", "conclusive",
              !is_conclusive   ? BROKEN
              : is_unexplained ? FAILED
                               : PASSED,
-             is_conclusive ? verdict : "the run could not tell", buffer_text(&details));
-    buffer_free(&details);
+             is_conclusive ? verdict : "the run could not tell",
+             arena_take(&suite->arena, &details));
 }
 
 void add_junit(struct buffer *out, const st_value *report)
@@ -156,4 +150,5 @@ void add_junit(struct buffer *out, const st_value *report)
                       suite.counts[SKIPPED], number_at(report, "durationMs") / 1000);
     buffer_printf(out, "%s  </testsuite>\n</testsuites>\n", suite.cases.data);
     buffer_free(&suite.cases);
+    arena_free(&suite.arena);
 }

@@ -9,31 +9,24 @@
 
 enum { GROUPS_SHOWN = 30 };
 
-/* Only within a code span does no renderer make a link, a mention or an emoji of text. */
-static void add_code(struct buffer *out, const char *text, bool in_table)
+/* Returns `text` as a code span, the only place where no renderer makes links or emoji of it. */
+static const char *code(struct arena *arena, const char *text, bool in_table)
 {
-    struct buffer printable = {0};
-    text_add_printable(&printable, text, strlen(text));
-    buffer_add_text(out, *text ? "`" : "");
-    for (const char *at = buffer_text(&printable); *at; at++)
-        buffer_printf(out, *at == '`' || (in_table && *at == '|') ? "\\x%02x" : "%c", *at);
-    buffer_add_text(out, *text ? "`" : "");
-    buffer_free(&printable);
+    struct buffer out = {0};
+    for (const char *at = printable(arena, text); *at; at++)
+        buffer_printf(&out, *at == '`' || (in_table && *at == '|') ? "\\x%02x" : "%c", *at);
+    return *text ? arena_printf(arena, "`%s`", arena_take(arena, &out)) : "";
 }
 
-static void add_item(struct buffer *out, const char *label, const char *text)
+static void add_item(struct arena *arena, struct buffer *out, const char *label, const char *text)
 {
     static const char prose[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 ,;%'";
-    buffer_printf(out, "- %s", label);
-    if (text[strspn(text, prose)])
-        add_code(out, text, false);
-    else
-        buffer_add_text(out, text);
-    buffer_add_char(out, '\n');
+    buffer_printf(out, "- %s%s\n", label,
+                  text[strspn(text, prose)] ? code(arena, text, false) : text);
 }
 
-static void add_groups(struct buffer *out, const st_value *report)
+static void add_groups(struct arena *arena, struct buffer *out, const st_value *report)
 {
     uint64_t count = value_size(value_get(report, "groups")), left = GROUPS_SHOWN;
     if (count)
@@ -45,11 +38,9 @@ static void add_groups(struct buffer *out, const st_value *report)
         const char *weight = value_truth(value_get(group, "fails")) ? "**" : "";
         buffer_printf(out, "| %s%s%s%s | ", weight, text_at(group, "severity"), weight,
                       *text_at(group, "ignored") ? " (ignored)" : "");
-        add_code(out, text_at(group, "title"), true);
-        buffer_add_char(out, ' ');
-        add_code(out, text_at(group, "kind"), true);
-        buffer_add_text(out, " | ");
-        add_code(out, text_at(group, "rule"), true);
+        buffer_printf(out, "%s %s | %s", code(arena, text_at(group, "title"), true),
+                      code(arena, text_at(group, "kind"), true),
+                      code(arena, text_at(group, "rule"), true));
         buffer_printf(
             out, " | %s | %s | `%s` |\n", count_text((uint64_t)number_at(group, "count")).text,
             count_text((uint64_t)number_at(group, "agents")).text, text_at(group, "fingerprint"));
@@ -80,16 +71,17 @@ static void add_figures(struct buffer *out, const st_value *report)
 
 void add_markdown(struct buffer *out, const st_value *report)
 {
+    struct arena arena = {0};
     buffer_printf(out, "## swarmtest: %s\n\n", text_at(report, "verdict"));
     EACH_ITEM (reason, report, "reasons")
-        add_item(out, "", reason->text);
-    add_groups(out, report);
+        add_item(&arena, out, "", reason->text);
+    add_groups(&arena, out, report);
     add_figures(out, report);
     EACH_ITEM (threshold, report, "thresholds")
         if (value_truth(value_get(threshold, "met")))
-            add_item(out, "Met: ", text_at(threshold, "description"));
+            add_item(&arena, out, "Met: ", text_at(threshold, "description"));
     EACH_ITEM (note, report, "notes")
-        add_item(out, "", note->text);
+        add_item(&arena, out, "", note->text);
     const char *separator = "- Not checked: ";
     EACH_ITEM (detector, report, "detectors") {
         if (!*text_at(detector, "notChecked"))
@@ -98,4 +90,5 @@ void add_markdown(struct buffer *out, const st_value *report)
         separator = ", ";
     }
     buffer_add_char(out, '\n');
+    arena_free(&arena);
 }

@@ -1,26 +1,9 @@
 /* One HTML file, from the files in page/ and some JSON. Its script shows that only as text. */
-#include "base/text.h"
 #include "output/formats/formats.h"
 
 #include <string.h>
 
 extern const char *const page_files[][2];
-
-void add_markup(struct buffer *out, const char *text)
-{
-    struct buffer printable = {0};
-    text_add_printable(&printable, text, strlen(text));
-    for (const char *at = buffer_text(&printable); *at; at++) {
-        /* XML has no way to write these two. */
-        if (text_starts_with(at, "\xEF\xBF\xBE") || text_starts_with(at, "\xEF\xBF\xBF"))
-            buffer_add_text(out, *(at += 2) == '\xBE' ? "\\ufffe" : "\\uffff");
-        else if (strchr("<>&\"'", *at))
-            buffer_printf(out, "&#%d;", *at);
-        else
-            buffer_add_char(out, *at);
-    }
-    buffer_free(&printable);
-}
 
 static const char *page_file(const char *name)
 {
