@@ -1,8 +1,8 @@
 /* The calls through which a plugin reads and makes values. */
 #pragma once
 
-#include "base/buffer.h"
 #include "value/json_read.h"
+#include "value/json_write.h"
 
 /* Every context that a plugin is given starts with one of these. */
 struct value_ctx {
@@ -12,18 +12,77 @@ struct value_ctx {
     struct buffer *json;
 };
 
-void *service_scratch(st_ctx *ctx, uint64_t size);
-void *service_scratch_mark(st_ctx *ctx);
-void service_scratch_rewind(st_ctx *ctx, void *mark);
-const st_value *service_make_null(st_ctx *ctx);
-const st_value *service_make_bool(st_ctx *ctx, bool truth);
-const st_value *service_make_int(st_ctx *ctx, int64_t number);
-const st_value *service_make_number(st_ctx *ctx, double number);
-const st_value *service_make_text(st_ctx *ctx, const char *text, uint64_t size);
-const st_value *service_make_array(st_ctx *ctx, const st_value *const *items, uint64_t count);
-const st_value *service_make_object(st_ctx *ctx, const st_member *members, uint64_t count);
-const st_value *service_from_json(st_ctx *ctx, const char *json, uint64_t size);
-const char *service_to_json(st_ctx *ctx, const st_value *value);
+static inline struct value_ctx *values_of(st_ctx *ctx)
+{
+    return (struct value_ctx *)ctx;
+}
+
+static inline void *service_scratch(st_ctx *ctx, uint64_t size)
+{
+    return arena_alloc(values_of(ctx)->scratch, size);
+}
+
+static inline void *service_scratch_mark(st_ctx *ctx)
+{
+    return values_of(ctx)->scratch->next;
+}
+
+static inline void service_scratch_rewind(st_ctx *ctx, void *mark)
+{
+    arena_rewind(values_of(ctx)->scratch, mark);
+}
+
+static inline const st_value *service_make_null(st_ctx *ctx)
+{
+    (void)ctx;
+    return value_null();
+}
+
+static inline const st_value *service_make_bool(st_ctx *ctx, bool truth)
+{
+    (void)ctx;
+    return value_of_bool(truth);
+}
+
+static inline const st_value *service_make_int(st_ctx *ctx, int64_t number)
+{
+    return value_of_int(values_of(ctx)->scratch, number);
+}
+
+static inline const st_value *service_make_number(st_ctx *ctx, double number)
+{
+    return value_of_number(values_of(ctx)->scratch, number);
+}
+
+static inline const st_value *service_make_text(st_ctx *ctx, const char *text, uint64_t size)
+{
+    return value_of_text(values_of(ctx)->scratch, text, size);
+}
+
+static inline const st_value *service_make_array(st_ctx *ctx, const st_value *const *items,
+                                                 uint64_t count)
+{
+    return value_of_items(values_of(ctx)->scratch, items, count);
+}
+
+static inline const st_value *service_make_object(st_ctx *ctx, const st_member *members,
+                                                  uint64_t count)
+{
+    return value_of_members(values_of(ctx)->scratch, members, count);
+}
+
+static inline const st_value *service_from_json(st_ctx *ctx, const char *json, uint64_t size)
+{
+    return json_read(values_of(ctx)->reader, values_of(ctx)->scratch, json, size);
+}
+
+static inline const char *service_to_json(st_ctx *ctx, const st_value *value)
+{
+    struct buffer *json = values_of(ctx)->json;
+    buffer_truncate(json, 0);
+    json_value(&(struct json_writer){.out = json}, NULL, value);
+    return arena_copy(values_of(ctx)->scratch, json->data, json->size);
+}
 
 /* Initializers for these calls in an st_host. */
 #define VALUE_SERVICES                                                                             \
