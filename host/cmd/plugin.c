@@ -1,12 +1,11 @@
 /* swarmtest plugin list, check and new */
+#include "app/command.h"
 #include "app/installation.h"
-#include "app/workspace.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/suggest.h"
 #include "cmd/commands.h"
 #include "cmd/describe.h"
-#include "plugin/guard.h"
 
 enum { TEMPLATE_LIMIT = 1 << 20 };
 
@@ -38,14 +37,13 @@ static bool list_entry(struct workspace *workspace, struct console *console,
     if (!on && !entry->shipped) {
         console_add(console, STYLE_BOLD, "  %s", entry->name);
         console_line(console, STYLE_PLAIN, "  off  %s", entry->path);
+        console_add(console, STYLE_PLAIN, "    Not opened. To use it, ");
         if (entry->kind == ST_CODEC)
-            console_line(console, STYLE_PLAIN,
-                         "    Not opened. To use it, name it as an adapter's codec.");
+            console_line(console, STYLE_PLAIN, "name it as an adapter's codec.");
+        else if (detector)
+            console_line(console, STYLE_PLAIN, "add \"%s = on\" under [detectors].", entry->name);
         else
-            console_line(console, STYLE_PLAIN,
-                         "    Not opened. To use it, add \"%s = %s\" under [%s].",
-                         detector ? entry->name : "game", detector ? "on" : entry->name,
-                         detector ? "detectors" : "run");
+            console_line(console, STYLE_PLAIN, "add \"game = %s\" under [run].", entry->name);
         return true;
     }
     struct plugin *plugin = catalog_open(&workspace->catalog, entry, &workspace->settings, error);
@@ -58,15 +56,13 @@ static bool list_entry(struct workspace *workspace, struct console *console,
 
 static bool list(struct workspace *workspace, struct error *error)
 {
+    static const char *const headings[] = {"Detectors", "Adapters", "Codecs"};
     if (!workspace_load(workspace, error) || !workspace_open_adapter(workspace, error) ||
         !workspace_check_sections(workspace, error))
         return false;
     struct console console = console_for(stdout);
     for (uint64_t kind = ST_DETECTOR; kind <= ST_CODEC; kind++) {
-        console_line(&console, STYLE_BOLD, "%s",
-                     kind == ST_DETECTOR  ? "Detectors"
-                     : kind == ST_ADAPTER ? "Adapters"
-                                          : "Codecs");
+        console_line(&console, STYLE_BOLD, "%s", headings[kind - ST_DETECTOR]);
         for (size_t i = 0; i < workspace->catalog.count; i++) {
             const struct catalog_entry *entry = &workspace->catalog.entries[i];
             if (entry->kind != kind)
@@ -156,6 +152,8 @@ static bool run_subcommand(struct workspace *workspace, const char *name, struct
         bool (*run)(struct workspace *, struct error *);
     } subcommands[] = {
         {"list", NULL, list}, {"check", "FILE.so", check}, {"new", "NAME", scaffold}};
+    if (!name)
+        return fail(error, "usage: swarmtest plugin list | check FILE.so | new NAME");
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
         const char *operand = subcommands[i].operand;
@@ -169,22 +167,16 @@ static bool run_subcommand(struct workspace *workspace, const char *name, struct
     return fail_unknown(error, "plugin command", &suggestion);
 }
 
+static const char *subcommand; /* the word after "plugin", or NULL */
+
+static int job(struct workspace *workspace, struct error *error)
+{
+    return run_subcommand(workspace, subcommand, error) ? EXIT_PASS : EXIT_USAGE;
+}
+
 int command_plugin(int argc, char **argv)
 {
-    struct workspace workspace = {0};
-    struct error error;
     int named = argc > 0 && argv[0][0] != '-';
-    guard_install();
-    bool ok =
-        command_line_parse(&workspace.line, &plugin_command, argc - named, argv + named, &error);
-    if (ok && workspace.line.wants_help)
-        command_print_help(&plugin_command);
-    else if (ok && named)
-        ok = run_subcommand(&workspace, argv[0], &error);
-    else if (ok)
-        ok = fail(&error, "usage: swarmtest plugin list | check FILE.so | new NAME");
-    if (!ok)
-        notice("%s", error.text);
-    workspace_free(&workspace);
-    return ok ? EXIT_PASS : EXIT_USAGE;
+    subcommand = named ? argv[0] : NULL;
+    return command_frame(&plugin_command, argc - named, argv + named, job);
 }

@@ -15,7 +15,6 @@ enum { HEAD_BYTES = 512, MOST_CLIENTS = 16, ROUNDS_PER_POLL = 4 };
 struct page_server {
     struct page_setup setup;
     struct lws_context *context;
-    struct lws_protocols protocols[2];
     int listener;
 };
 
@@ -45,8 +44,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
     struct buffer *page = user;
     (void)size;
     if (reason == LWS_CALLBACK_HTTP)
-        return answer(wsi, &((struct page_server *)lws_context_user(lws_get_context(wsi)))->setup,
-                      in, page);
+        return answer(wsi, lws_context_user(lws_get_context(wsi)), in, page);
     if (reason == LWS_CALLBACK_HTTP_WRITEABLE && page && page->size) {
         int written = lws_write(wsi, (unsigned char *)page->data + LWS_PRE, page->size - LWS_PRE,
                                 LWS_WRITE_HTTP_FINAL);
@@ -58,18 +56,15 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
     return reason == LWS_CALLBACK_FILTER_PROTOCOL_CONNECTION;
 }
 
-/* The socket is ours, since the library would hide why it cannot listen, or try again for ever. */
+/* Not left to libwebsockets, which hides why it cannot listen, or tries again for ever. */
 int listen_on(const char *address, struct error *error)
 {
     struct arena arena = {0};
     struct endpoint place = {0};
     struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM}, *found = NULL;
     const char *colon = strrchr(address, ':');
-    const char *url = arena_printf(&arena, "ws://%s%s",
-                                   !colon             ? "127.0.0.1:"
-                                   : colon == address ? "127.0.0.1"
-                                                      : "",
-                                   address);
+    const char *host = !colon ? "127.0.0.1:" : colon == address ? "127.0.0.1" : "";
+    const char *url = arena_printf(&arena, "ws://%s%s", host, address);
     bool ok = ((url_parse(&arena, url, &place.url, error) && !strpbrk(address, "/?#") &&
                 !strchr(colon ? colon : "", ']')) ||
                fail(error, "expected PORT or HOST:PORT, with a port from 1 to 65535, not \"%.60s\"",
@@ -92,20 +87,20 @@ int listen_on(const char *address, struct error *error)
 
 struct page_server *page_server_new(const struct page_setup *setup, struct error *error)
 {
+    static const struct lws_protocols protocols[2] = {
+        {.name = "http", .callback = on_event, .per_session_data_size = sizeof(struct buffer)}};
     struct page_server *server = must_zalloc(1, sizeof *server);
     server->setup = *setup;
-    server->protocols[0] = (struct lws_protocols){
-        .name = "http", .callback = on_event, .per_session_data_size = sizeof(struct buffer)};
     server->listener = listen_on(setup->address, error);
     lws_set_log_level(0, NULL);
     if (server->listener >= 0 &&
         !(server->context = lws_create_context(
               &(struct lws_context_creation_info){.port = CONTEXT_PORT_NO_LISTEN_SERVER,
-                                                  .protocols = server->protocols,
+                                                  .protocols = protocols,
                                                   .gid = -1,
                                                   .uid = -1,
                                                   .fd_limit_per_thread = MOST_CLIENTS,
-                                                  .user = server})))
+                                                  .user = &server->setup})))
         error_set(error, "cannot start libwebsockets");
     if (server->context)
         return server;

@@ -13,7 +13,7 @@ struct page_setup {
     void *user;
 };
 
-/* Like a loop, it is made before anything connects. */
+/* Call this, like net_loop_new(), before any agent connects. Returns NULL on failure. */
 struct page_server *page_server_new(const struct page_setup *setup, struct error *error);
 void page_server_poll(struct page_server *server);
 void page_server_free(struct page_server *server);

@@ -127,8 +127,7 @@ static bool fill(struct plugin *plugin, const st_plugin *descriptor, struct erro
     struct buffer label = {0};
     buffer_printf(&label, "%s (", plugin->is.name);
     text_add_printable(&label, plugin->path, strlen(plugin->path));
-    plugin->label = arena_printf(&plugin->arena, "%s)", label.data);
-    buffer_free(&label);
+    plugin->label = arena_printf(&plugin->arena, "%s)", arena_take(&plugin->arena, &label));
     plugin->options = must_zalloc(1, plugin->is.options_size);
     return options_set_defaults(&plugin->arena, plugin->is.options, plugin->options, error);
 }
@@ -146,12 +145,11 @@ struct plugin *plugin_adopt(const st_plugin *descriptor, const char *path, struc
 
 struct plugin *plugin_open(const char *path, struct error *error)
 {
-    struct guard *guard = guard_of_thread();
-    struct guarded_call outer = guard_enter(guard, path, "loading");
+    struct guarded_call outer = guard_enter(guard_of_thread(), path, "loading");
     const st_plugin *(*entry)(void) = (const st_plugin *(*)(void))library_function(
         path, "swarmtest_plugin", "a swarmtest plugin", error);
     struct plugin *plugin = entry ? plugin_adopt(entry(), path, error) : NULL;
-    guard_leave(guard, outer);
+    guard_leave(guard_of_thread(), outer);
     return plugin;
 }
 
@@ -174,12 +172,11 @@ struct plugin *plugin_open_script(struct plugin *loader, const char *path, const
         error_set(error, "%s: %s does not load scripts", path, loader->path);
     } else if (text || file_read_text(path, SCRIPT_LIMIT, &source, error)) {
         text = arena_strdup(&loader->arena, text ? text : source.data);
-        struct guard *guard = guard_of_thread();
-        struct guarded_call outer = guard_enter(guard, path, "loading");
+        struct guarded_call outer = guard_enter(guard_of_thread(), path, "loading");
         loaded = loader->is.load(&(st_script){sizeof(st_script), kind,
                                               name_of_script(&loader->arena, path), path, text,
                                               error->text, sizeof error->text});
-        guard_leave(guard, outer);
+        guard_leave(guard_of_thread(), outer);
         plugin = loaded ? plugin_adopt(loaded, path, error) : NULL;
     }
     buffer_free(&source);
@@ -202,10 +199,9 @@ bool plugin_configure(struct plugin *plugin, struct settings *settings, struct e
     if (!options_apply(settings, section, plugin->is.options, plugin->options, error))
         return false;
     if (plugin->is.agent_size_for) {
-        struct guard *guard = guard_of_thread();
-        struct guarded_call outer = guard_enter(guard, plugin->label, "agent_size_for");
+        struct guarded_call outer = guard_enter(guard_of_thread(), plugin->label, "agent_size_for");
         plugin->is.agent_size = plugin->is.agent_size_for(plugin->options);
-        guard_leave(guard, outer);
+        guard_leave(guard_of_thread(), outer);
     }
     return check_descriptor(plugin, error) || fail_in(error, "%s", plugin->path);
 }
