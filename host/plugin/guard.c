@@ -48,7 +48,7 @@ static void exit_on_alarm(int signal_number)
     _exit(EXIT_ERROR);
 }
 
-/* Safe in a signal handler. The alarm ends a rescue that a broken heap or a held lock stops. */
+/* Prints the failure; signal-safe. The alarm ends the program if the rescue gets stuck. */
 static void describe(const struct guard *guard, const char *failure)
 {
     if (atomic_exchange(&watch.claimed, true))

@@ -35,7 +35,7 @@ static void gather(const st_value *node, struct actions *actions)
         gather(value_at(value_get(node, "children"), i), actions);
 }
 
-/* By their longest common subsequence, as a share of their mean length. */
+/* Whether the longest common subsequence is over ALIKE_PERCENT of the mean length. */
 static bool are_alike(const struct actions *first, const struct actions *second)
 {
     size_t common[MOST_ACTIONS + 1] = {0};
@@ -56,14 +56,14 @@ static const st_value *found_by(const struct library_entry *entry)
     return entry->is_dropped || is_a_repro(entry->json) ? NULL : value_get(entry->json, "found");
 }
 
-static bool is_an_only_witness(const struct library *library, const struct library_entry *entry)
+static bool has_unique_finding(const struct library *library, const struct library_entry *entry)
 {
     for (uint64_t i = 0; i < value_size(found_by(entry)); i++) {
-        size_t witnesses = 0;
+        size_t finders = 0;
         for (const struct library_entry *other = library->entries;
              other < library->entries + library->count; other++)
-            witnesses += value_get(found_by(other), value_key_at(found_by(entry), i)) != NULL;
-        if (witnesses < 2)
+            finders += value_get(found_by(other), value_key_at(found_by(entry), i)) != NULL;
+        if (finders < 2)
             return true;
     }
     return false;
@@ -79,7 +79,7 @@ bool library_trim(struct library *library, struct error *error)
         struct library_entry *entry = &library->entries[i];
         const char *origin = value_text(value_get(entry->json, "origin"));
         if (!origin || (strcmp(origin, "generated") != 0 && strcmp(origin, "llm") != 0) ||
-            is_an_only_witness(library, entry))
+            has_unique_finding(library, entry))
             continue;
         for (size_t j = 0; j < library->count && !entry->is_dropped; j++)
             entry->is_dropped =

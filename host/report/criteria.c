@@ -118,15 +118,13 @@ size_t criteria_judge_thresholds(const struct criteria *criteria, const struct t
         if (isnan(criteria->limits[i]))
             continue;
         struct threshold *threshold = &out[count++];
-        /* With nobody connected, or too few sockets here, these say nothing of the server. */
+        /* A figure says nothing of the server if nobody connected, or we lacked sockets. */
         bool is_known = tally->count.opened &&
                         !(i == CONNECTED && (tally->count.lacked_resources || !is_whole));
-        *threshold = (struct threshold){threshold_table[i].name,
-                                        criteria->limits[i],
-                                        is_known ? measure(i, tally) : NAN,
-                                        i <= MAX,
-                                        false,
-                                        NULL};
+        *threshold = (struct threshold){.name = threshold_table[i].name,
+                                        .limit = criteria->limits[i],
+                                        .value = is_known ? measure(i, tally) : NAN,
+                                        .is_time = i <= MAX};
         if (isnan(threshold->value)) {
             threshold->said =
                 arena_printf(arena, "%s has a threshold, but was not measured", threshold->name);

@@ -25,8 +25,8 @@ bool criteria_load(struct criteria *criteria, struct settings *settings, int64_t
 /* Marks each group as ignored or failing, sorts them, and gives the verdict its reason. */
 void criteria_judge_findings(const struct criteria *criteria, struct findings_list *findings,
                              bool may_fail, struct verdict *verdict);
-/* Fills `out` with those that are set, and returns how many. `is_whole` is false if agents were
- * lost to us. */
+/* Fills `out` with the thresholds that are set, and returns how many. `is_whole` is false if part
+ * of the swarm went unobserved. */
 size_t criteria_judge_thresholds(const struct criteria *criteria, const struct tally *tally,
                                  bool is_whole, struct verdict *verdict,
                                  struct threshold out[THRESHOLDS]);

@@ -18,7 +18,7 @@ struct trouble_notes {
 
 void trouble_notes_merge(struct trouble_notes *into, const struct trouble_notes *from);
 
-/* Of one machine under --workers. */
+/* The figures of one machine under --workers. */
 struct worker_record {
     const char *name;
     uint32_t threads, agents;
@@ -41,6 +41,7 @@ struct observed {
     struct trouble_notes notes;
 };
 
+/* What a run was asked to do. */
 struct intent {
     const char *url, *game_origin;
     const char *const *trees;
@@ -63,14 +64,14 @@ struct run_outcome {
     struct verdict verdict;
 };
 
-/* Takes the findings so far and gives the verdict. `failure` is our own, or NULL. */
+/* Takes the findings so far and gives the verdict. `failure` is an internal error, or NULL. */
 void outcome_judge(struct run_outcome *outcome, const char *failure);
 void outcome_free(struct run_outcome *outcome);
 
-/* The parts of that which hold for a log too. */
+/* The parts of outcome_judge() that `introspect` uses too. */
 bool outcome_judged_anything(const struct run_outcome *outcome);
 void outcome_doubt_dropped_signals(struct run_outcome *outcome);
-/* Of all our CPU time, from 0 to 1; NAN if too little was sampled to tell. */
+/* A plugin's share of all our CPU time, from 0 to 1; NAN if too little was sampled to tell. */
 double outcome_cpu_share(const struct run_outcome *outcome, size_t instance);
 /* Ticks a second, over the whole swarm: those that ran, or all that were due. */
 double outcome_tick_rate(const struct run_outcome *outcome, bool intended);

@@ -12,7 +12,7 @@ struct progress {
     size_t announced;
     int64_t shown_us;
     struct lap lap;
-    struct moment lately;
+    struct interval lately;
 };
 
 /* The caller frees it. `may_redraw` is false when something else writes to the terminal. */

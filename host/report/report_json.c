@@ -1,8 +1,11 @@
 #include "report/report_json.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/version.h"
 #include "config/options.h"
+
+#include <math.h>
 
 enum { BRIEF_EXAMPLES = 5, BRIEF_EXAMPLE_BYTES = 2500 * 1000, BRIEF_GROUP_BYTES = 1000 * 1000 };
 
@@ -61,19 +64,12 @@ static void write_traffic(struct json_writer *writer, const struct run_outcome *
 
 static void write_percentiles(struct json_writer *writer, const struct histogram *latency)
 {
-    static const struct {
-        const char *key;
-        unsigned percent;
-    } percentiles[] = {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"max", 0}};
+    static const char *const keys[] = {"p50", "p90", "p99", "max"};
+    const int64_t us[] = {histogram_percentile(latency, 50), histogram_percentile(latency, 90),
+                          histogram_percentile(latency, 99), latency->max_us};
     json_count(writer, "count", latency->count);
-    for (size_t i = 0; i < sizeof percentiles / sizeof *percentiles; i++) {
-        unsigned percent = percentiles[i].percent;
-        if (!latency->count)
-            json_value(writer, percentiles[i].key, NULL);
-        else
-            write_ms(writer, percentiles[i].key,
-                     percent ? histogram_percentile(latency, percent) : latency->max_us);
-    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_number(writer, keys[i], latency->count ? (double)us[i] / US_PER_MS : NAN);
 }
 
 static void write_latency(struct json_writer *writer, const struct tally *tally)
@@ -250,7 +246,7 @@ static void write_group(struct json_writer *writer, const struct group *group)
     json_end_object(writer);
 }
 
-/* As it will be in a page, where each of these takes an escape. */
+/* The size of this JSON in an HTML page, where each "<" is escaped. */
 static size_t page_size(const char *json, size_t size)
 {
     size_t total = size;

@@ -60,34 +60,33 @@ static void print_message(struct console *console, const struct finding *finding
     console_end_line(console);
 }
 
+static void print_indented(struct console *console, enum style style, const char *text,
+                           size_t limit)
+{
+    console_add(console, STYLE_PLAIN, "        ");
+    console_add_cut(console, style, text, strlen(text), limit);
+    console_end_line(console);
+}
+
 static void print_group(struct console *console, const struct group *group)
 {
     const struct finding *first = group->first;
     add_heading(console, first);
     console_line(console, STYLE_DIM, "  %s", group->fingerprint);
-    if (group->ignored_because) {
+    if (group->ignored_because)
         console_line(console, STYLE_GREEN, "        Ignored: %s", group->ignored_because);
-    }
     console_add(console, STYLE_PLAIN, "        %s time%s", count_text(group->count).text,
                 plural(group->count));
     if (first->agent)
         console_add(console, STYLE_PLAIN, ", %s agent%s; first %s", count_text(group->agents).text,
                     plural(group->agents), first->agent);
     console_end_line(console);
-    if (*first->description) {
-        console_add(console, STYLE_PLAIN, "        ");
-        console_add_cut(console, STYLE_PLAIN, first->description, strlen(first->description),
-                        (size_t)3 * LINE_BYTES);
-        console_end_line(console);
-    }
-    if (value_size(first->metadata)) {
-        struct buffer json = {0};
-        json_value(&(struct json_writer){.out = &json}, NULL, first->metadata);
-        console_add(console, STYLE_PLAIN, "        ");
-        console_add_cut(console, STYLE_DIM, json.data, json.size, LINE_BYTES);
-        console_end_line(console);
-        buffer_free(&json);
-    }
+    if (*first->description)
+        print_indented(console, STYLE_PLAIN, first->description, (size_t)3 * LINE_BYTES);
+    struct arena arena = {0};
+    if (value_size(first->metadata))
+        print_indented(console, STYLE_DIM, json_to_text(&arena, first->metadata), LINE_BYTES);
+    arena_free(&arena);
     for (uint64_t i = 0; i < value_size(first->misbehaviours); i++) {
         const st_value *past = value_at(first->misbehaviours, i),
                        *action = value_get(past, "action");
@@ -131,30 +130,22 @@ void summary_print_verdict(struct console *console, const struct verdict *verdic
 void summary_print_checks(struct console *console, const struct run_outcome *outcome)
 {
     const struct session *session = outcome->session;
-    const char *separator = "Checked   ";
-    for (size_t instance = FIRST_DETECTOR_INDEX; instance < session->instance_count; instance++) {
-        if (outcome_not_checked(outcome, instance))
-            continue;
-        console_add(console, STYLE_PLAIN, "%s%s %s", separator,
-                    session->instances[instance].plugin->is.name,
-                    count_text(outcome->observed.tally.count.checks[instance]).text);
-        separator = ", ";
-    }
+    const struct tally_counts *count = &outcome->observed.tally.count;
+    bool expects_signals = count->signals || session->run.game_flags & ST_GAME_SIGNAL_FEED;
+    for (size_t i = FIRST_DETECTOR_INDEX; i < session->instance_count; i++)
+        if (count->checks[i])
+            console_add(console, STYLE_PLAIN, "%s%s %s", console->line.size ? ", " : "Checked   ",
+                        session->instances[i].plugin->is.name, count_text(count->checks[i]).text);
     if (console->line.size)
         console_end_line(console);
-    separator = "Skipped";
-    for (size_t instance = FIRST_DETECTOR_INDEX; instance < session->instance_count; instance++) {
-        const char *why = outcome_not_checked(outcome, instance);
+    for (size_t i = FIRST_DETECTOR_INDEX, shown = 0; i < session->instance_count; i++) {
+        const struct plugin *detector = session->instances[i].plugin;
         /* Most runs have no signals and no --server, and a line about each would be noise. */
-        if (!why ||
-            (session->instances[instance].plugin->is.on_server && !session->run.watches_server) ||
-            (plugin_hears_signals(session->instances[instance].plugin) &&
-             !outcome->observed.tally.count.signals &&
-             !(session->run.game_flags & ST_GAME_SIGNAL_FEED)))
-            continue;
-        console_line(console, STYLE_PLAIN, "%-9s %s was not checked (checked 0 times): %s",
-                     separator, session->instances[instance].plugin->is.name, why);
-        separator = "";
+        if (!count->checks[i] && (!detector->is.on_server || session->run.watches_server) &&
+            (!plugin_hears_signals(detector) || expects_signals))
+            console_line(console, STYLE_PLAIN, "%-9s %s was not checked (checked 0 times): %s",
+                         shown++ ? "" : "Skipped", detector->is.name,
+                         outcome_not_checked(outcome, i));
     }
 }
 

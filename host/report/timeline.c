@@ -32,7 +32,7 @@ static void take_latency(double *figures, const struct histogram *all,
             recent.count ? (double)histogram_percentile(&recent, percents[i]) / US_PER_MS : NAN;
 }
 
-/* The server is looked at only once a second, so its CPU has laps of its own. */
+/* The server is sampled once a second, so its CPU is divided by the time between samples. */
 static double server_cpu(const struct tally_counts *count, const struct tally_counts *before)
 {
     if (!before->server_seen_us || count->server_seen_us <= before->server_seen_us)
@@ -41,11 +41,11 @@ static double server_cpu(const struct tally_counts *count, const struct tally_co
                        (double)(count->server_seen_us - before->server_seen_us));
 }
 
-struct moment lap_take(struct lap *lap, const struct tally *tally, int64_t now_us)
+struct interval lap_take(struct lap *lap, const struct tally *tally, int64_t now_us)
 {
     const struct tally_counts *count = &tally->count, *before = &lap->tally.count;
-    struct moment moment = {.time_us = last_shown_us(now_us)};
-    double length_us = (double)(moment.time_us - lap->time_us), *figures = moment.figures;
+    struct interval interval = {.time_us = last_shown_us(now_us)};
+    double length_us = (double)(interval.time_us - lap->time_us), *figures = interval.figures;
     int64_t lag_us =
         tally->stalled_us + tally->behind_us - lap->tally.stalled_us - lap->tally.behind_us;
     figures[FIGURE_AGENTS] = (double)count->in_phase[ST_PLAYING];
@@ -63,8 +63,8 @@ struct moment lap_take(struct lap *lap, const struct tally *tally, int64_t now_u
             ? (double)count->server_memory_bytes
             : NAN;
     lap->tally = *tally;
-    lap->time_us = moment.time_us;
-    return moment;
+    lap->time_us = interval.time_us;
+    return interval;
 }
 
 struct timeline *timeline_new(int64_t duration_us)
@@ -74,7 +74,7 @@ struct timeline *timeline_new(int64_t duration_us)
     return timeline;
 }
 
-/* Percentiles do not merge, so the worse one stands, and no spike is lost. */
+/* Merges a figure of two intervals. Of two percentiles the higher is kept, so no spike is lost. */
 static double merged(enum figure figure, double earlier, double later)
 {
     if (isnan(earlier) || isnan(later) || (figure >= FIGURE_P50 && figure <= FIGURE_MAX))
@@ -87,11 +87,11 @@ static void halve(struct timeline *timeline)
     timeline->count /= 2;
     timeline->step_us *= 2;
     for (size_t i = 0; i < timeline->count; i++) {
-        struct moment both = timeline->moments[2 * i + 1];
+        struct interval both = timeline->intervals[2 * i + 1];
         for (enum figure figure = 0; figure < FIGURES; figure++)
             both.figures[figure] =
-                merged(figure, timeline->moments[2 * i].figures[figure], both.figures[figure]);
-        timeline->moments[i] = both;
+                merged(figure, timeline->intervals[2 * i].figures[figure], both.figures[figure]);
+        timeline->intervals[i] = both;
     }
 }
 
@@ -99,8 +99,8 @@ void timeline_note(struct timeline *timeline, const struct tally *tally, int64_t
 {
     if (!lap_is_due(&timeline->lap, now_us, timeline->step_us))
         return;
-    timeline->moments[timeline->count++] = lap_take(&timeline->lap, tally, now_us);
-    if (timeline->count == MOST_MOMENTS)
+    timeline->intervals[timeline->count++] = lap_take(&timeline->lap, tally, now_us);
+    if (timeline->count == MOST_INTERVALS)
         halve(timeline);
 }
 
@@ -120,12 +120,12 @@ void timeline_write(struct json_writer *writer, const char *key, const struct ti
     json_begin_object(writer, key);
     json_begin_array(writer, "atMs");
     for (size_t i = 0; i < timeline->count; i++)
-        json_int(writer, NULL, timeline->moments[i].time_us / US_PER_MS);
+        json_int(writer, NULL, timeline->intervals[i].time_us / US_PER_MS);
     json_end_array(writer);
     for (enum figure figure = 0; figure < FIGURES; figure++) {
         json_begin_array(writer, keys[figure]);
         for (size_t i = 0; i < timeline->count; i++)
-            json_number(writer, NULL, round(timeline->moments[i].figures[figure] * 1000) / 1000);
+            json_number(writer, NULL, round(timeline->intervals[i].figures[figure] * 1000) / 1000);
         json_end_array(writer);
     }
     json_end_object(writer);

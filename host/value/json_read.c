@@ -58,9 +58,7 @@ static st_value convert(struct arena *into, const cJSON *node, bool rewritten);
 
 static st_value convert_container(struct arena *into, const cJSON *node, bool rewritten)
 {
-    uint32_t count = 0, at = 0;
-    for (const cJSON *child = node->child; child; child = child->next)
-        count++;
+    uint32_t count = (uint32_t)cJSON_GetArraySize(node), at = 0;
     if (node->type == cJSON_Array) {
         st_value *items = arena_alloc(into, count * sizeof *items);
         for (const cJSON *child = node->child; child; child = child->next)

@@ -14,13 +14,13 @@ Test(timeline, a_long_run_keeps_its_rate_and_its_one_spike_in_bounded_room)
         histogram_add(&tally.latency, now_us == spike_at_us ? 900 * US_PER_MS : US_PER_MS);
         timeline_note(timeline, &tally, now_us + PUBLISH_US / 4);
     }
-    cr_assert(timeline->count >= MOST_MOMENTS / 2 && timeline->count < MOST_MOMENTS);
-    for (const struct moment *moment = timeline->moments;
-         moment < timeline->moments + timeline->count; moment++) {
+    cr_assert(timeline->count >= MOST_INTERVALS / 2 && timeline->count < MOST_INTERVALS);
+    for (const struct interval *interval = timeline->intervals;
+         interval < timeline->intervals + timeline->count; interval++) {
         bool has_spike =
-            moment->time_us >= spike_at_us && moment->time_us - timeline->step_us < spike_at_us;
-        cr_expect_eq(moment->figures[FIGURE_SENT], 10000);
-        cr_expect(fabs(moment->figures[FIGURE_MAX] / (has_spike ? 900 : 1) - 1) < 0.01);
+            interval->time_us >= spike_at_us && interval->time_us - timeline->step_us < spike_at_us;
+        cr_expect_eq(interval->figures[FIGURE_SENT], 10000);
+        cr_expect(fabs(interval->figures[FIGURE_MAX] / (has_spike ? 900 : 1) - 1) < 0.01);
     }
     free(timeline);
 }

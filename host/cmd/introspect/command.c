@@ -230,13 +230,12 @@ static int introspect(struct workspace *workspace, struct error *error)
     bool ok = log_read(&job->log, error);
     session_end(session, now_us(job));
     guard_set_rescue(NULL, NULL);
-    if (!ok) {
+    if (!ok && job->log.records && !job->log.input.failure) {
         struct error cause = *error;
-        error_set(error, "%s%s", cause.text,
-                  job->log.records && !job->log.input.failure ? " (--skip-bad skips such records)"
-                                                              : "");
-        return EXIT_USAGE;
+        error_set(error, "%s (--skip-bad skips such records)", cause.text);
     }
+    if (!ok)
+        return EXIT_USAGE;
     if (session_failure(session))
         notice("%s", session_failure(session));
     return conclude(job, session_failure(session));

@@ -78,14 +78,12 @@ static bool read_value(struct log *log, const st_value *value, uint64_t line, st
 static const st_value *read_as_windows_1252(struct log *log, struct json_reader *json,
                                             struct record *record)
 {
-    buffer_truncate(&log->converted, 0);
-    buffer_add(&log->converted, record->text, record->size);
-    if (!encoding_mend(&log->converted))
-        return NULL;
-    log->first_converted_line =
-        log->first_converted_line ? log->first_converted_line : record->line;
-    record->text = log->converted.data;
-    record->size = log->converted.size;
+    struct buffer text = {0};
+    buffer_add(&text, record->text, record->size);
+    if (encoding_mend(&text) && !log->first_converted_line)
+        log->first_converted_line = record->line;
+    record->size = text.size;
+    record->text = arena_take(&log->context.scratch, &text);
     return json_read(json, &log->context.scratch, record->text, record->size);
 }
 
@@ -133,7 +131,6 @@ bool log_read(struct log *log, struct error *error)
         log->reader->finish(&log->context);
     free(log->context.state);
     arena_free(&log->context.scratch);
-    buffer_free(&log->converted);
     json_reader_free(&json);
     records_free(&records);
     input_close(&log->input);

@@ -13,9 +13,8 @@ struct log {
 
     uint64_t records, skipped;
     struct error first_skipped;
-    uint64_t cut_line;       /* where a last record was cut short, or 0 */
-    struct buffer converted; /* the latest record that was not UTF-8 */
-    uint64_t first_converted_line;
+    uint64_t cut_line;             /* where a last record was cut short, or 0 */
+    uint64_t first_converted_line; /* of the first record that was not UTF-8, or 0 */
 };
 
 const struct reader *reader_named(const char *name, struct error *error);
