@@ -17,7 +17,8 @@ struct watched {
     struct watched *next;
     uint64_t calls_seen;
     int64_t stuck_us;
-    stack_t stack, earlier_stack;
+    stack_t earlier_stack;
+    char stack[SIGNAL_STACK_SIZE]; /* for the handler, in case a plugin overflows the usual one */
 };
 
 /* Signals are process-wide, so this state is too. */
@@ -33,13 +34,11 @@ static struct {
 
 static _Thread_local struct watched *this_thread;
 
-static const struct {
-    int number;
-    const char *failure;
-} fatal_signals[] = {
-    {SIGSEGV, "crashed (segmentation fault)"}, {SIGABRT, "aborted"},
-    {SIGBUS, "crashed (bus error)"},           {SIGFPE, "crashed (arithmetic error)"},
-    {SIGILL, "crashed (illegal instruction)"}, {SIGTRAP, "crashed (trap)"},
+/* Indexed by signal. Only the signals listed here are caught. */
+static const char *const failures[] = {
+    [SIGSEGV] = "crashed (segmentation fault)", [SIGABRT] = "aborted",
+    [SIGBUS] = "crashed (bus error)",           [SIGFPE] = "crashed (arithmetic error)",
+    [SIGILL] = "crashed (illegal instruction)", [SIGTRAP] = "crashed (trap)",
 };
 
 static void exit_on_alarm(int signal_number)
@@ -77,9 +76,7 @@ static void await_rescue(const char *failure)
 
 static void on_fatal_signal(int signal_number)
 {
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        if (fatal_signals[i].number == signal_number)
-            await_rescue(fatal_signals[i].failure);
+    await_rescue(failures[signal_number]);
 }
 
 static void on_exit_call(void)
@@ -134,8 +131,9 @@ void guard_install(void)
         _exit(EXIT_ERROR);
     }
     pthread_detach(thread);
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        sigaction(fatal_signals[i].number, &action, NULL);
+    for (size_t number = 0; number < COUNT_OF(failures); number++)
+        if (failures[number])
+            sigaction((int)number, &action, NULL);
     atexit(on_exit_call);
 }
 
@@ -158,10 +156,8 @@ struct guard *guard_of_thread(void)
 {
     if (!this_thread) {
         this_thread = must_zalloc(1, sizeof *this_thread);
-        /* A plugin that overflows the stack leaves none for the handler. */
-        this_thread->stack =
-            (stack_t){.ss_sp = must_alloc(SIGNAL_STACK_SIZE), .ss_size = SIGNAL_STACK_SIZE};
-        sigaltstack(&this_thread->stack, &this_thread->earlier_stack);
+        sigaltstack(&(stack_t){.ss_sp = this_thread->stack, .ss_size = SIGNAL_STACK_SIZE},
+                    &this_thread->earlier_stack);
         pthread_mutex_lock(&watch.lock);
         this_thread->next = watch.threads;
         watch.threads = this_thread;
@@ -181,7 +177,6 @@ void guard_release_thread(void)
     *link = this_thread->next;
     pthread_mutex_unlock(&watch.lock);
     sigaltstack(&this_thread->earlier_stack, NULL);
-    free(this_thread->stack.ss_sp);
     free(this_thread);
     this_thread = NULL;
 }

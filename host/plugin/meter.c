@@ -1,7 +1,6 @@
 #include "plugin/meter.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <time.h>
 #include <unistd.h>
 

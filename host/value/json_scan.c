@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 enum { ESCAPE_SIZE = 6, DIGITS_A_DOUBLE_HOLDS = 15 };
 

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "value/value.h"
 
-void add_run_page(struct buffer *out, const struct buffer *json);
-void add_signals_page(struct buffer *out, const struct buffer *json);
+/* `scripts` is a packed list of files in page/. */
+void add_page(struct buffer *out, const struct buffer *json, const char *scripts);
 void add_junit(struct buffer *out, const st_value *report);
 void add_markdown(struct buffer *out, const st_value *report);
 int command_compare(int argc, char **argv);

@@ -1,6 +1,5 @@
 /* A summary for a CI job's page. */
 #include "base/clock.h"
-#include "base/text.h"
 #include "output/formats/formats.h"
 #include "report/console.h"
 

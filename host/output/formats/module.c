@@ -13,7 +13,7 @@ static bool write_reports(const char *folder, const struct buffer *json, struct 
     struct json_reader reader = {.max_values = json->size};
     struct buffer files[COUNT_OF(names)] = {{0}};
     const st_value *report = json_read(&reader, &arena, json->data, json->size);
-    add_run_page(&files[0], json);
+    add_page(&files[0], json, "parts.js\0findings.js\0charts.js\0run.js\0");
     add_junit(&files[1], report);
     add_markdown(&files[2], report);
     bool ok = report || fail(error, "%s: the report cannot be read back", folder);
@@ -25,6 +25,11 @@ static bool write_reports(const char *folder, const struct buffer *json, struct 
     json_reader_free(&reader);
     arena_free(&arena);
     return ok;
+}
+
+static void add_signals_page(struct buffer *out, const struct buffer *json)
+{
+    add_page(out, json, "parts.js\0findings.js\0graph.js\0signals.js\0");
 }
 
 const struct module *swarmtest_module(void)

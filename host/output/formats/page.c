@@ -14,7 +14,7 @@ static const char *page_file(const char *name)
 }
 
 /* Fills in @STYLE@, @SCRIPT@ and the data's placeholder in page.html. */
-static void add_page(struct buffer *out, const struct buffer *json, const char *scripts)
+void add_page(struct buffer *out, const struct buffer *json, const char *scripts)
 {
     const char *rest = page_file("page.html");
     for (const char *mark = NULL; (mark = strchr(rest, '@')); rest = strchr(mark + 1, '@') + 1) {
@@ -31,14 +31,4 @@ static void add_page(struct buffer *out, const struct buffer *json, const char *
         }
     }
     buffer_add_text(out, rest);
-}
-
-void add_run_page(struct buffer *out, const struct buffer *json)
-{
-    add_page(out, json, "parts.js\0findings.js\0charts.js\0run.js\0");
-}
-
-void add_signals_page(struct buffer *out, const struct buffer *json)
-{
-    add_page(out, json, "parts.js\0findings.js\0graph.js\0signals.js\0");
 }

@@ -22,28 +22,22 @@ struct exporter {
 static void add_counters(struct buffer *out, const struct tally *tally)
 {
     const struct tally_counts *count = &tally->count;
-    const struct {
-        const char *name, *help;
-        double value;
-    } counters[] = {
-        {"messages_sent_total", "Frames that agents sent.", (double)count->sent},
-        {"messages_received_total", "Frames that agents received.", (double)count->received},
-        {"sent_bytes_total", "Bytes in the frames sent.", (double)count->bytes_sent},
-        {"received_bytes_total", "Bytes in the frames received.", (double)count->bytes_received},
-        {"actions_total", "Actions performed.", (double)count->actions},
-        {"errors_total", "Errors that were neither expected nor provoked.", (double)count->errors},
-        {"connections_total", "WebSockets opened.", (double)count->opened},
-        {"ticks_missed_total", "Ticks that swarmtest was too busy to run.",
-         (double)count->ticks_missed},
-        {"lag_seconds_total", "Time for which the worst thread was stalled or behind.",
-         (double)(tally->stalled_us + tally->behind_us) / US_PER_SECOND},
-        {"cpu_seconds_total", "CPU time of swarmtest and its plugins.",
-         (double)tally_cpu_us(count) / US_PER_SECOND},
-    };
-    for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        metric_add_head(out, counters[i].name, "counter", counters[i].help);
-        buffer_printf(out, "swarmtest_%s %.15g\n", counters[i].name, counters[i].value);
-    }
+    metric_add(out, "messages_sent_total", "Frames that agents sent.", (double)count->sent);
+    metric_add(out, "messages_received_total", "Frames that agents received.",
+               (double)count->received);
+    metric_add(out, "sent_bytes_total", "Bytes in the frames sent.", (double)count->bytes_sent);
+    metric_add(out, "received_bytes_total", "Bytes in the frames received.",
+               (double)count->bytes_received);
+    metric_add(out, "actions_total", "Actions performed.", (double)count->actions);
+    metric_add(out, "errors_total", "Errors that were neither expected nor provoked.",
+               (double)count->errors);
+    metric_add(out, "connections_total", "WebSockets opened.", (double)count->opened);
+    metric_add(out, "ticks_missed_total", "Ticks that swarmtest was too busy to run.",
+               (double)count->ticks_missed);
+    metric_add(out, "lag_seconds_total", "Time for which the worst thread was stalled or behind.",
+               (double)(tally->stalled_us + tally->behind_us) / US_PER_SECOND);
+    metric_add(out, "cpu_seconds_total", "CPU time of swarmtest and its plugins.",
+               (double)tally_cpu_us(count) / US_PER_SECOND);
 }
 
 static void add_latency(struct buffer *out, const struct histogram *latency)
@@ -77,7 +71,7 @@ static void add_label(struct buffer *out, const char *name, const char *text)
 static void add_findings(struct buffer *out, struct findings *findings)
 {
     struct findings_list list = findings_list(findings);
-    gauge_add(out, "finding_groups", "Distinct fingerprints so far.", (double)list.group_count);
+    metric_add(out, "finding_groups", "Distinct fingerprints so far.", (double)list.group_count);
     metric_add_head(out, "findings_total", "counter", "Findings, by group.");
     for (size_t i = 0; i < list.group_count; i++) {
         const struct finding *first = list.groups[i].first;
@@ -96,8 +90,8 @@ static void write_page(void *user, struct buffer *out)
     static const char *const phases[] = {"connecting", "logging_in", "playing", "out"};
     const struct exporter *exporter = user;
     const struct tally *tally = &exporter->observed->tally;
-    gauge_add(out, "elapsed_seconds", "Since the run began.",
-              (double)exporter->observed->elapsed_us / US_PER_SECOND);
+    metric_add(out, "elapsed_seconds", "Since the run began.",
+               (double)exporter->observed->elapsed_us / US_PER_SECOND);
     metric_add_head(out, "agents", "gauge", "Agents that have set out, by phase.");
     for (size_t i = 0; i < COUNT_OF(phases); i++)
         buffer_printf(out, "swarmtest_agents{phase=\"%s\"} %" PRIu64 "\n", phases[i],
@@ -106,8 +100,8 @@ static void write_page(void *user, struct buffer *out)
     add_latency(out, &tally->latency);
     add_findings(out, exporter->session->setup.findings);
     if (tally->count.server_memory_bytes)
-        gauge_add(out, "server_memory_bytes", "Of the process group under --server.",
-                  (double)tally->count.server_memory_bytes);
+        metric_add(out, "server_memory_bytes", "Of the process group under --server.",
+                   (double)tally->count.server_memory_bytes);
     if (tally->count.signals) {
         struct analyses analyses = analyses_of(exporter->session->introspect);
         gauges_add_analyses(out, &analyses);
