@@ -16,23 +16,19 @@ struct actions {
     size_t count;
 };
 
-static void gather(const st_value *node, struct actions *actions)
+static void gather(struct arena *arena, const st_value *node, struct actions *actions)
 {
     const char *type = value_text(value_get(node, "type")),
                *name = value_text(value_get(node, "name"));
     if (!type || (name && strcmp(name, TREE_WAY_OUT) == 0))
         return;
-    if (name && actions->count < MOST_ACTIONS &&
-        (strcmp(type, "action") == 0 || strcmp(type, "chaos") == 0)) {
-        struct buffer params = {0};
-        json_value(&(struct json_writer){.out = &params}, NULL,
-                   value_size(value_get(node, "params")) ? value_get(node, "params") : NULL);
-        actions->all[actions->count++] = hash_text(hash_text(0, name), params.data);
-        buffer_free(&params);
-    }
-    gather(value_get(node, "child"), actions);
+    const st_value *params =
+        value_size(value_get(node, "params")) ? value_get(node, "params") : NULL;
+    if (name && actions->count < MOST_ACTIONS && st_list_has("action\0chaos\0", type))
+        actions->all[actions->count++] = hash_text(hash_text(0, name), json_to_text(arena, params));
+    gather(arena, value_get(node, "child"), actions);
     for (uint64_t i = 0; i < value_size(value_get(node, "children")); i++)
-        gather(value_at(value_get(node, "children"), i), actions);
+        gather(arena, value_at(value_get(node, "children"), i), actions);
 }
 
 /* Whether the longest common subsequence is over ALIKE_PERCENT of the mean length. */
@@ -74,11 +70,11 @@ bool library_trim(struct library *library, struct error *error)
     struct actions *actions = must_zalloc(library->count, sizeof *actions);
     bool ok = true;
     for (size_t i = 0; i < library->count; i++)
-        gather(library->entries[i].json, &actions[i]);
+        gather(&library->arena, library->entries[i].json, &actions[i]);
     for (size_t i = library->count; ok && i-- > 0;) {
         struct library_entry *entry = &library->entries[i];
         const char *origin = value_text(value_get(entry->json, "origin"));
-        if (!origin || (strcmp(origin, "generated") != 0 && strcmp(origin, "llm") != 0) ||
+        if (!origin || !st_list_has("generated\0llm\0", origin) ||
             has_unique_finding(library, entry))
             continue;
         for (size_t j = 0; j < library->count && !entry->is_dropped; j++)

@@ -21,12 +21,12 @@ enum {
 };
 
 static const struct provider {
-    const char *name, *key_variable, *url_variable, *url, *path, *model;
+    const char *name, *key_variable, *url_variable, *url, *path, *model, *key_prefix;
 } providers[] = {
     {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com",
-     "/v1/messages", "claude-sonnet-4-5"},
+     "/v1/messages", "claude-sonnet-4-5", "x-api-key: "},
     {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1",
-     "/chat/completions", "gpt-4o-mini"},
+     "/chat/completions", "gpt-4o-mini", "Authorization: Bearer "},
 };
 
 struct call {
@@ -86,16 +86,13 @@ bool model_open(struct model *model, const struct model_options *options, const 
         return fail(error, "the endpoint must start with http:// or https://");
     if (key)
         secrets_add(secrets, key, strlen(key));
-    return url_resolve(arena, &model->endpoint.url, arena_printf(arena, "%s%s", base, path),
-                       &model->endpoint.url, error) &&
-           (!key ||
-            endpoint_add_header(
-                &model->endpoint, arena,
-                arena_printf(
-                    arena, model->is_anthropic ? "x-api-key: %s" : "Authorization: Bearer %s", key),
-                error)) &&
+    struct endpoint *endpoint = &model->endpoint;
+    const char *key_header = arena_printf(arena, "%s%s", provider->key_prefix, or_empty(key));
+    return url_resolve(arena, &endpoint->url, arena_printf(arena, "%s%s", base, path),
+                       &endpoint->url, error) &&
+           (!key || endpoint_add_header(endpoint, arena, key_header, error)) &&
            (!model->is_anthropic ||
-            endpoint_add_header(&model->endpoint, arena, "anthropic-version: 2023-06-01", error));
+            endpoint_add_header(endpoint, arena, "anthropic-version: 2023-06-01", error));
 }
 
 static void write_turn(struct json_writer *writer, const char *role, const char *content)
@@ -186,7 +183,6 @@ const char *model_ask(struct model *model, const char *system, const char *const
         return NULL;
 
     write_request(model, &body, system, turns, count);
-
     for (int tries = 1;; tries++) {
         post(model, loop, &body, &call);
         if (tries == TRIES || (call.status != TOO_MANY_REQUESTS && call.status / 100 != 5) ||
@@ -197,7 +193,6 @@ const char *model_ask(struct model *model, const char *system, const char *const
         clock_sleep_us((int64_t)(wait_s * US_PER_SECOND));
     }
     net_loop_free(loop);
-
     buffer_free(&body);
     return text_of(model, &call, error);
 }

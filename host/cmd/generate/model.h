@@ -1,5 +1,4 @@
-/* A conversation with a language model, over the Anthropic Messages API or an OpenAI-compatible
- * one. */
+/* A conversation with a language model, over Anthropic's API or an OpenAI-compatible one. */
 #pragma once
 
 #include "base/secrets.h"
