@@ -151,8 +151,7 @@ void findings_add(struct findings *findings, const struct finding *finding)
     if (finding->agent)
         group->agents +=
             map_count(&findings->agents_seen, hash_text(identity, finding->agent)) == 1;
-    /* A finding worse than its group's first one replaces it, and so raises the group's severity.
-     */
+    /* A finding worse than its group's first replaces it, and so raises the group's severity. */
     bool is_first = !group->first || finding->severity > group->first->severity;
     bool is_kept =
         is_first || (group->kept < findings->kept_per_group && findings->kept_bytes < KEPT_BYTES);
