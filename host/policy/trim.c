@@ -16,26 +16,22 @@ struct actions {
     size_t count;
 };
 
-static void gather(const st_value *node, struct actions *actions)
+static void gather(struct arena *arena, const st_value *node, struct actions *actions)
 {
     const char *type = value_text(value_get(node, "type")),
                *name = value_text(value_get(node, "name"));
     if (!type || (name && strcmp(name, TREE_WAY_OUT) == 0))
         return;
-    if (name && actions->count < MOST_ACTIONS &&
-        (strcmp(type, "action") == 0 || strcmp(type, "chaos") == 0)) {
-        struct buffer params = {0};
-        json_value(&(struct json_writer){.out = &params}, NULL,
-                   value_size(value_get(node, "params")) ? value_get(node, "params") : NULL);
-        actions->all[actions->count++] = hash_text(hash_text(0, name), params.data);
-        buffer_free(&params);
-    }
-    gather(value_get(node, "child"), actions);
+    const st_value *params =
+        value_size(value_get(node, "params")) ? value_get(node, "params") : NULL;
+    if (name && actions->count < MOST_ACTIONS && st_list_has("action\0chaos\0", type))
+        actions->all[actions->count++] = hash_text(hash_text(0, name), json_to_text(arena, params));
+    gather(arena, value_get(node, "child"), actions);
     for (uint64_t i = 0; i < value_size(value_get(node, "children")); i++)
-        gather(value_at(value_get(node, "children"), i), actions);
+        gather(arena, value_at(value_get(node, "children"), i), actions);
 }
 
-/* By their longest common subsequence, as a share of their mean length. */
+/* Whether the longest common subsequence is over ALIKE_PERCENT of the mean length. */
 static bool are_alike(const struct actions *first, const struct actions *second)
 {
     size_t common[MOST_ACTIONS + 1] = {0};
@@ -56,14 +52,14 @@ static const st_value *found_by(const struct library_entry *entry)
     return entry->is_dropped || is_a_repro(entry->json) ? NULL : value_get(entry->json, "found");
 }
 
-static bool is_an_only_witness(const struct library *library, const struct library_entry *entry)
+static bool has_unique_finding(const struct library *library, const struct library_entry *entry)
 {
     for (uint64_t i = 0; i < value_size(found_by(entry)); i++) {
-        size_t witnesses = 0;
+        size_t finders = 0;
         for (const struct library_entry *other = library->entries;
              other < library->entries + library->count; other++)
-            witnesses += value_get(found_by(other), value_key_at(found_by(entry), i)) != NULL;
-        if (witnesses < 2)
+            finders += value_get(found_by(other), value_key_at(found_by(entry), i)) != NULL;
+        if (finders < 2)
             return true;
     }
     return false;
@@ -74,12 +70,12 @@ bool library_trim(struct library *library, struct error *error)
     struct actions *actions = must_zalloc(library->count, sizeof *actions);
     bool ok = true;
     for (size_t i = 0; i < library->count; i++)
-        gather(library->entries[i].json, &actions[i]);
+        gather(&library->arena, library->entries[i].json, &actions[i]);
     for (size_t i = library->count; ok && i-- > 0;) {
         struct library_entry *entry = &library->entries[i];
         const char *origin = value_text(value_get(entry->json, "origin"));
-        if (!origin || (strcmp(origin, "generated") != 0 && strcmp(origin, "llm") != 0) ||
-            is_an_only_witness(library, entry))
+        if (!origin || !st_list_has("generated\0llm\0", origin) ||
+            has_unique_finding(library, entry))
             continue;
         for (size_t j = 0; j < library->count && !entry->is_dropped; j++)
             entry->is_dropped =
