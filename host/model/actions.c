@@ -14,7 +14,7 @@ static bool has_choices(const struct slot *slot)
     if (slot->origin)
         return slot->origin == ORIGIN_PEER || (slot->variable && slot->variable->is_list);
     EACH (child, slot->children, slot->child_count)
-        if (has_choices(*child))
+        if (has_choices(child))
             return true;
     return !slot->child_count && !slot_is_constant(slot);
 }
@@ -22,29 +22,28 @@ static bool has_choices(const struct slot *slot)
 static bool is_always_the_same(const struct kind *kind)
 {
     EACH (root, kind->roots, kind->root_count)
-        if (has_choices(*root))
+        if (has_choices(root))
             return false;
     return true;
 }
 
 /* Returns the median delay from `prompt` to each sending, or -1 if one had no prompt. A prompt that
  * mostly answers the player's own action shows no rule of the game, and is flagged. */
-static double usual_delay_after(struct model *model, const struct kind *kind,
-                                const struct kind *prompt, bool *follows_own_action)
+static double usual_delay_after(const struct kind *kind, const struct kind *prompt,
+                                bool *follows_own_action)
 {
     double delays[MOST_TRIED];
     uint32_t tried = MIN(kind->count, MOST_TRIED), own = 0;
     for (uint32_t i = 0; i < tried; i++) {
-        struct place at = kind->places[i], before = at;
-        while (before.index-- && exchange_at(model, before)->kind != kind &&
-               exchange_at(model, before)->kind != prompt)
+        const struct exchange *at = kind->places[i], *before = at;
+        while (before->index && (--before)->kind != kind && before->kind != prompt)
             continue;
-        if (before.index == UINT32_MAX || exchange_at(model, before)->kind != prompt)
+        if (before->kind != prompt)
             return -1;
-        const struct exchange *cause = sent_before(model, before);
+        const struct exchange *cause = before->cause;
         own += cause && (cause->kind->reply == prompt ||
-                         seconds_at(model, before) - cause->seconds < AUTO_REPLY_SECONDS);
-        delays[i] = seconds_at(model, at) - seconds_at(model, before);
+                         before->seconds - cause->seconds < AUTO_REPLY_SECONDS);
+        delays[i] = at->seconds - before->seconds;
     }
     *follows_own_action = prompt->is_answer || own * 10 > tried * 6;
     return median(delays, tried);
@@ -55,13 +54,12 @@ static void find_prompt(struct model *model, struct action *action)
 {
     const struct kind *kind = action->kind;
     double soonest = INFINITY;
-    EACH (each, model->kinds, model->kind_count) {
-        const struct kind *prompt = *each;
+    EACH (prompt, model->kinds, model->kind_count) {
         if (prompt->sent || prompt->via != VIA_MESSAGE || prompt->count < kind->count ||
             prompt->count * 2 > kind->count * 3)
             continue;
         bool follows_own_action = false;
-        double delay = usual_delay_after(model, kind, prompt, &follows_own_action);
+        double delay = usual_delay_after(kind, prompt, &follows_own_action);
         bool is_auto_reply = delay < AUTO_REPLY_SECONDS && kind->count > 1 &&
                              (prompt->count - kind->count) * 10 <= kind->count &&
                              !prompt->is_answer && is_always_the_same(kind);
@@ -75,33 +73,22 @@ static void find_prompt(struct model *model, struct action *action)
     }
 }
 
-static uint32_t others_with(const struct model *model, const struct visit *visit, double seconds)
-{
-    uint32_t count = 0;
-    EACH (other, model->visits, model->visit_count)
-        count += other != visit && other->room == visit->room && other->start <= seconds &&
-                 other->end >= seconds;
-    return count;
-}
-
 static void find_place(const struct model *model, struct action *action)
 {
     const struct kind *kind = action->kind;
     uint32_t in_room = 0, by_host = 0, repeats = 0, fewest_others = UINT32_MAX;
     for (uint32_t i = 0; i < kind->count && i < MOST_TRIED; i++) {
-        const struct exchange *one = exchange_at(model, kind->places[i]);
+        const struct exchange *one = kind->places[i];
         /* Some games let a player go straight from one room to the next. */
-        in_room += one->visit && kind->places[i].index < one->visit->first &&
-                   one->visit > model->visits && one->visit[-1].player == one->visit->player &&
+        in_room += one->visit && one < one->visit->first && !one->visit->is_first &&
                    !one->visit[-1].left_explicitly;
-        if (!one->visit || kind->places[i].index < one->visit->first ||
-            one->seconds > one->visit->end)
+        if (!one->visit || one < one->visit->first || one->seconds > one->visit->end)
             continue;
-        uint32_t others = others_with(model, one->visit, one->seconds);
         in_room++;
         by_host += one->visit->opened_room;
-        repeats += i && exchange_at(model, kind->places[i - 1])->visit == one->visit;
-        fewest_others = MIN(others, fewest_others);
+        repeats += i && kind->places[i - 1]->visit == one->visit;
+        fewest_others =
+            MIN(players_in_room(model, one->visit->room, one->seconds) - 1, fewest_others);
     }
     bool is_always_in_room = in_room == MIN(kind->count, MOST_TRIED);
     action->where = !model->has_rooms                        ? ANYWHERE
@@ -136,15 +123,12 @@ static const char *name_for(struct model *model, const struct kind *kind)
 static bool is_played(const struct model *model, const struct kind *kind)
 {
     if (!kind->sent || kind->via == VIA_CONNECT ||
-        (kind->via == VIA_HTTP && !call_carries_game_value(model, kind)))
+        (kind->via == VIA_HTTP && !call_carries_game_value(kind)))
         return false;
     if (!kind_is_a_step(model, kind))
-        return kind->via == VIA_MESSAGE ||
-               exchange_at(model, kind->places[kind->count - 1])->visit || kind->is_entry;
+        return kind->via == VIA_MESSAGE || kind->places[kind->count - 1]->visit || kind->is_entry;
     for (uint32_t i = 1; i < kind->count && !(kind->is_entry && model->can_reenter); i++)
-        if (kind->places[i].player == kind->places[i - 1].player &&
-            exchange_at(model, kind->places[i])->connection ==
-                exchange_at(model, kind->places[i - 1])->connection)
+        if (on_same_connection(kind->places[i], kind->places[i - 1]))
             return true;
     return false;
 }
@@ -172,10 +156,9 @@ static void add_action(struct model *model, const struct kind *kind)
     }
     EACH (other, model->kinds, kind->is_entry ? 0 : model->kind_count)
         action.is_part_of_login |=
-            (*other)->sent && value_equal((*other)->type, kind->type) &&
-            kind_is_a_step(model, *other) &&
-            (*other == kind || (kind->count <= model->visit_count &&
-                                strcmp(kind_name(&model->arena, kind), UNTYPED) != 0));
+            other->sent && value_equal(other->type, kind->type) && kind_is_a_step(model, other) &&
+            (other == kind || (kind->count <= model->visit_count &&
+                               strcmp(kind_name(&model->arena, kind), UNTYPED) != 0));
     find_place(model, &action);
     action.is_steady = kind->interval && action.role == ROLE_MOVE;
     ADD(model, model->actions, model->action_count) = action;
@@ -203,8 +186,8 @@ static void find_pace(struct model *model)
 void learn_actions(struct model *model)
 {
     EACH (kind, model->kinds, model->kind_count)
-        if (is_played(model, *kind))
-            add_action(model, *kind);
+        if (is_played(model, kind))
+            add_action(model, kind);
     if (!(model->readings & READ_NO_CONDITIONS))
         learn_conditions(model);
     find_pace(model);

@@ -11,7 +11,7 @@ static const double ENOUGH_BITS = 8, ENOUGH_BITS_IF_NAMED = 1.5, MOST_OF_THE_TIM
 static const double START_SECONDS = 0.3, ECHO_SECONDS = 0.05;
 enum { MOST_TRIED = 200 };
 
-static bool holds(const struct condition *condition, struct place at)
+static bool holds(const struct condition *condition, const struct exchange *at)
 {
     const struct occurrence *now = variable_before(condition->variable, at);
     if (!now || !condition->equals)
@@ -25,27 +25,23 @@ static double share_of_time(const struct model *model, const struct condition *c
 {
     double held = 0, total = 0;
     EACH (visit, model->visits, model->visit_count) {
-        uint32_t stride = (visit->last - visit->first) / MOST_TRIED + 1;
-        for (struct place at = {visit->player, visit->first + stride}; at.index <= visit->last;
-             at.index += stride) {
-            double seconds = seconds_at(model, at) -
-                             seconds_at(model, (struct place){at.player, at.index - stride});
+        ptrdiff_t stride = (visit->last - visit->first) / MOST_TRIED + 1;
+        for (const struct exchange *at = visit->first; visit->last - at >= stride; at += stride) {
+            double seconds = at[stride].seconds - at->seconds;
             total += seconds;
-            held += holds(condition, at) ? seconds : 0;
+            held += holds(condition, at + stride) ? seconds : 0;
         }
     }
     return total > 0 ? held / total : 1;
 }
 
 /* Whether what the variable last had was the echo of something that the player itself did. */
-static bool is_own_echo(const struct model *model, const struct condition *condition,
-                        struct place at)
+static bool is_own_echo(const struct condition *condition, const struct exchange *at)
 {
-    struct place given = variable_before(condition->variable, at)->at;
-    const struct exchange *cause = sent_before(model, given);
+    const struct exchange *given = variable_before(condition->variable, at)->at;
+    const struct exchange *cause = given->cause;
     return condition->equals && cause && !cause->kind->is_early &&
-           cause->kind->reply == exchange_at(model, given)->kind &&
-           seconds_at(model, given) - cause->seconds < ECHO_SECONDS;
+           cause->kind->reply == given->kind && given->seconds - cause->seconds < ECHO_SECONDS;
 }
 
 /* Returns by what fraction the evidence for this condition exceeds the threshold. */
@@ -54,9 +50,9 @@ static double margin_of(const struct model *model, const struct action *action,
 {
     uint32_t tried = MIN(action->kind->count, MOST_TRIED), echoes = 0;
     EACH (at, action->kind->places, tried) {
-        if (!holds(condition, *at))
+        if (!holds(condition, at))
             return 0;
-        echoes += is_own_echo(model, condition, *at);
+        echoes += is_own_echo(condition, at);
     }
     double share = echoes * 10 > tried * 7 && !is_named_so ? 1 : share_of_time(model, condition);
     return share > MOST_OF_THE_TIME ? 0
@@ -72,9 +68,9 @@ static struct condition with_first_turn(struct model *model, const struct action
     const struct occurrence *own = NULL;
     uint32_t later = 0;
     EACH (at, action->kind->places, MIN(action->kind->count, MOST_TRIED)) {
-        if (!variable_before(turn.variable, *at))
-            own = variable_before(turn.equals, *at);
-        else if (!holds(&turn, *at))
+        if (!variable_before(turn.variable, at))
+            own = variable_before(turn.equals, at);
+        else if (!holds(&turn, at))
             return turn;
         else
             later++;
@@ -84,7 +80,7 @@ static struct condition with_first_turn(struct model *model, const struct action
     if (!own || later * 2 <= action->kind->count)
         return turn;
     EACH_SIGHTING (seen, model, own->hash) {
-        if (seen->player != own->at.player || !slot_is_single(seen->slot))
+        if (seen->player != own->at->player || !slot_is_single(seen->slot))
             continue;
         struct condition wider = {arena_zalloc(&model->arena, sizeof(struct variable)),
                                   .equals = turn.equals};
@@ -110,11 +106,11 @@ static struct variable *variable_for_key(struct model *model, const struct slot 
 {
     struct variable *variable = arena_zalloc(&model->arena, sizeof *variable);
     EACH (other, model->slots, model->slot_count) {
-        if (!is_same_thing(slot, *other))
+        if (!is_same_thing(slot, other))
             continue;
-        if (!variable->rule_count && *other != slot)
+        if (!variable->rule_count && other != slot)
             return NULL;
-        variable_add_rule(model, variable, VERB_SET, *other);
+        variable_add_rule(model, variable, VERB_SET, other);
     }
     return variable;
 }
@@ -152,26 +148,23 @@ static void try_variable(struct model *model, struct variable *variable, double 
     }
 }
 
-/* The index at which a visit first had a kind, or UINT32_MAX. */
-static uint32_t first_in(const struct visit *visit, const struct kind *kind)
+/* Where a visit first had a kind, or NULL. */
+static const struct exchange *first_in(const struct visit *visit, const struct kind *kind)
 {
-    EACH (at, kind->places, kind->count)
-        if (at->player == visit->player && at->index >= visit->first && at->index <= visit->last)
-            return at->index;
-    return UINT32_MAX;
+    EACH (at, kind->places, visit ? kind->count : 0)
+        if (at->player == visit->player && at >= visit->first && at <= visit->last)
+            return at;
+    return NULL;
 }
 
 /* Whether something that is done once in a room was done just before this. */
 static bool follows_a_start(const struct model *model, const struct visit *visit, double seconds)
 {
-    EACH (action, model->actions, model->action_count) {
-        EACH (at, action->kind->places, action->once ? action->kind->count : 0) {
-            const struct exchange *start = exchange_at(model, *at);
+    EACH (action, model->actions, model->action_count)
+        EACH (start, action->kind->places, action->once ? action->kind->count : 0)
             if (start->visit && start->visit->room == visit->room &&
                 fabs(seconds - start->seconds) < START_SECONDS)
                 return true;
-        }
-    }
     return false;
 }
 
@@ -180,9 +173,8 @@ static bool announces_start(const struct model *model, const struct kind *kind)
 {
     uint32_t told = 0;
     EACH (visit, model->visits, !kind->sent && !kind->is_answer ? model->visit_count : 0) {
-        uint32_t first = first_in(visit, kind);
-        double seconds =
-            first == UINT32_MAX ? 0 : seconds_at(model, (struct place){visit->player, first});
+        const struct exchange *first = first_in(visit, kind);
+        double seconds = first ? first->seconds : 0;
         told += seconds > visit->start + START_SECONDS && follows_a_start(model, visit, seconds);
     }
     return told * 10 >= model->visit_count * 7;
@@ -191,15 +183,14 @@ static bool announces_start(const struct model *model, const struct kind *kind)
 static void find_starts(struct model *model)
 {
     EACH (kind, model->kinds, model->has_rooms ? model->kind_count : 0) {
-        EACH (action, model->actions, announces_start(model, *kind) ? model->action_count : 0) {
+        EACH (action, model->actions, announces_start(model, kind) ? model->action_count : 0) {
             bool is_later = action->role == ROLE_MOVE && action->where == IN_ROOM &&
                             !action->once && !action->after && !action->turn.variable &&
                             !action->phase.variable && !action->since;
             EACH (at, action->kind->places,
                   is_later && action->kind->count < MOST_TRIED * 10 ? action->kind->count : 0)
-                is_later &= exchange_at(model, *at)->visit &&
-                            first_in(exchange_at(model, *at)->visit, *kind) < at->index;
-            action->since = is_later ? *kind : action->since;
+                is_later &= first_in(at->visit, kind) && first_in(at->visit, kind) < at;
+            action->since = is_later ? kind : action->since;
         }
     }
 }
@@ -210,11 +201,11 @@ static struct variable *register_variable(struct model *model, struct variable *
     if (!variable || variable->name)
         return variable;
     EACH (known, model->variables, model->variable_count) {
-        bool is_same = (*known)->rule_count == variable->rule_count && !(*known)->is_list;
+        bool is_same = known->rule_count == variable->rule_count && !known->is_list;
         EACH (rule, variable->rules, variable->rule_count)
-            is_same &= variable_has_slot(*known, rule->slot);
+            is_same &= variable_has_slot(known, rule->slot);
         if (is_same)
-            return *known;
+            return known;
     }
     const struct slot *slot = variable->rules[0].slot;
     const char *name = slot->has_own_key ? slot->key : value_text(slot->kind->type);
@@ -226,7 +217,7 @@ void learn_conditions(struct model *model)
 {
     double(*best)[2] = arena_zalloc(&model->arena, model->action_count * sizeof *best);
     EACH (slot, model->slots, model->slot_count) {
-        struct variable *variable = slot_is_single(*slot) ? variable_for_key(model, *slot) : NULL;
+        struct variable *variable = slot_is_single(slot) ? variable_for_key(model, slot) : NULL;
         if (variable)
             try_variable(model, variable, best);
     }

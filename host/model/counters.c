@@ -31,22 +31,15 @@ static void make_counter(struct model *model, struct slot *slot, double first)
 
 static int by_place(const void *a, const void *b)
 {
-    struct place first = ((const struct occurrence *)a)->at,
-                 second = ((const struct occurrence *)b)->at;
-    return first.player != second.player
-               ? (first.player > second.player) - (first.player < second.player)
-               : (first.index > second.index) - (first.index < second.index);
-}
-
-static bool is_on_same_connection(const struct model *model, const struct occurrence *one)
-{
-    return one->at.player == one[-1].at.player &&
-           exchange_at(model, one->at)->connection == exchange_at(model, one[-1].at)->connection;
+    const struct exchange *first = ((const struct occurrence *)a)->at,
+                          *second = ((const struct occurrence *)b)->at;
+    return first->player != second->player ? ORDER(first->player, second->player)
+                                           : ORDER(first, second);
 }
 
 /* Bets of 10, 20 and 30 rise too, so a counter must rise by one, and from a common start. */
-static bool is_counter(const struct model *model, const struct occurrence *all, uint32_t count,
-                       bool is_named_so, bool spans_kinds, double *first)
+static bool is_counter(const struct occurrence *all, uint32_t count, bool is_named_so,
+                       bool spans_kinds, double *first)
 {
     enum { STEPS_WITH_NO_HINT = 6 };
     uint32_t steps = 0, by_one = 0, other_starts = 0;
@@ -57,11 +50,11 @@ static bool is_counter(const struct model *model, const struct occurrence *all, 
             return false;
         if (!i)
             *first = number;
-        if (i && is_on_same_connection(model, &all[i])) {
+        if (i && on_same_connection(all[i].at, all[i - 1].at)) {
             steps++;
             by_one += number == last + 1;
         } else {
-            other_starts += number != *first && !exchange_at(model, all[i].at)->connection;
+            other_starts += number != *first && !all[i].at->connection;
         }
         last = number;
     }
@@ -83,22 +76,22 @@ static void find_counter(struct model *model, struct slot *slot)
     struct occurrence *all = NULL;
     uint32_t count = 0, kinds = 0;
     EACH (other, model->slots, model->slot_count) {
-        if (!is_alike(slot, *other))
+        if (!is_alike(slot, other))
             continue;
-        if (!kinds++ && *other != slot)
+        if (!kinds++ && other != slot)
             break;
-        EACH (one, (*other)->all, (*other)->count)
+        EACH (one, other->all, other->count)
             APPEND(all, count) = *one;
     }
     double first = 0;
     bool is_named_so = slot->has_own_key && name_has_word(slot->key, COUNTER_WORDS);
     if (count)
         qsort(all, count, sizeof *all, by_place);
-    if (count && is_counter(model, all, count, is_named_so, kinds > 1, &first)) {
+    if (count && is_counter(all, count, is_named_so, kinds > 1, &first)) {
         EACH (other, model->slots, model->slot_count)
-            if (is_alike(slot, *other))
-                make_counter(model, *other, first);
-    } else if (is_counter(model, slot->all, slot->count,
+            if (is_alike(slot, other))
+                make_counter(model, other, first);
+    } else if (is_counter(slot->all, slot->count,
                           is_named_so && name_has_word(slot->key, "seq\0sequence\0"), false,
                           &first)) {
         make_counter(model, slot, first);
@@ -110,16 +103,16 @@ static void find_counter(struct model *model, struct slot *slot)
 static void find_second_counter(struct model *model, struct slot *slot)
 {
     EACH (sibling, slot->parent->children, slot->parent->child_count) {
-        bool is_same = (*sibling)->origin == ORIGIN_COUNTER && (*sibling)->count == slot->count &&
+        bool is_same = sibling->origin == ORIGIN_COUNTER && sibling->count == slot->count &&
                        !slot->has_own_key && value_text(slot->all[0].value);
         for (uint32_t i = 0; is_same && i < slot->count; i++)
-            is_same = slot->all[i].hash == (*sibling)->all[i].hash;
+            is_same = slot->all[i].hash == sibling->all[i].hash;
         if (is_same)
-            make_counter(model, slot, (*sibling)->first);
+            make_counter(model, slot, sibling->first);
     }
 }
 
-static bool is_clock(const struct model *model, const struct slot *slot, double per_second)
+static bool is_clock(const struct slot *slot, double per_second)
 {
     enum { DAY_SECONDS = 86400, FEWEST_STEPS = 2 };
     uint32_t steps = 0, in_step = 0;
@@ -131,12 +124,10 @@ static bool is_clock(const struct model *model, const struct slot *slot, double 
             return false;
         number_in(value, &seconds, &(size_t){0});
         seconds /= per_second;
-        if (fabs(seconds - seconds_at(model, slot->all[i].at)) < DAY_SECONDS &&
-            seconds > DAY_SECONDS)
+        if (fabs(seconds - slot->all[i].at->seconds) < DAY_SECONDS && seconds > DAY_SECONDS)
             return true;
-        if (i && is_on_same_connection(model, &slot->all[i])) {
-            double passed =
-                seconds_at(model, slot->all[i].at) - seconds_at(model, slot->all[i - 1].at);
+        if (i && on_same_connection(slot->all[i].at, slot->all[i - 1].at)) {
+            double passed = slot->all[i].at->seconds - slot->all[i - 1].at->seconds;
             steps++;
             in_step += seconds > last && fabs(seconds - last - passed) <= 0.02 + passed * 0.03;
         }
@@ -145,11 +136,11 @@ static bool is_clock(const struct model *model, const struct slot *slot, double 
     return steps >= FEWEST_STEPS && in_step * 10 >= steps * 9;
 }
 
-static void find_clock(const struct model *model, struct slot *slot)
+static void find_clock(struct slot *slot)
 {
     static const double units[] = {1000, 1};
     EACH (per_second, units, COUNT_OF(units)) {
-        if (slot->origin || !is_clock(model, slot, *per_second))
+        if (slot->origin || !is_clock(slot, *per_second))
             continue;
         slot->origin = ORIGIN_CLOCK;
         slot->per_second = *per_second;
@@ -160,7 +151,7 @@ static void find_clock(const struct model *model, struct slot *slot)
 static bool is_unexplained_leaf(const struct model *model, const struct slot *slot)
 {
     EACH (path, model->sent_type.paths, model->sent_type.count)
-        if (strcmp(*path, slot->path) == 0)
+        if (strcmp(path, slot->path) == 0)
             return false;
     return slot->kind->sent && !slot->origin && slot->count &&
            (slot->all[0].value->type == ST_NUMBER || slot->all[0].value->type == ST_TEXT);
@@ -169,12 +160,12 @@ static bool is_unexplained_leaf(const struct model *model, const struct slot *sl
 void learn_counters(struct model *model)
 {
     EACH (slot, model->slots, model->slot_count)
-        if (is_unexplained_leaf(model, *slot))
-            find_counter(model, *slot);
+        if (is_unexplained_leaf(model, slot))
+            find_counter(model, slot);
     EACH (slot, model->slots, model->slot_count) {
-        if (is_unexplained_leaf(model, *slot) && (*slot)->parent)
-            find_second_counter(model, *slot);
-        if (is_unexplained_leaf(model, *slot))
-            find_clock(model, *slot);
+        if (is_unexplained_leaf(model, slot) && slot->parent)
+            find_second_counter(model, slot);
+        if (is_unexplained_leaf(model, slot))
+            find_clock(slot);
     }
 }

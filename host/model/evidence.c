@@ -10,10 +10,22 @@ const char *kind_name(struct arena *arena, const struct kind *kind)
     return value_as_id(arena, kind->type);
 }
 
-bool kind_calls_other_host(const struct model *model, const struct kind *kind)
+uint32_t players_in_room(const struct model *model, uint64_t room, double seconds)
 {
-    return kind->via == VIA_HTTP &&
-           value_at_path(exchange_at(model, kind->places[0])->args, "0.origin");
+    uint32_t count = 0;
+    EACH (visit, model->visits, model->visit_count)
+        count += visit->room == room && visit->start <= seconds && visit->end >= seconds;
+    return count;
+}
+
+bool on_same_connection(const struct exchange *a, const struct exchange *b)
+{
+    return a->player == b->player && a->connection == b->connection;
+}
+
+bool kind_calls_other_host(const struct kind *kind)
+{
+    return kind->via == VIA_HTTP && value_at_path(kind->places[0]->args, "0.origin");
 }
 
 uint64_t value_hash(const st_value *value)
@@ -54,18 +66,13 @@ const char *path_below(struct arena *arena, const char *path, const char *step)
     return *path ? arena_printf(arena, "%s.%s", path, step) : step;
 }
 
-const struct sighting *sighting_first(const struct model *model, uint64_t hash)
+struct sighting *sighting_first(const struct model *model, uint64_t hash)
 {
-    const int64_t *number = map_find(&model->sightings, hash);
-    return number ? &model->all_sightings[*number - 1] : NULL;
+    return (void *)map_get(&model->sightings, hash); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-const struct sighting *sighting_next(const struct model *model, const struct sighting *sighting)
-{
-    return sighting->next ? &model->all_sightings[sighting->next - 1] : NULL;
-}
-
-const struct sighting *sighting_earliest(const struct model *model, uint64_t hash, uint32_t player)
+const struct sighting *sighting_earliest(const struct model *model, uint64_t hash,
+                                         const struct recorded_player *player)
 {
     const struct sighting *earliest = NULL;
     EACH_SIGHTING (seen, model, hash)
@@ -75,31 +82,31 @@ const struct sighting *sighting_earliest(const struct model *model, uint64_t has
     return earliest;
 }
 
-const struct occurrence *slot_before(const struct slot *slot, struct place at)
+const struct occurrence *slot_before(const struct slot *slot, const struct exchange *at)
 {
     uint32_t low = 0;
     for (uint32_t high = slot->count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        struct place there = slot->all[middle].at;
-        if (there.player < at.player || (there.player == at.player && there.index < at.index))
+        const struct exchange *there = slot->all[middle].at;
+        if (there->player == at->player ? there < at : there->player < at->player)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && slot->all[low - 1].at.player == at.player ? &slot->all[low - 1] : NULL;
+    return low && slot->all[low - 1].at->player == at->player ? &slot->all[low - 1] : NULL;
 }
 
-const st_value *slot_value_at(const struct slot *slot, struct place at)
+const st_value *slot_value_at(const struct slot *slot, const struct exchange *at)
 {
-    const struct occurrence *found = slot_before(slot, (struct place){at.player, at.index + 1});
-    return found && found->at.index == at.index ? found->value : NULL;
+    const struct occurrence *found = slot_before(slot, at + 1);
+    return found && found->at == at ? found->value : NULL;
 }
 
-bool slot_holds(const struct slot *slot, struct place at, uint64_t hash)
+bool slot_holds(const struct slot *slot, const struct exchange *at, uint64_t hash)
 {
     const struct occurrence *last = slot_before(slot, at);
     for (uint32_t i = last ? (uint32_t)(last - slot->all) + 1 : 0;
-         i && memcmp(&slot->all[i - 1].at, &last->at, sizeof at) == 0; i--)
+         i && slot->all[i - 1].at == last->at; i--)
         if (slot->all[i - 1].hash == hash)
             return true;
     return false;
@@ -114,7 +121,7 @@ bool slot_is_single(const struct slot *slot)
 bool slot_is_learned(const struct slot *slot)
 {
     EACH (child, slot->children, slot->child_count)
-        if (slot_is_learned(*child))
+        if (slot_is_learned(child))
             return true;
     return slot->origin != ORIGIN_RECORDED;
 }
@@ -131,7 +138,7 @@ uint32_t slot_player_count(const struct slot *slot)
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < slot->count; i++)
-        count += !i || slot->all[i].at.player != slot->all[i - 1].at.player;
+        count += !i || slot->all[i].at->player != slot->all[i - 1].at->player;
     return count;
 }
 
@@ -145,19 +152,9 @@ bool slot_is_distinctive(const struct slot *slot)
     return distinctive && distinctive * 2 >= filled;
 }
 
-const struct exchange *sent_before(const struct model *model, struct place at)
-{
-    return exchange_at(model, at)->cause;
-}
-
-double seconds_at(const struct model *model, struct place at)
-{
-    return exchange_at(model, at)->seconds;
-}
-
 static int by_size(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return ORDER(*(const double *)a, *(const double *)b);
 }
 
 double median(double *numbers, size_t count)
@@ -171,7 +168,7 @@ double median(double *numbers, size_t count)
 static bool is_taken(const struct model *model, const char *name)
 {
     EACH (other, model->variables, model->variable_count)
-        if (strcmp((*other)->name, name) == 0)
+        if (strcmp(other->name, name) == 0)
             return true;
     return st_list_has("player_id\0room_id\0players\0room\0", name);
 }
@@ -209,13 +206,13 @@ bool variable_has_slot(const struct variable *variable, const struct slot *slot)
     return false;
 }
 
-const struct occurrence *variable_before(const struct variable *variable, struct place at)
+const struct occurrence *variable_before(const struct variable *variable, const struct exchange *at)
 {
     const struct occurrence *latest = NULL;
     EACH (rule, variable->rules, variable->rule_count) {
         const struct occurrence *last =
             rule->verb == VERB_SET || rule->verb == VERB_SENT ? slot_before(rule->slot, at) : NULL;
-        if (last && (!latest || last->at.index > latest->at.index))
+        if (last && (!latest || last->at > latest->at))
             latest = last;
     }
     return latest;

@@ -26,14 +26,14 @@ static bool names_an_id(const struct slot *slot)
 /* A value that the player itself sent first says nothing about the server. */
 static bool came_from_server(const struct model *model, const struct occurrence *sample)
 {
-    const struct sighting *earliest = sighting_earliest(model, sample->hash, sample->at.player);
+    const struct sighting *earliest = sighting_earliest(model, sample->hash, sample->at->player);
     return earliest && !earliest->slot->kind->sent;
 }
 
 static void add_source(struct search *search, const struct slot *slot)
 {
     EACH (known, search->sources, search->source_count)
-        if (*known == slot)
+        if (known == slot)
             return;
     if (search->source_count < MOST_SOURCES)
         search->sources[search->source_count++] = slot;
@@ -48,31 +48,31 @@ static void find_sources(struct search *search)
         search->samples[search->sample_count++] = &sent->all[i];
     for (int pass = 0; pass < 2; pass++) {
         EACH (sample, search->samples, search->sample_count) {
-            EACH_SIGHTING (seen, search->model, (*sample)->hash) {
+            EACH_SIGHTING (seen, search->model, sample->hash) {
                 bool is_alike = strcasecmp(seen->slot->key, sent->key) == 0 ||
                                 (names_an_id(sent) && names_an_id(seen->slot));
-                if (seen->player == (*sample)->at.player && seen->first < (*sample)->at.index &&
+                if (seen->player == sample->at->player && seen->first < sample->at &&
                     !seen->slot->kind->sent && (pass || is_alike) &&
                     (search->is_distinctive || is_alike ||
-                     slot_holds(seen->slot, (*sample)->at, (*sample)->hash)))
+                     slot_holds(seen->slot, sample->at, sample->hash)))
                     add_source(search, seen->slot);
             }
         }
     }
 }
 
-static bool was_seen_in(const struct model *model, const struct slot *slot, struct place at,
-                        uint64_t hash)
+static bool was_seen_in(const struct model *model, const struct slot *slot,
+                        const struct exchange *at, uint64_t hash)
 {
     EACH_SIGHTING (seen, model, hash)
-        if (seen->slot == slot && seen->player == at.player && seen->first < at.index)
+        if (seen->slot == slot && seen->player == at->player && seen->first < at)
             return true;
     return false;
 }
 
 /* Whether an agent that kept `variable` would have had this value in it. */
-static bool would_hold(const struct model *model, const struct variable *variable, struct place at,
-                       uint64_t hash)
+static bool would_hold(const struct model *model, const struct variable *variable,
+                       const struct exchange *at, uint64_t hash)
 {
     const struct occurrence *latest = variable_before(variable, at);
     EACH (rule, variable->rules, variable->rule_count)
@@ -87,7 +87,7 @@ static uint32_t hits_of(const struct search *search, const struct variable *vari
 {
     uint32_t hits = 0;
     EACH (sample, search->samples, search->sample_count)
-        hits += would_hold(search->model, variable, (*sample)->at, (*sample)->hash);
+        hits += would_hold(search->model, variable, sample->at, sample->hash);
     return hits;
 }
 
@@ -96,7 +96,7 @@ static double lateness_of(const struct search *search, const struct slot *slot)
 {
     const struct occurrence *sample = search->samples[0];
     const struct sighting *earliest =
-        sighting_earliest(search->model, sample->hash, sample->at.player);
+        sighting_earliest(search->model, sample->hash, sample->at->player);
     return (earliest && earliest->slot == slot ? 0 : 0.2) +
            (strcasecmp(slot->key, search->sent->key) ? 0.1 : 0);
 }
@@ -110,10 +110,10 @@ static uint32_t add_best_rules(const struct search *search, struct variable *var
         struct rule *rule = &variable->rules[variable->rule_count++], best = {0};
         double most = hits + 0.5;
         EACH (source, search->sources, search->source_count) {
-            *rule = (struct rule){verb, (*source)->kind, *source};
-            double score = verb == VERB_SET && (*source)->is_listed != listed
+            *rule = (struct rule){verb, source->kind, source};
+            double score = verb == VERB_SET && source->is_listed != listed
                                ? 0
-                               : hits_of(search, variable) - lateness_of(search, *source);
+                               : hits_of(search, variable) - lateness_of(search, source);
             best = score > most ? *rule : best;
             most = fmax(score, most);
         }
@@ -134,8 +134,8 @@ static double bits_of(const struct search *search, const struct variable *variab
     EACH (sample, search->samples, search->sample_count) {
         double fitting = 0;
         EACH (other, search->samples, search->sample_count)
-            fitting += would_hold(search->model, variable, (*sample)->at, (*other)->hash);
-        if (would_hold(search->model, variable, (*sample)->at, (*sample)->hash))
+            fitting += would_hold(search->model, variable, sample->at, other->hash);
+        if (would_hold(search->model, variable, sample->at, sample->hash))
             bits -= log2(fitting / search->sample_count);
     }
     return bits;
@@ -147,9 +147,9 @@ static bool is_convincing(const struct search *search, const struct variable *va
     enum { SHORTEST_RARE_WORD = 3 };
     uint32_t first_seen = 0, words = 0, texts = 0;
     EACH (sample, search->samples, search->sample_count) {
-        first_seen += came_from_server(search->model, *sample);
-        texts += value_text((*sample)->value) && !text_is_digits((*sample)->value->text);
-        words += value_text((*sample)->value) && (*sample)->value->size >= SHORTEST_RARE_WORD;
+        first_seen += came_from_server(search->model, sample);
+        texts += value_text(sample->value) && !text_is_digits(sample->value->text);
+        words += value_text(sample->value) && sample->value->size >= SHORTEST_RARE_WORD;
     }
     if (!variable->rule_count || !variable->rules[0].slot ||
         first_seen * 10 < search->sample_count * 7)
@@ -176,7 +176,7 @@ static void add_removals(struct model *model, struct variable *list)
             bool is_last = slot_is_single(seen->slot) && seen->slot->count > 1;
             EACH (one, seen->slot->all, is_last ? seen->slot->count : 0) {
                 EACH_SIGHTING (other, model, one->hash)
-                    is_last &= other->player != one->at.player || other->last <= one->at.index;
+                    is_last &= other->player != one->at->player || other->last <= one->at;
                 if (!is_last)
                     break;
             }
@@ -190,11 +190,11 @@ static struct variable *register_variable(struct model *model, const struct vari
                                           const char *name)
 {
     EACH (known, model->variables, model->variable_count) {
-        bool is_same = (*known)->is_list == found->is_list && (*known)->source <= SOURCE_HOST;
+        bool is_same = known->is_list == found->is_list && known->source <= SOURCE_HOST;
         EACH (rule, found->rules, found->rule_count)
-            is_same &= variable_has_slot(*known, rule->slot);
+            is_same &= variable_has_slot(known, rule->slot);
         if (is_same)
-            return *known;
+            return known;
     }
     struct variable *variable = variable_new(
         model, found->is_list ? arena_printf(&model->arena, "%s_list", name) : name, SOURCE_SERVER);
@@ -207,9 +207,9 @@ static struct variable *register_variable(struct model *model, const struct vari
     /* A token may be replaced by a later message, though no recorded player used the new one. */
     EACH (slot, model->slots,
           !found->is_list && secrets_name_suggests_one(variable->name) ? model->slot_count : 0)
-        if (slot_is_single(*slot) && strcmp((*slot)->key, found->rules[0].slot->key) == 0 &&
-            (*slot)->has_own_key)
-            variable_add_rule(model, variable, VERB_SET, *slot);
+        if (slot_is_single(slot) && strcmp(slot->key, found->rules[0].slot->key) == 0 &&
+            slot->has_own_key)
+            variable_add_rule(model, variable, VERB_SET, slot);
     return variable;
 }
 
@@ -241,21 +241,21 @@ bool learn_from_server(struct model *model, struct slot *sent)
 }
 
 /* Whether a value came to a player by itself, as the direct result of something that it sent. */
-static bool is_a_reply(const struct model *model, const struct sighting *seen)
+static bool is_a_reply(const struct sighting *seen)
 {
-    struct place at = {seen->player, seen->first};
-    const struct exchange *cause = slot_is_single(seen->slot) ? sent_before(model, at) : NULL;
+    const struct exchange *cause = slot_is_single(seen->slot) ? seen->first->cause : NULL;
     return cause && (seen->slot->kind->is_answer || cause->kind->reply == seen->slot->kind ||
                      (cause->kind->is_early &&
-                      seconds_at(model, at) - cause->seconds < DIRECT_REPLY_SECONDS));
+                      seen->first->seconds - cause->seconds < DIRECT_REPLY_SECONDS));
 }
 
 /* Where the server gave a player this value, before the player had sent it; or NULL. */
-static const struct sighting *first_given_to(const struct model *model, uint32_t player,
+static const struct sighting *first_given_to(const struct model *model,
+                                             const struct recorded_player *player,
                                              const struct occurrence *sample)
 {
     const struct sighting *given = NULL;
-    uint32_t first_sent = UINT32_MAX;
+    const struct exchange *first_sent = player->end;
     bool is_informative = value_is_distinctive(sample->value) ||
                           (value_text(sample->value) && sample->value->size >= SHORTEST_CODE);
     EACH_SIGHTING (seen, model, sample->hash) {
@@ -263,7 +263,7 @@ static const struct sighting *first_given_to(const struct model *model, uint32_t
             continue;
         if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER)
             first_sent = MIN(seen->first, first_sent);
-        else if ((!given || seen->first < given->first) && is_a_reply(model, seen) &&
+        else if ((!given || seen->first < given->first) && is_a_reply(seen) &&
                  (is_informative || names_an_id(seen->slot) ||
                   name_has_word(seen->slot->key, ROOM_WORDS)))
             given = seen;
@@ -276,21 +276,20 @@ static const struct slot *given_to_another(const struct model *model,
                                            const struct occurrence *sample)
 {
     const struct sighting *first = NULL;
-    double earliest = seconds_at(model, sample->at);
-    for (uint32_t player = 0; player < model->recording->player_count; player++) {
+    double earliest = sample->at->seconds;
+    EACH (player, model->recording->players, model->recording->player_count) {
         const struct sighting *given = first_given_to(model, player, sample);
-        if (given && seconds_at(model, (struct place){player, given->first}) <= earliest) {
-            earliest = seconds_at(model, (struct place){player, given->first});
+        if (given && given->first->seconds <= earliest) {
+            earliest = given->first->seconds;
             first = given;
         }
     }
     /* What a player sent before anyone was given it is that player's own, such as its id. */
     EACH_SIGHTING (seen, model, sample->hash)
         if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER &&
-            value_is_distinctive(sample->value) &&
-            seconds_at(model, (struct place){seen->player, seen->first}) < earliest)
+            value_is_distinctive(sample->value) && seen->first->seconds < earliest)
             return NULL;
-    return first && first->player != sample->at.player ? first->slot : NULL;
+    return first && first->player != sample->at->player ? first->slot : NULL;
 }
 
 bool learn_from_host(struct model *model, struct slot *sent)
@@ -303,7 +302,7 @@ bool learn_from_host(struct model *model, struct slot *sent)
     EACH (sample, sent->all, may_be_code && sent->all[0].value->type < ST_ARRAY ? sent->count : 0) {
         const struct slot *slot = given_to_another(model, sample);
         /* Two players who are each given the same value, as from a queue, need not share it. */
-        if (first_given_to(model, sample->at.player, sample)) {
+        if (first_given_to(model, sample->at->player, sample)) {
             hosts++;
         } else if (slot && slot_before(slot, sample->at)) {
             /* Every player has its own value there, so this may be another's id, and no room's. */

@@ -79,15 +79,13 @@ static struct kind *kind_for(struct model *model, struct map *known, struct kind
                memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
 }
 
-static void sort_player(struct model *model, uint32_t number, struct map *known,
-                        const struct map *texts)
+static void sort_player(struct model *model, const struct recorded_player *player,
+                        struct map *known, const struct map *texts)
 {
     struct arena *arena = &model->arena;
-    const struct recorded_player *player = &model->recording->players[number];
     const st_value *untyped = value_of_string(arena, UNTYPED);
     struct map requests = {0};
-    for (uint32_t i = 0; i < player->count; i++) {
-        struct exchange *one = &player->all[i];
+    EACH (one, player->all, player->count) {
         uint64_t id = value_hash(one->id) + one->connection;
         const int64_t *asked = one->id && !one->sent ? map_find(&requests, id) : NULL;
         struct kind wanted = {.sent = one->sent, .via = one->via};
@@ -109,12 +107,12 @@ static void sort_player(struct model *model, uint32_t number, struct map *known,
         one->kind = kind_for(model, known, wanted,
                              one->sent ? shape_of(model->recording, one->args, 0) : 0);
         one->kind->player_count +=
-            !one->kind->count || one->kind->places[one->kind->count - 1].player != number;
-        ADD(model, one->kind->places, one->kind->count) = (struct place){number, i};
+            !one->kind->count || one->kind->places[one->kind->count - 1]->player != player;
+        ADD(model, one->kind->places, one->kind->count) = one;
         if (request && one->via != VIA_CONNECT)
             request->reply = one->kind;
         if (one->sent && one->id)
-            map_put(&requests, id, i);
+            map_put(&requests, id, one->index);
     }
     map_free(&requests);
 }
@@ -124,37 +122,33 @@ static void find_interval(struct model *model, struct kind *kind)
     enum { FEWEST_GAPS = 4 };
     double *gaps = arena_alloc(&model->arena, kind->count * sizeof *gaps);
     size_t count = 0, steady = 0;
-    for (uint32_t i = 1; i < kind->count; i++)
-        if (kind->places[i].player == kind->places[i - 1].player)
-            gaps[count++] =
-                seconds_at(model, kind->places[i]) - seconds_at(model, kind->places[i - 1]);
+    /* A burst of strokes is steady too, but a heartbeat lasts for most of a player's time. */
+    double lasted = 0;
+    for (uint32_t i = 0; i < kind->count; i++) {
+        const struct exchange *at = kind->places[i];
+        if (i && at->player == kind->places[i - 1]->player)
+            gaps[count++] = at->seconds - kind->places[i - 1]->seconds;
+        else if (kind->sent)
+            lasted += at->player->end[-1].seconds - at->seconds;
+    }
     double usual = median(gaps, count);
     for (size_t i = 0; i < count; i++)
         steady += fabs(gaps[i] - usual) <= usual * 0.08 + 0.015;
-    /* A burst of strokes is steady too, but a heartbeat lasts for most of a player's time. */
-    double lasted = 0;
-    for (uint32_t i = 0; i < kind->count && kind->sent; i++) {
-        const struct recorded_player *player = &model->recording->players[kind->places[i].player];
-        if (!i || kind->places[i].player != kind->places[i - 1].player)
-            lasted += player->all[player->count - 1].seconds - seconds_at(model, kind->places[i]);
-    }
     if (count >= FEWEST_GAPS && usual > 0.005 && usual * (double)count >= 0.6 * lasted &&
         (double)steady >= 0.8 * (double)count)
         kind->interval = usual;
 }
 
-static void find_whether_early(const struct model *model, struct kind *kind)
+static void find_whether_early(struct kind *kind)
 {
     uint32_t early = 0, connections = 0;
     for (uint32_t i = 0; i < kind->count; i++) {
-        struct place at = kind->places[i];
-        bool same_player = i && at.player == kind->places[i - 1].player;
-        connections += !same_player || exchange_at(model, at)->connection !=
-                                           exchange_at(model, kind->places[i - 1])->connection;
-        if (same_player)
+        const struct exchange *at = kind->places[i];
+        connections += !i || !on_same_connection(at, kind->places[i - 1]);
+        if (i && at->player == kind->places[i - 1]->player)
             continue;
         uint32_t before = 0;
-        EACH (one, model->recording->players[at.player].all, at.index)
+        EACH (one, at->player->all, at->index)
             before += one->sent && one->via == VIA_MESSAGE && !one->kind->interval;
         early += before < EARLY_MESSAGES;
     }
@@ -162,17 +156,16 @@ static void find_whether_early(const struct model *model, struct kind *kind)
 }
 
 /* How many messages after the one at `at`, and before the next, one of this kind came. Or 0. */
-static uint32_t rank_after(const struct model *model, struct place at, const struct kind *kind)
+static uint32_t rank_after(const struct exchange *at, const struct kind *kind)
 {
-    const struct recorded_player *player = &model->recording->players[at.player];
-    for (uint32_t i = at.index + 1; i < player->count && i <= at.index + MOST_TRIED; i++) {
-        const struct exchange *one = &player->all[i];
-        double delay = one->seconds - seconds_at(model, at);
+    for (const struct exchange *one = at + 1; one < at->player->end && one - at <= MOST_TRIED;
+         one++) {
+        double delay = one->seconds - at->seconds;
         if (delay > REPLY_SECONDS ||
             (one->sent && !one->kind->interval && delay > SAME_MOMENT_SECONDS))
             break;
         if (one->kind == kind)
-            return i - at.index;
+            return one->index - at->index;
     }
     return 0;
 }
@@ -182,18 +175,18 @@ static void find_reply(const struct model *model, struct kind *kind)
 {
     uint32_t tried = MIN(kind->count, MOST_TRIED), best = UINT32_MAX;
     EACH (other, model->kinds, model->kind_count) {
-        if ((*other)->sent || (*other)->is_answer || (*other)->interval > kind->interval * 1.1 ||
-            ((*other)->interval && (*other)->interval < kind->interval * 0.9))
+        if (other->sent || other->is_answer || other->interval > kind->interval * 1.1 ||
+            (other->interval && other->interval < kind->interval * 0.9))
             continue;
         uint32_t misses = 0, ranks = 0;
         for (uint32_t i = 0; i < tried && misses * 10 <= tried; i++) {
-            uint32_t rank = rank_after(model, kind->places[i], *other);
+            uint32_t rank = rank_after(kind->places[i], other);
             misses += !rank;
             ranks += rank ? rank : MOST_TRIED;
         }
         if (misses * 10 <= tried && ranks < best) {
             best = ranks;
-            kind->reply = *other;
+            kind->reply = other;
         }
     }
 }
@@ -201,22 +194,22 @@ static void find_reply(const struct model *model, struct kind *kind)
 void learn_kinds(struct model *model, const struct map *texts)
 {
     struct map known = {0};
-    for (uint32_t i = 0; i < model->recording->player_count; i++)
-        sort_player(model, i, &known, texts);
+    EACH (player, model->recording->players, model->recording->player_count)
+        sort_player(model, player, &known, texts);
     map_free(&known);
     EACH (kind, model->kinds, model->kind_count)
-        find_interval(model, *kind);
+        find_interval(model, kind);
     EACH (player, model->recording->players, model->recording->player_count) {
-        const struct exchange *cause = NULL;
+        struct exchange *cause = NULL;
         EACH (one, player->all, player->count) {
             one->cause = cause;
             cause = one->sent && !one->kind->interval ? one : cause;
         }
     }
     EACH (kind, model->kinds, model->kind_count) {
-        if ((*kind)->sent)
-            find_whether_early(model, *kind);
-        if ((*kind)->sent && !(*kind)->reply)
-            find_reply(model, *kind);
+        if (kind->sent)
+            find_whether_early(kind);
+        if (kind->sent && !kind->reply)
+            find_reply(model, kind);
     }
 }

@@ -1,8 +1,6 @@
 #include "base/hash.h"
 #include "model/evidence.h"
 
-#include <stdlib.h>
-
 enum { LONGEST_KEY = 64, DEEPEST_TEXT = 6 };
 
 static void add_texts(struct map *texts, const st_value *value, const st_value *type, int depth)
@@ -48,6 +46,5 @@ void model_learn(struct model *model)
 void model_free(struct model *model)
 {
     map_free(&model->sightings);
-    free(model->all_sightings);
     arena_free(&model->arena);
 }

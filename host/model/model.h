@@ -5,11 +5,6 @@
 #include "base/map.h"
 #include "model/recording.h"
 
-/* A position in the recordings: a player, and an index into its exchanges. */
-struct place {
-    uint32_t player, index;
-};
-
 #define UNTYPED "(no type)" /* the type of a message that has none, here and in Lua */
 
 /* Received messages of one type, or sent messages of one type and shape. */
@@ -24,14 +19,14 @@ struct kind {
     bool is_leave;      /* sent: it takes a player out of its room */
     double interval;    /* in seconds, if it comes at a steady rate; or 0 */
     struct kind *reply; /* sent: what shows that it was accepted; or NULL */
-    struct place *places;
+    struct exchange **places;
     uint32_t count, player_count;
-    struct slot **roots; /* one for each argument */
-    uint32_t root_count;
+    struct slot **slots, **roots; /* there is a root for each argument */
+    uint32_t slot_count, root_count;
 };
 
 struct occurrence {
-    struct place at;
+    const struct exchange *at;
     const st_value *value;
     uint64_t hash; /* the same for a number and for its digits as text */
 };
@@ -97,15 +92,17 @@ struct variable {
 
 /* One player's stay in one room. */
 struct visit {
-    uint32_t player, entry, first, last; /* indexes: the step that led in, and the stay's ends */
+    const struct recorded_player *player;
+    struct exchange *entry, *first, *last; /* the step that led in, and the stay's ends */
     uint64_t room;
-    uint32_t last_move; /* the index of the last message that only a player in a room sends */
+    const struct exchange *last_move; /* the last message that only a player in a room sends */
     double start, end;
     bool opened_room, left_explicitly;
+    bool is_first, has_next; /* among the visits of its player, which are adjacent */
 };
 
 struct route_step {
-    struct place example;
+    const struct exchange *example;
     const struct kind *awaited; /* what the server sends next, if the agent should wait for it */
 };
 
@@ -190,22 +187,15 @@ struct model {
     double pace; /* the usual seconds between a player's actions */
 
     struct map sightings; /* see evidence.h */
-    struct sighting *all_sightings;
-    uint32_t sighting_count;
 };
 
 /* Start with {.recording = ..., .readings = ...}. The recording must outlive the model. */
 void model_learn(struct model *model);
 void model_free(struct model *model);
 
-static inline struct exchange *exchange_at(const struct model *model, struct place at)
-{
-    return &model->recording->players[at.player].all[at.index];
-}
-
 /* A kind's type, as text. */
 const char *kind_name(struct arena *arena, const struct kind *kind);
 /* Whether a value at or under a sent slot is anything but as recorded. */
 bool slot_is_learned(const struct slot *slot);
 /* The value that a slot held in one message, or NULL. */
-const st_value *slot_value_at(const struct slot *slot, struct place at);
+const st_value *slot_value_at(const struct slot *slot, const struct exchange *at);

@@ -54,7 +54,7 @@ static bool learn_from_own(struct model *model, struct slot *slot)
         bool is_generated = earlier->variable && earlier->variable->source >= SOURCE_AGENT;
         bool is_numbered = earlier->kind != slot->kind && strcmp(earlier->path, slot->path) == 0 &&
                            (earlier->origin == ORIGIN_COUNTER || earlier->origin == ORIGIN_RANDOM);
-        if (seen->player != sample->at.player || seen->first > sample->at.index ||
+        if (seen->player != sample->at->player || seen->first > sample->at ||
             !(is_generated || is_numbered))
             continue;
         struct variable kept = {.rules = &(struct rule){VERB_SENT, earlier->kind, earlier},
@@ -62,8 +62,7 @@ static bool learn_from_own(struct model *model, struct slot *slot)
         uint32_t hits = 0;
         EACH (one, slot->all, slot->count) {
             const struct occurrence *held =
-                variable_before(is_generated ? earlier->variable : &kept,
-                                (struct place){one->at.player, one->at.index + 1});
+                variable_before(is_generated ? earlier->variable : &kept, one->at + 1);
             hits += held && held->hash == one->hash;
         }
         if (hits * 10 < slot->count * 8 || (!is_generated && earlier->count > slot->count * 4))
@@ -97,7 +96,7 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
     EACH (one, slot->all, slot->count) {
         bool shared = false, heard = false;
         EACH_SIGHTING (seen, model, one->hash) {
-            bool own = seen->player == one->at.player, sent = seen->slot->kind->sent;
+            bool own = seen->player == one->at->player, sent = seen->slot->kind->sent;
             bool is_alike =
                 sent && ((seen->slot->has_own_key ? strcmp(seen->slot->key, slot->key) == 0
                                                   : seen->slot == slot) ||
@@ -105,7 +104,7 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
                           sighting_earliest(model, one->hash, seen->player) == seen));
             shared |= !own && sent && seen->slot->kind->is_early && is_alike;
             heard |= !own && !sent;
-            spread.repeats += own && seen->slot == slot && seen->first < one->at.index;
+            spread.repeats += own && seen->slot == slot && seen->first < one->at;
             spread.echoed_as_room |= own && !sent && seen->slot->has_own_key &&
                                      name_has_word(seen->slot->key, ROOM_WORDS);
             if (!sent && one == slot->all &&
@@ -124,14 +123,13 @@ static void mark_generated(struct model *model, struct slot *slot, enum source s
 {
     struct variable *variable = NULL;
     EACH (known, model->variables, model->variable_count) {
-        EACH (rule, (*known)->rules, (*known)->source == source ? (*known)->rule_count : 0) {
-            const struct occurrence *had =
-                slot_before(rule->slot, (struct place){slot->all[0].at.player, UINT32_MAX});
+        EACH (rule, known->rules, known->source == source ? known->rule_count : 0) {
+            const struct occurrence *had = slot_before(rule->slot, slot->all[0].at->player->end);
             bool is_alike = slot->has_own_key ? strcmp(rule->slot->key, slot->key) == 0
                                               : echo && echo == spread_of(model, rule->slot).echo;
             if ((is_alike || source == SOURCE_GROUP) &&
                 (had ? had->hash == slot->all[0].hash : rule->slot->kind != slot->kind))
-                variable = *known;
+                variable = known;
         }
     }
     const char *text = value_text(slot->all[0].value);
@@ -146,7 +144,7 @@ static void mark_generated(struct model *model, struct slot *slot, enum source s
              (strlen(text) >= SHORTEST_RANDOM && !text_is_word(text) &&
               name_has_word(slot->key, ID_WORDS) && !spread_of(model, slot).heard)))
             variable->form = form_of(&model->arena, text);
-        if (source == SOURCE_AGENT && kind_has_password(model, slot->kind))
+        if (source == SOURCE_AGENT && kind_has_password(slot->kind))
             variable->account = variable->name;
     }
     variable_add_rule(model, variable, VERB_SENT, slot);
@@ -158,7 +156,7 @@ static bool is_first_generated(const struct slot *slot)
 {
     EACH (sibling, slot->parent ? slot->parent->children : slot->kind->roots,
           slot->parent ? slot->parent->child_count : slot->kind->root_count)
-        if ((*sibling)->variable && (*sibling)->variable->source == SOURCE_AGENT)
+        if (sibling->variable && sibling->variable->source == SOURCE_AGENT)
             return false;
     return true;
 }
@@ -192,14 +190,14 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
         (is_one_of_several || spread->heard ? text || name_has_word(slot->key, ID_WORDS)
                                             : name_has_word(slot->key, "id\0uid\0uuid\0guid\0") &&
                                                   !secrets_name_suggests_one(slot->key));
-    const struct exchange *earlier = sent_before(model, slot->all[0].at);
+    const struct exchange *earlier = slot->all[0].at->cause;
     bool is_first_message = earlier && earlier->via == VIA_CONNECT;
     bool is_shown = !slot->has_own_key && text && strlen(text) > 1 && !text_is_digits(text) &&
                     (spread->heard * 2 >= slot->count ||
                      (is_first_message && (slot_player_count(slot) > 2 ||
                                            name_has_word(slot->key, LOGIN_WORDS "hello\0")))) &&
                     is_first_generated(slot);
-    bool is_account = kind_has_password(model, slot->kind) && model->recording->player_count == 1;
+    bool is_account = kind_has_password(slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
         !is_short_enough_to_generate(slot) ||
         (slot->has_own_key && name_has_word(slot->key, COSMETIC_WORDS)) ||
@@ -243,7 +241,7 @@ static bool learn_as_request_id(struct model *model, struct slot *slot, const st
 static bool is_fixed_part(const struct model *model, const struct slot *slot)
 {
     EACH (path, model->sent_type.paths, slot->kind->via == VIA_MESSAGE ? model->sent_type.count : 0)
-        if (strcmp(*path, slot->path) == 0)
+        if (strcmp(path, slot->path) == 0)
             return true;
     if (slot->parent && strcmp(slot->parent->step, "( )") == 0)
         return !slot_follows_bearer(slot);
@@ -297,10 +295,10 @@ static void learn_slot(struct model *model, struct slot *slot)
 static void mark_needed_calls(struct model *model)
 {
     EACH (kind, model->kinds, model->kind_count) {
-        (*kind)->is_needed |= (*kind)->sent && exchange_at(model, (*kind)->places[0])->sets_cookie;
+        kind->is_needed |= kind->sent && kind->places[0]->sets_cookie;
         EACH (variable, model->variables, model->variable_count)
-            EACH (rule, (*variable)->rules, (*variable)->rule_count)
-                (*kind)->is_needed |= rule->kind == (*kind)->reply;
+            EACH (rule, variable->rules, variable->rule_count)
+                kind->is_needed |= rule->kind == kind->reply;
     }
 }
 
@@ -308,9 +306,7 @@ static int by_first_use(const void *a, const void *b)
 {
     const struct kind *first = *(struct kind *const *)a, *second = *(struct kind *const *)b;
     int order = second->is_early - first->is_early;
-    return order ? order
-                 : (first->places[0].index > second->places[0].index) -
-                       (first->places[0].index < second->places[0].index);
+    return order ? order : ORDER(first->places[0]->index, second->places[0]->index);
 }
 
 /* A call to another host, such as analytics, is looked at only once its reply proves needed. */
@@ -321,9 +317,9 @@ void learn_origins(struct model *model)
     qsort((void *)kinds, model->kind_count, sizeof(struct kind *), by_first_use);
     for (int pass = 0; pass < 3; pass++) {
         EACH (kind, kinds, model->kind_count)
-            if ((*kind)->sent && (kind_calls_other_host(model, *kind) ? (*kind)->is_needed : !pass))
-                EACH (root, (*kind)->roots, (*kind)->root_count)
-                    learn_slot(model, *root);
+            if (kind->sent && (kind_calls_other_host(kind) ? kind->is_needed : !pass))
+                EACH (root, kind->roots, kind->root_count)
+                    learn_slot(model, root);
         mark_needed_calls(model);
     }
 }

@@ -36,11 +36,10 @@ bool slot_is_password(const struct slot *slot)
            (has_verb || name_has_word(slot->key, LOGIN_WORDS));
 }
 
-bool kind_has_password(const struct model *model, const struct kind *kind)
+bool kind_has_password(const struct kind *kind)
 {
-    EACH (slot, model->slots, model->slot_count)
-        if ((*slot)->kind == kind && (*slot)->count && !(*slot)->child_count &&
-            slot_is_password(*slot))
+    EACH (slot, kind->slots, kind->slot_count)
+        if (slot->count && !slot->child_count && slot_is_password(slot))
             return true;
     return false;
 }
@@ -75,14 +74,14 @@ void slot_make_secret(struct model *model, struct slot *slot, bool password)
     /* Two fixed values under one name are two secrets. */
     uint32_t others = 0;
     EACH (other, model->slots, slot_is_constant(slot) && !password ? model->slot_count : 0) {
-        if (*other == slot || (*other)->origin != ORIGIN_SECRET ||
-            !text_starts_with((*other)->form, slot->form) || !slot_is_constant(*other))
+        if (other == slot || other->origin != ORIGIN_SECRET ||
+            !text_starts_with(other->form, slot->form) || !slot_is_constant(other))
             continue;
-        if ((*other)->all[0].hash == slot->all[0].hash) {
-            slot->form = (*other)->form;
+        if (other->all[0].hash == slot->all[0].hash) {
+            slot->form = other->form;
             return;
         }
-        others += slot_before(*other, (struct place){slot->all[0].at.player, UINT32_MAX}) != NULL;
+        others += slot_before(other, slot->all[0].at->player->end) != NULL;
     }
     if (others)
         slot->form = arena_printf(&model->arena, "%s_%u", slot->form, others + 1);

@@ -14,10 +14,10 @@ struct candidate {
     double score;
 };
 
-static const struct visit *visit_near(const struct model *model, struct place at)
+static const struct visit *visit_near(const struct model *model, const struct exchange *at)
 {
     EACH (visit, model->visits, model->visit_count)
-        if (visit->player == at.player && visit->last >= at.index)
+        if (visit->player == at->player && visit->last >= at)
             return visit;
     return NULL;
 }
@@ -26,7 +26,7 @@ static const struct visit *visit_near(const struct model *model, struct place at
 static bool clashes(const struct model *model, const struct occurrence *a,
                     const struct occurrence *b)
 {
-    if (a->hash != b->hash || a->at.player == b->at.player)
+    if (a->hash != b->hash || a->at->player == b->at->player)
         return false;
     const struct visit *first = visit_near(model, a->at), *second = visit_near(model, b->at);
     return value_is_distinctive(a->value) || !first || !second ||
@@ -45,11 +45,11 @@ static bool add_ids(struct model *model, struct identity *identity, const struct
         EACH (id, grown.ids, grown.count) {
             if (clashes(model, id, one))
                 return false;
-            is_known |= id->hash == one->hash && id->at.player == one->at.player;
+            is_known |= id->hash == one->hash && id->at->player == one->at->player;
             /* An id changes only between visits. */
-            if (id->at.player == one->at.player && id->hash != one->hash && !is_known &&
+            if (id->at->player == one->at->player && id->hash != one->hash && !is_known &&
                 visit_near(model, id->at) == visit_near(model, one->at) &&
-                exchange_at(model, id->at)->connection == exchange_at(model, one->at)->connection)
+                id->at->connection == one->at->connection)
                 return false;
         }
         if (!is_known)
@@ -72,10 +72,10 @@ static double id_score(struct model *model, const struct slot *slot)
         return 0;
     uint32_t shown = 0, listed = 0, position = 0;
     EACH_SIGHTING (seen, model, slot->all[0].hash) {
-        shown += seen->player != slot->all[0].at.player && !seen->slot->kind->sent;
+        shown += seen->player != slot->all[0].at->player && !seen->slot->kind->sent;
         listed += seen->slot->is_listed;
     }
-    EACH (one, model->recording->players[slot->all[0].at.player].all, slot->all[0].at.index)
+    EACH (one, slot->all[0].at->player->all, slot->all[0].at->index)
         position += !one->sent;
     if (!(model->recording->player_count > 1
               ? shown
@@ -89,18 +89,16 @@ static double id_score(struct model *model, const struct slot *slot)
 
 static int by_score(const void *a, const void *b)
 {
-    double first = ((const struct candidate *)a)->score,
-           second = ((const struct candidate *)b)->score;
-    return (first < second) - (first > second);
+    return ORDER(((const struct candidate *)b)->score, ((const struct candidate *)a)->score);
 }
 
 static uint32_t players_in(const struct model *model, const struct identity *identity)
 {
     uint32_t count = 0;
-    for (uint32_t player = 0; player < model->recording->player_count; player++) {
+    EACH (player, model->recording->players, model->recording->player_count) {
         bool has_id = false;
         EACH (id, identity->ids, identity->count)
-            has_id |= id->at.player == player;
+            has_id |= id->at->player == player;
         count += has_id;
     }
     return count;
@@ -152,17 +150,16 @@ static void relate_slot(struct model *model, const struct identity *identity, st
 {
     uint32_t own = 0, peers = 0, room = 0, count = MIN(slot->count, 200);
     EACH (one, slot->all, count) {
-        const struct exchange *message = exchange_at(model, one->at);
         const struct visit *subject =
-            visit_of_id(model, identity, one->hash, message->visit, message->seconds);
+            visit_of_id(model, identity, one->hash, one->at->visit, one->at->seconds);
         bool is_own = false;
         EACH (id, identity->ids, identity->count)
-            is_own |= id->hash == one->hash && id->at.player == one->at.player &&
-                      id->at.index < one->at.index;
+            is_own |=
+                id->hash == one->hash && id->at->player == one->at->player && id->at < one->at;
         own += is_own;
-        peers += subject && subject->player != one->at.player;
-        room += message->visit && message->visit->room == one->hash &&
-                one->at.index > message->visit->first;
+        peers += subject && subject->player != one->at->player;
+        room +=
+            one->at->visit && one->at->visit->room == one->hash && one->at > one->at->visit->first;
     }
     bool is_informative =
         slot_is_distinctive(slot) || value_text(slot->all[0].value) || slot->variable ||
@@ -192,9 +189,9 @@ void learn_players(struct model *model)
     struct candidate *candidates = NULL;
     uint32_t count = 0;
     EACH (slot, model->slots, model->slot_count) {
-        double score = id_score(model, *slot);
+        double score = id_score(model, slot);
         if (score > 0)
-            ADD(model, candidates, count) = (struct candidate){*slot, score};
+            ADD(model, candidates, count) = (struct candidate){slot, score};
     }
     if (count)
         qsort(candidates, count, sizeof *candidates, by_score);
@@ -203,11 +200,9 @@ void learn_players(struct model *model)
         consider(model, &best, identity_from(model, candidates[i].slot, candidates, count),
                  candidates[i].score);
     EACH (variable, model->variables, model->variable_count) {
-        struct identity identity = {.variable = *variable};
-        EACH (rule, (*variable)->rules,
-              (*variable)->source == SOURCE_AGENT && !(*variable)->is_fixed
-                  ? (*variable)->rule_count
-                  : 0)
+        struct identity identity = {.variable = variable};
+        EACH (rule, variable->rules,
+              variable->source == SOURCE_AGENT && !variable->is_fixed ? variable->rule_count : 0)
             add_ids(model, &identity, rule->slot);
         consider(model, &best, identity, -1);
     }
@@ -219,9 +214,8 @@ void learn_players(struct model *model)
         model->roster.ids_per_room |= !value_is_distinctive(id->value) &&
                                       model->player_id->source == SOURCE_SERVER && model->has_rooms;
     EACH (slot, model->slots, model->slot_count)
-        if ((*slot)->kind->sent && (*slot)->count && (*slot)->all[0].value->type > ST_BOOL &&
-            (*slot)->all[0].value->type < ST_ARRAY && (*slot)->origin != ORIGIN_COUNTER &&
-            (*slot)->origin != ORIGIN_CLOCK &&
-            !value_equal((*slot)->all[0].value, (*slot)->kind->type))
-            relate_slot(model, &best.identity, *slot);
+        if (slot->kind->sent && slot->count && slot->all[0].value->type > ST_BOOL &&
+            slot->all[0].value->type < ST_ARRAY && slot->origin != ORIGIN_COUNTER &&
+            slot->origin != ORIGIN_CLOCK && !value_equal(slot->all[0].value, slot->kind->type))
+            relate_slot(model, &best.identity, slot);
 }

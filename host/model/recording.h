@@ -20,16 +20,17 @@ struct exchange {
     const char *encoding;      /* of an HTTP body: "form", "multipart", or NULL for JSON */
     bool sets_cookie;          /* an HTTP call whose cookie the socket then sends */
     bool follows;              /* an HTTP call that was redirected within its host */
-    uint32_t order;            /* of decoding, which breaks ties in time */
-                               /* The model fills these in. */
-    const st_value *id;        /* `packet_id`, or else such an id in the message itself */
+    const struct recorded_player *player;
+    uint32_t index;     /* among the player's exchanges */
+                        /* The model fills these in. */
+    const st_value *id; /* `packet_id`, or else such an id in the message itself */
     struct kind *kind;
-    const struct exchange *cause; /* the last thing sent before it, heartbeats aside; or NULL */
+    struct exchange *cause; /* the last thing sent before it, heartbeats aside; or NULL */
     struct visit *visit;
 };
 
 struct recorded_player {
-    struct exchange *all;
+    struct exchange *all, *end; /* `end` follows the last, and has only its player and index */
     uint32_t count;
 };
 

@@ -44,21 +44,20 @@ static double room_score(const struct model *model, const struct slot *slot)
         return 0;
     for (uint32_t i = 0; i < slot->count; i++) {
         if (i && slot->all[i].hash == slot->all[i - 1].hash &&
-            slot->all[i].at.player == slot->all[i - 1].at.player)
+            slot->all[i].at->player == slot->all[i - 1].at->player)
             continue;
         uint32_t holders = count_holders(model, slot, slot->all[i].hash);
         const struct sighting *earliest =
-            sighting_earliest(model, slot->all[i].hash, slot->all[i].at.player);
+            sighting_earliest(model, slot->all[i].hash, slot->all[i].at->player);
         changes++;
-        shared +=
-            holders > 1 && earliest && (is_named_so || earliest->first == slot->all[i].at.index);
+        shared += holders > 1 && earliest && (is_named_so || earliest->first == slot->all[i].at);
         distinct += holders < players;
     }
-    const struct exchange *cause = sent_before(model, slot->all[0].at);
+    const struct exchange *cause = slot->all[0].at->cause;
     if ((players > 1 && shared * 10 < changes * 7) || changes > players * 10 || !cause ||
         !(is_named_so || (distinct && value_text(slot->all[0].value))))
         return 0;
-    return 1 + 2 * is_named_so + slot_is_distinctive(slot) + 1.0 / (2 + slot->all[0].at.index) -
+    return 1 + 2 * is_named_so + slot_is_distinctive(slot) + 1.0 / (2 + slot->all[0].at->index) -
            0.01 * changes / players;
 }
 
@@ -67,8 +66,8 @@ static void find_room_from_server(struct model *model)
     const struct slot *best = NULL;
     double most = 0;
     EACH (slot, model->slots, model->slot_count) {
-        double score = room_score(model, *slot);
-        best = score > most ? *slot : best;
+        double score = room_score(model, slot);
+        best = score > most ? slot : best;
         most = MAX(score, most);
     }
     if (!best)
@@ -77,7 +76,7 @@ static void find_room_from_server(struct model *model)
     model->room->name = "room_id";
     /* The rules are the slots in which each player first heard of each room. */
     EACH (one, best->all, best->count) {
-        const struct sighting *earliest = sighting_earliest(model, one->hash, one->at.player);
+        const struct sighting *earliest = sighting_earliest(model, one->hash, one->at->player);
         bool is_usable =
             earliest && slot_is_single(earliest->slot) && value_is_distinctive(one->value);
         variable_add_rule(model, model->room, VERB_SET, is_usable ? earliest->slot : best);
@@ -102,8 +101,7 @@ static bool is_same_for_all(const struct variable *variable)
 static void find_entry_code(struct model *model)
 {
     int best = 0;
-    EACH (each, model->slots, model->slot_count) {
-        const struct slot *slot = *each;
+    EACH (slot, model->slots, model->slot_count) {
         struct variable *variable = slot->kind->is_early ? slot->variable : NULL;
         if (!variable)
             continue;
@@ -126,8 +124,7 @@ static void find_entry_code(struct model *model)
 /* With no other sign of rooms, a word that some players share at the start is a room's name. */
 static void take_shared_word_for_room(struct model *model)
 {
-    EACH (each, model->slots, model->readings & READ_ROOMS_AS_FIXED ? 0 : model->slot_count) {
-        struct slot *slot = *each;
+    EACH (slot, model->slots, model->readings & READ_ROOMS_AS_FIXED ? 0 : model->slot_count) {
         if (!slot->is_shared || slot->origin || !value_text(slot->all[0].value) ||
             model->entry_code || slot_player_count(slot) < model->recording->player_count ||
             name_has_word(slot->key,
@@ -139,71 +136,68 @@ static void take_shared_word_for_room(struct model *model)
     }
 }
 
-/* The room that this exchange shows its player to be in, or 0. */
-static uint64_t room_in(const struct model *model, const struct slot *const *slots, uint32_t count,
-                        struct place at)
+/* Whether a slot's value is the room that its player is in. */
+static bool tells_room(const struct model *model, const struct slot *slot)
 {
-    EACH (slot, slots, count) {
-        const st_value *value =
-            (*slot)->kind == exchange_at(model, at)->kind ? slot_value_at(*slot, at) : NULL;
+    const struct variable *code = model->entry_code;
+    if (model->room)
+        return variable_has_slot(model->room, slot);
+    return (code->source == SOURCE_HOST && variable_has_slot(code, slot)) ||
+           (slot->variable == code && slot->kind->is_early);
+}
+
+/* The room that this exchange shows its player to be in, or 0. */
+static uint64_t room_in(const struct model *model, const struct exchange *at)
+{
+    EACH (slot, at->kind->slots, at->kind->slot_count) {
+        const st_value *value = tells_room(model, slot) ? slot_value_at(slot, at) : NULL;
         if (value_type(value) > ST_BOOL)
             return value_hash(value);
     }
     return 0;
 }
 
-static void start_visit(struct model *model, struct place at, uint64_t room)
+/* `last` is the player's visit before this one, or NULL. */
+static struct visit *start_visit(struct model *model, struct visit *last, struct exchange *at,
+                                 uint64_t room)
 {
-    const struct exchange *one = exchange_at(model, at),
-                          *cause = one->sent ? one : sent_before(model, at);
-    uint32_t entry = cause ? (uint32_t)(cause - model->recording->players[at.player].all) : 0;
-    struct visit *last = model->visit_count ? &model->visits[model->visit_count - 1] : NULL;
-    if (last && last->player == at.player)
-        last->last = (entry > last->first ? entry : at.index) - 1;
-    ADD(model, model->visits, model->visit_count) = (struct visit){
-        at.player, entry, at.index, model->recording->players[at.player].count - 1, .room = room};
-    if (cause && model->has_rooms && (!last || last->player != at.player || entry > last->first))
+    struct exchange *cause = at->sent ? at : at->cause, *entry = cause ? cause : at->player->all;
+    if (last) {
+        last->last = (entry > last->first ? entry : at) - 1;
+        last->has_next = true;
+    }
+    if (cause && model->has_rooms && (!last || entry > last->first))
         cause->kind->is_entry = true;
+    ADD(model, model->visits, model->visit_count) =
+        (struct visit){at->player, entry, at, at->player->end - 1, room, entry, .is_first = !last};
+    return &model->visits[model->visit_count - 1];
 }
 
-static bool only_logged_in_since(const struct model *model, struct place since, struct place at)
+static bool only_logged_in_since(const struct exchange *since, const struct exchange *at)
 {
-    for (; since.index < at.index; since.index++) {
-        const struct kind *kind = exchange_at(model, since)->kind;
-        if (kind == exchange_at(model, at)->kind ||
-            (kind->sent && !kind->interval && !kind->is_early))
+    for (const struct exchange *one = since; one < at; one++)
+        if (one->kind == at->kind || (one->sent && !one->kind->interval && !one->kind->is_early))
             return false;
-    }
     return true;
 }
 
 /* Once the kinds that lead into a room are known, a second pass finds returns to the same room. */
-static void find_visits(struct model *model, const struct slot *const *slots, uint32_t count)
+static void find_visits(struct model *model)
 {
     model->visits = NULL;
     model->visit_count = 0;
-    for (uint32_t player = 0; player < model->recording->player_count; player++) {
-        uint64_t current = 0;
-        uint32_t connection = 0;
-        for (struct place at = {player, 0}; at.index < model->recording->players[player].count;
-             at.index++) {
-            const struct exchange *one = exchange_at(model, at);
-            uint64_t room =
-                model->has_rooms ? room_in(model, slots, count, at) : one->via == VIA_CONNECT;
-            bool is_same = room && room == current;
-            struct visit *last = is_same ? &model->visits[model->visit_count - 1] : NULL;
-            bool enters = is_same && one->kind->is_entry && one->via == VIA_MESSAGE &&
-                          one->connection == connection;
+    EACH (player, model->recording->players, model->recording->player_count) {
+        struct visit *last = NULL;
+        EACH (at, player->all, player->count) {
+            uint64_t room = model->has_rooms ? room_in(model, at) : at->via == VIA_CONNECT;
+            bool is_same = last && room == last->room;
+            bool enters = is_same && at->kind->is_entry && at->via == VIA_MESSAGE &&
+                          at->connection == last->first->connection;
             /* A host may have to join the room that it has just made. */
-            if (enters && only_logged_in_since(model, (struct place){player, last->entry}, at)) {
-                last->first = at.index;
-                continue;
-            }
-            if (!room || (is_same && !enters))
-                continue;
-            start_visit(model, at, room);
-            current = room;
-            connection = one->connection;
+            if (enters && only_logged_in_since(last->entry, at))
+                last->first = at;
+            else if (room && (!is_same || enters))
+                last = start_visit(model, last, at, room);
         }
     }
 }
@@ -211,43 +205,26 @@ static void find_visits(struct model *model, const struct slot *const *slots, ui
 static void assign_visits(struct model *model)
 {
     EACH (visit, model->visits, model->visit_count) {
-        struct exchange *all = model->recording->players[visit->player].all;
-        for (uint32_t i = visit->entry; i <= visit->last; i++)
-            all[i].visit = i >= visit->first || !all[i].visit ? visit : all[i].visit;
-        visit->start = all[visit->first].seconds;
-        visit->end = all[visit->last].seconds;
+        for (struct exchange *at = visit->entry; at <= visit->last; at++)
+            at->visit = at >= visit->first || !at->visit ? visit : at->visit;
+        visit->start = visit->first->seconds;
+        visit->end = visit->last->seconds;
     }
 }
 
-static bool is_sent_in_lobby(const struct model *model, const struct kind *kind)
+static bool is_sent_in_lobby(const struct kind *kind)
 {
     EACH (at, kind->places, kind->count)
-        if (!exchange_at(model, *at)->visit)
+        if (!at->visit)
             return true;
     return kind->is_entry || kind->interval;
 }
 
 static void find_last_moves(const struct model *model)
 {
-    EACH (each, model->kinds, model->kind_count) {
-        const struct kind *kind = *each;
-        EACH (at, kind->places, kind->sent && !is_sent_in_lobby(model, kind) ? kind->count : 0) {
-            struct visit *visit = exchange_at(model, *at)->visit;
-            visit->last_move = MAX(at->index, visit->last_move);
-        }
-    }
-}
-
-/* Whether a player did nothing more in its room after this. */
-static bool ends_visit(const struct model *model, struct place at)
-{
-    const struct visit *visit = exchange_at(model, at)->visit;
-    return visit && at.index > visit->first && at.index >= visit->last_move;
-}
-
-static bool has_next(const struct model *model, const struct visit *visit)
-{
-    return visit + 1 < model->visits + model->visit_count && visit[1].player == visit->player;
+    EACH (kind, model->kinds, model->kind_count)
+        EACH (at, kind->places, kind->sent && !is_sent_in_lobby(kind) ? kind->count : 0)
+            at->visit->last_move = MAX(at, at->visit->last_move);
 }
 
 static bool others_stay_after(const struct model *model, const struct visit *visit)
@@ -258,21 +235,21 @@ static bool others_stay_after(const struct model *model, const struct visit *vis
     return false;
 }
 
-/* Whether a kind always ends a visit, and is not merely the last one recorded. */
+/* Whether a kind always ends a player's moves in a room, and is not merely the last recorded. */
 static bool is_ending(const struct model *model, const struct kind *kind)
 {
     bool is_named_so = name_has_word(value_text(kind->type) ? kind->type->text : "",
                                      kind->sent ? LEAVE_WORDS : END_WORDS);
     uint32_t proofs = 0;
     EACH (at, kind->places, kind->count) {
-        const struct visit *visit = exchange_at(model, *at)->visit;
-        if (!ends_visit(model, *at))
+        const struct visit *visit = at->visit;
+        if (!visit || at <= visit->first || at < visit->last_move)
             return false;
         bool stopped_sending =
-            others_stay_after(model, visit) && visit->end < seconds_at(model, *at) + LINGER_SECONDS;
+            others_stay_after(model, visit) && visit->end < at->seconds + LINGER_SECONDS;
         proofs += kind->sent && stopped_sending
                       ? 2U
-                      : has_next(model, visit) && (kind->sent || !visit->left_explicitly);
+                      : visit->has_next && (kind->sent || !visit->left_explicitly);
     }
     return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry &&
            !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT;
@@ -281,8 +258,7 @@ static bool is_ending(const struct model *model, const struct kind *kind)
 static void find_endings(struct model *model)
 {
     for (int sent = 1; sent >= 0; sent--) {
-        EACH (each, model->kinds, model->kind_count) {
-            struct kind *kind = *each;
+        EACH (kind, model->kinds, model->kind_count) {
             if (kind->sent != sent || !is_ending(model, kind) || !(sent || model->room))
                 continue;
             kind->is_leave = sent;
@@ -290,9 +266,8 @@ static void find_endings(struct model *model)
                 ADD(model, model->room->rules, model->room->rule_count) =
                     (struct rule){VERB_CLEAR, kind, NULL};
             EACH (at, kind->places, kind->count) {
-                struct visit *visit = exchange_at(model, *at)->visit;
-                visit->left_explicitly = true;
-                visit->end = MIN(seconds_at(model, *at), visit->end);
+                at->visit->left_explicitly = true;
+                at->visit->end = MIN(at->seconds, at->visit->end);
             }
         }
     }
@@ -302,36 +277,29 @@ static void size_groups(struct model *model)
 {
     model->group_size = 1;
     EACH (visit, model->visits, model->visit_count) {
-        uint32_t present = 0;
         visit->opened_room = true;
-        EACH (other, model->visits, model->visit_count) {
-            present += other->room == visit->room && other->start <= visit->start &&
-                       other->end >= visit->start;
+        EACH (other, model->visits, model->visit_count)
             visit->opened_room &= other->room != visit->room || other->start >= visit->start;
-        }
-        model->group_size =
-            model->has_rooms && present > model->group_size ? present : model->group_size;
+        uint32_t present = model->has_rooms ? players_in_room(model, visit->room, visit->start) : 1;
+        model->group_size = MAX(present, model->group_size);
         model->can_reenter |=
-            has_next(model, visit) &&
-            exchange_at(model, (struct place){visit->player, visit->last})->connection ==
-                exchange_at(model, (struct place){visit->player, visit[1].first})->connection;
+            visit->has_next && visit->last->connection == visit[1].first->connection;
     }
     if (model->readings & READ_GROUPS_AS_PAIRS && model->group_size > 2)
         model->group_size = 2;
     const struct variable *code = model->entry_code;
     for (uint32_t i = 0; code && code->is_list && i < code->rules[0].slot->count; i++)
-        model->most_groups += memcmp(&code->rules[0].slot->all[i].at,
-                                     &code->rules[0].slot->all[0].at, sizeof(struct place)) == 0;
+        model->most_groups += code->rules[0].slot->all[i].at == code->rules[0].slot->all[0].at;
 }
 
 /* A fixed name, such as a channel's, is no room's if something else tells the rooms apart. */
 static void restore_fixed_names(struct model *model)
 {
     EACH (slot, model->slots, model->slot_count) {
-        const struct variable *variable = (*slot)->variable;
+        const struct variable *variable = slot->variable;
         if (variable && variable != model->entry_code && is_same_for_all(variable)) {
-            (*slot)->origin = ORIGIN_RECORDED;
-            (*slot)->variable = NULL;
+            slot->origin = ORIGIN_RECORDED;
+            slot->variable = NULL;
         }
     }
 }
@@ -349,20 +317,9 @@ void learn_rooms(struct model *model)
     if (!model->entry_code && !model->room)
         take_shared_word_for_room(model);
     model->has_rooms = model->entry_code || model->room;
-
-    const struct slot **slots = NULL;
-    uint32_t count = 0;
-    const struct variable *code = model->entry_code;
-    EACH (slot, model->slots, model->slot_count) {
-        bool is_told = model->room
-                           ? variable_has_slot(model->room, *slot)
-                           : code && code->source == SOURCE_HOST && variable_has_slot(code, *slot);
-        if (is_told || (code && (*slot)->variable == code && (*slot)->kind->is_early))
-            ADD(model, slots, count) = *slot;
-    }
-    find_visits(model, slots, count);
-    find_visits(model, slots, count);
-    if (code) {
+    find_visits(model);
+    find_visits(model);
+    if (model->entry_code) {
         model->room = arena_zalloc(&model->arena, sizeof *model->room);
         model->room->name = "room_id";
     }

@@ -26,7 +26,7 @@ const struct visit *visit_of_id(const struct model *model, const struct identity
     EACH (id, identity->ids, observer ? identity->count : 0) {
         EACH (visit, model->visits, id->hash == hash ? model->visit_count : 0) {
             double distance = fmax(0, fmax(visit->start - seconds, seconds - visit->end));
-            if (visit->player == id->at.player && visit->room == observer->room &&
+            if (visit->player == id->at->player && visit->room == observer->room &&
                 distance < least) {
                 least = distance;
                 nearest = visit;
@@ -38,9 +38,8 @@ const struct visit *visit_of_id(const struct model *model, const struct identity
 
 static const struct visit *subject_of(const struct search *search, const struct occurrence *one)
 {
-    const struct exchange *message = exchange_at(search->model, one->at);
-    return visit_of_id(search->model, search->identity, one->hash, message->visit,
-                       message->seconds);
+    return visit_of_id(search->model, search->identity, one->hash, one->at->visit,
+                       one->at->seconds);
 }
 
 /* A slot that names players of other rooms, as a lobby's does, is about no room. */
@@ -48,7 +47,7 @@ static void add_slot(struct search *search, const struct slot *slot)
 {
     uint32_t named = 0, tried = 0;
     EACH (known, search->slots, search->slot_count)
-        if (*known == slot)
+        if (known == slot)
             return;
     if (search->model->answer_id && strcmp(slot->path, search->model->answer_id) == 0)
         return;
@@ -59,11 +58,11 @@ static void add_slot(struct search *search, const struct slot *slot)
         return;
     EACH (one, slot->all, MIN(slot->count, MOST_LISTED)) {
         if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
-            !exchange_at(search->model, one->at)->visit)
+            !one->at->visit)
             continue;
         /* A list of players has nobody twice, unlike a list of scores. */
         if (slot->is_listed && one > slot->all && one[-1].hash == one->hash &&
-            memcmp(&one[-1].at, &one->at, sizeof one->at) == 0)
+            one[-1].at == one->at)
             return;
         tried++;
         named += subject_of(search, one) != NULL;
@@ -76,14 +75,13 @@ static void add_slot(struct search *search, const struct slot *slot)
 static bool is_mentioned(const struct search *search, const struct occurrence *one, double from,
                          double until)
 {
-    const struct exchange *message = exchange_at(search->model, one->at);
+    const struct exchange *message = one->at;
     EACH (slot, search->slots, search->slot_count) {
-        const struct occurrence *last =
-            slot_before(*slot, (struct place){one->at.player, message->visit->last + 1});
-        for (uint32_t i = last ? (uint32_t)(last - (*slot)->all) + 1 : 0; i--;) {
-            const struct occurrence *other = &(*slot)->all[i];
-            double seconds = seconds_at(search->model, other->at) - message->seconds;
-            if (other->at.player != one->at.player || seconds < from)
+        const struct occurrence *last = slot_before(slot, message->visit->last + 1);
+        for (uint32_t i = last ? (uint32_t)(last - slot->all) + 1 : 0; i--;) {
+            const struct occurrence *other = &slot->all[i];
+            double seconds = other->at->seconds - message->seconds;
+            if (other->at->player != one->at->player || seconds < from)
                 break;
             if (other->hash == one->hash && seconds < until &&
                 subject_of(search, other) == subject_of(search, one))
@@ -98,12 +96,12 @@ static bool announces(const struct search *search, const struct slot *slot, enum
 {
     uint32_t proofs = 0;
     EACH (other, search->slots, search->slot_count)
-        if (!slot->is_listed && (*other)->is_listed && slot_value_at(*other, slot->all[0].at))
+        if (!slot->is_listed && other->is_listed && slot_value_at(other, slot->all[0].at))
             return false;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(search->model, one->at);
+        const struct exchange *message = one->at;
         const struct visit *subject = subject_of(search, one), *observer = message->visit;
-        if (!subject || subject->player == one->at.player)
+        if (!subject || subject->player == one->at->player)
             continue;
         double since = message->seconds - fmax(subject->start, observer->start);
         if (verb == VERB_ADD
@@ -131,8 +129,8 @@ static bool lists_everyone(const struct search *search, const struct slot *slot)
 {
     uint32_t messages = 0, short_ones = 0;
     for (uint32_t start = 0, end = 0; start < slot->count; start = end) {
-        const struct exchange *message = exchange_at(search->model, slot->all[start].at);
-        while (end < slot->count && exchange_at(search->model, slot->all[end].at) == message)
+        const struct exchange *message = slot->all[start].at;
+        while (end < slot->count && slot->all[end].at == message)
             end++;
         bool is_short = false;
         EACH (other, search->model->visits,
@@ -164,18 +162,14 @@ static void try_pair(const struct search *search, const struct variable *players
 {
     bool is_listed = false, was_ever_listed = false;
     double missing_since = INFINITY, longest_missing = 0;
-    for (struct place at = {observer->player, observer->entry}; at.index <= observer->last;
-         at.index++) {
-        const struct exchange *message = exchange_at(search->model, at);
+    for (const struct exchange *message = observer->entry; message <= observer->last; message++) {
         bool was_listed = is_listed;
         EACH (rule, players->rules, players->rule_count) {
             const struct occurrence *last =
-                rule->kind == message->kind
-                    ? slot_before(rule->slot, (struct place){at.player, at.index + 1})
-                    : NULL;
-            bool is_named = false, is_filled = last && last->at.index == at.index;
+                rule->kind == message->kind ? slot_before(rule->slot, message + 1) : NULL;
+            bool is_named = false, is_filled = last && last->at == message;
             for (uint32_t i = is_filled ? (uint32_t)(last - rule->slot->all) + 1 : 0;
-                 i-- && memcmp(&rule->slot->all[i].at, &at, sizeof at) == 0;) {
+                 i-- && rule->slot->all[i].at == message;) {
                 const struct visit *subject = subject_of(search, &rule->slot->all[i]);
                 is_named |= subject && subject->player == other->player;
             }
@@ -197,7 +191,7 @@ static void try_pair(const struct search *search, const struct variable *players
         if (!was_listed || is_listed || stay < -SLACK_SECONDS)
             continue;
         /* A list that was asked for does not show when the server removed a player. */
-        const struct exchange *cause = sent_before(search->model, at);
+        const struct exchange *cause = message->cause;
         if (other->left_explicitly) {
             trial->stale_entries += stay > MOST_MISSING_SECONDS;
         } else if (!message->kind->is_answer &&
@@ -215,8 +209,7 @@ static void try_pair(const struct search *search, const struct variable *players
     trial->pairs += was_ever_listed;
     trial->never_listed +=
         !was_ever_listed && longest_missing > SLACK_SECONDS && search->model->has_rooms;
-    bool came_back = other + 1 < search->model->visits + search->model->visit_count &&
-                     other[1].player == other->player && other[1].room == other->room;
+    bool came_back = other->has_next && other[1].room == other->room;
     trial->stale_entries += is_listed && other->left_explicitly && !came_back &&
                             observer->end > other->end + NOTIFY_SECONDS;
 }
@@ -237,15 +230,14 @@ static bool comes_on_entering(const struct search *search, const struct slot *sl
 {
     bool is_always_early = true;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(search->model, one->at),
-                              *cause = sent_before(search->model, one->at);
+        const struct exchange *message = one->at, *cause = one->at->cause;
         bool is_first = message->visit && message->seconds < message->visit->start + NOTIFY_SECONDS;
         is_always_early &=
             is_first && cause && cause->kind->is_early && cause->kind->reply == message->kind;
         EACH (other, search->slots, is_first ? search->slot_count : 0) {
             const struct occurrence *earlier =
-                (*other)->is_listed ? slot_before(*other, one->at) : NULL;
-            is_first &= !earlier || earlier->at.index < message->visit->first;
+                other->is_listed ? slot_before(other, one->at) : NULL;
+            is_first &= !earlier || earlier->at < message->visit->first;
         }
         if (is_first)
             return true;
@@ -275,8 +267,7 @@ static void add_list(const struct search *search, struct variable *players, cons
 
 static void add_lists(const struct search *search, struct variable *players, int rank)
 {
-    EACH (each, search->slots, search->slot_count) {
-        const struct slot *slot = *each;
+    EACH (slot, search->slots, search->slot_count) {
         if (slot->is_listed && rank == (slot->kind->interval              ? LIST_EACH_TICK
                                         : comes_on_entering(search, slot) ? LIST_ON_ENTERING
                                                                           : LIST_AT_TIMES))
@@ -285,9 +276,9 @@ static void add_lists(const struct search *search, struct variable *players, int
     /* The same list in another message, as after a resume, is as good. */
     for (uint32_t i = 0, count = players->rule_count; i < count; i++)
         EACH (slot, search->slots, players->rules[i].verb == VERB_SET ? search->slot_count : 0)
-            if ((*slot)->has_own_key && !(*slot)->kind->interval &&
-                strcmp((*slot)->path, players->rules[i].slot->path) == 0)
-                add_list(search, players, *slot, false);
+            if (slot->has_own_key && !slot->kind->interval &&
+                strcmp(slot->path, players->rules[i].slot->path) == 0)
+                add_list(search, players, slot, false);
 }
 
 /* Marks the visits that a list or an arrival mentions. Any other visit is a spectator's. */
@@ -297,14 +288,14 @@ static void find_listed_visits(struct search *search)
     search->is_listed = arena_zalloc(&model->arena, model->visit_count * sizeof(bool));
     const struct slot *widest = NULL;
     EACH (slot, search->slots, search->slot_count)
-        if ((*slot)->is_listed && (!widest || (*slot)->count > widest->count))
-            widest = *slot;
+        if (slot->is_listed && (!widest || slot->count > widest->count))
+            widest = slot;
     EACH (slot, search->slots, search->slot_count) {
-        EACH (one, (*slot)->all, (*slot)->count < MOST_LISTED * MOST_LISTED ? (*slot)->count : 0) {
+        EACH (one, slot->all, slot->count < MOST_LISTED * MOST_LISTED ? slot->count : 0) {
             const struct visit *subject = subject_of(search, one);
-            double seconds = seconds_at(model, one->at);
+            double seconds = one->at->seconds;
             if (subject && seconds >= subject->start - SLACK_SECONDS && seconds <= subject->end &&
-                (*slot == widest || subject->player != one->at.player))
+                (slot == widest || subject->player != one->at->player))
                 search->is_listed[subject - model->visits] = true;
         }
     }
@@ -320,10 +311,10 @@ struct roster learn_roster(struct model *model, const struct identity *identity)
     struct variable *players = arena_zalloc(&model->arena, sizeof *players);
     *players = (struct variable){"players", .is_list = true};
     EACH (slot, search.slots, search.slot_count)
-        for (enum verb verb = VERB_ADD; verb <= VERB_REMOVE && !(*slot)->kind->is_answer; verb++)
-            if (!(verb == VERB_ADD && (*slot)->is_listed && lists_everyone(&search, *slot)) &&
-                announces(&search, *slot, verb))
-                variable_add_rule(model, players, verb, *slot);
+        for (enum verb verb = VERB_ADD; verb <= VERB_REMOVE && !slot->kind->is_answer; verb++)
+            if (!(verb == VERB_ADD && slot->is_listed && lists_everyone(&search, slot)) &&
+                announces(&search, slot, verb))
+                variable_add_rule(model, players, verb, slot);
     struct trial trial = {0};
     struct roster roster = {0};
     for (int rank = 0; rank < LIST_RANKS && !roster.is_sure; rank++) {

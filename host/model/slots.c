@@ -25,8 +25,9 @@ struct splitting {
 
 static struct slot *slot_new(struct model *model, struct slot wanted)
 {
-    return ADD(model, model->slots, model->slot_count) =
-               memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
+    struct slot *slot = memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
+    ADD(model, slot->kind->slots, slot->kind->slot_count) = slot;
+    return ADD(model, model->slots, model->slot_count) = slot;
 }
 
 /* `key` is NULL for a step that is no member's name. NULL past the limits. */
@@ -35,8 +36,8 @@ static struct slot *child_of(struct splitting *splitting, struct slot *slot, con
 {
     struct model *model = splitting->model;
     EACH (child, slot->children, slot->child_count)
-        if (strcmp((*child)->step, step) == 0)
-            return *child;
+        if (strcmp(child->step, step) == 0)
+            return child;
     if (!slot->kind->sent && (slot->child_count == MOST_CHILDREN ||
                               model->slot_count > MOST_SLOTS || splitting->values > MOST_VALUES))
         return NULL;
@@ -51,7 +52,7 @@ static struct slot *child_of(struct splitting *splitting, struct slot *slot, con
     return ADD(model, slot->children, slot->child_count) = child;
 }
 
-static void add(struct splitting *splitting, struct slot *slot, struct place at,
+static void add(struct splitting *splitting, struct slot *slot, const struct exchange *at,
                 const st_value *value)
 {
     if (!slot || !value)
@@ -252,9 +253,9 @@ static void split_kind(struct splitting *splitting, struct kind *kind)
     struct model *model = splitting->model;
     uint32_t of_player = 0;
     for (uint32_t i = 0; i < kind->count; i++) {
-        struct place at = kind->places[i];
-        of_player = i && at.player == kind->places[i - 1].player ? of_player + 1 : 0;
-        const st_value *args = exchange_at(model, at)->args;
+        const struct exchange *at = kind->places[i];
+        of_player = i && at->player == kind->places[i - 1]->player ? of_player + 1 : 0;
+        const st_value *args = at->args;
         for (uint32_t j = 0; of_player < MOST_PER_PLAYER && j < args->size && j < MOST_ITEMS; j++) {
             if (j == kind->root_count)
                 ADD(model, kind->roots, kind->root_count) = slot_new(
@@ -286,15 +287,14 @@ static void note_sightings(struct model *model, const struct slot *slot)
     EACH (one, slot->all, slot->count) {
         if (!is_worth_following(model, slot, one))
             continue;
-        uint32_t newest = (uint32_t)map_get(&model->sightings, one->hash);
-        struct sighting *last = newest ? &model->all_sightings[newest - 1] : NULL;
-        if (last && last->slot == slot && last->player == one->at.player) {
-            last->last = one->at.index;
+        struct sighting *newest = sighting_first(model, one->hash);
+        if (newest && newest->slot == slot && newest->player == one->at->player) {
+            newest->last = one->at;
             continue;
         }
-        APPEND(model->all_sightings, model->sighting_count) =
-            (struct sighting){slot, one->at.player, one->at.index, one->at.index, newest};
-        map_put(&model->sightings, one->hash, model->sighting_count);
+        struct sighting *seen = arena_alloc(&model->arena, sizeof *seen);
+        *seen = (struct sighting){slot, one->at->player, one->at, one->at, newest};
+        map_put(&model->sightings, one->hash, (intptr_t)seen);
     }
 }
 
@@ -304,9 +304,9 @@ void learn_slots(struct model *model, const struct map *texts)
     /* Rare kinds go first, so that a flood cannot use up their share of the limits. */
     for (int pass = 0; pass < 3; pass++)
         EACH (kind, model->kinds, model->kind_count)
-            if (pass == ((*kind)->sent ? 0 : (*kind)->count < MOST_PER_PLAYER ? 1 : 2))
-                split_kind(&splitting, *kind);
+            if (pass == (kind->sent ? 0 : kind->count < MOST_PER_PLAYER ? 1 : 2))
+                split_kind(&splitting, kind);
     json_reader_free(&splitting.reader);
     EACH (slot, model->slots, model->slot_count)
-        note_sightings(model, *slot);
+        note_sightings(model, slot);
 }

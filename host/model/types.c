@@ -80,7 +80,7 @@ const st_value *type_of_message(struct model *model, const struct exchange *mess
 {
     const struct type_place *place = message->sent ? &model->sent_type : &model->received_type;
     EACH (path, place->paths, message->name ? 0 : place->count) {
-        const st_value *type = value_follow(&model->arena, value_at(message->args, 0), *path);
+        const st_value *type = value_follow(&model->arena, value_at(message->args, 0), path);
         if (is_label(type))
             return type;
     }
@@ -211,7 +211,7 @@ static struct fit best_fit(struct model *model, const struct samples *samples,
     EACH (path, samples->paths, samples->path_count) {
         bool is_taken = false;
         EACH (other, taken->paths, taken->count)
-            is_taken |= *other == path->text;
+            is_taken |= other == path->text;
         struct fit fit = is_taken ? best : fit_of(&model->arena, samples, path);
         best = fit.coverage > 0.4 && !fit.holds_tokens &&
                        !(fit.distinct > FEWEST_IN_A_COUNT && fit.rising > 0.85 * fit.coverage) &&

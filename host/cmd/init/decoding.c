@@ -31,7 +31,7 @@ static void add_exchange(struct player_decoding *player, struct exchange exchang
     exchange.connection = player->connection;
     if (!exchange.args)
         exchange.args = value_of_items(player->arena, &only_argument, only_argument != NULL);
-    exchange.order = player->count;
+    exchange.index = player->count;
     APPEND(player->all, player->count) = exchange;
 }
 
@@ -211,12 +211,11 @@ static void add_call(struct player_decoding *player, const struct har *har,
 static int by_time(const void *a, const void *b)
 {
     const struct exchange *first = a, *second = b;
-    int order = (first->seconds > second->seconds) - (first->seconds < second->seconds);
-    return order ? order : (first->order > second->order) - (first->order < second->order);
+    int order = ORDER(first->seconds, second->seconds);
+    return order ? order : ORDER(first->index, second->index);
 }
 
-static struct recorded_player decode_player(struct decoded *decoded, struct har *har,
-                                            int32_t number)
+static void decode_player(struct decoded *decoded, struct har *har, int32_t number)
 {
     struct player_decoding player = {decoded, .arena = &har->arena};
     EACH (entry, har->entries, har->count) {
@@ -235,7 +234,13 @@ static struct recorded_player decode_player(struct decoded *decoded, struct har 
         connection = player.all[i].via == VIA_HTTP ? connection : player.all[i].connection;
         player.all[i].connection = connection;
     }
-    return (struct recorded_player){player.all, player.count};
+    struct recorded_player *done = &decoded->recording.players[number];
+    add_exchange(&player, (struct exchange){0}, NULL);
+    *done = (struct recorded_player){player.all, &player.all[player.count - 1], player.count - 1};
+    EACH (one, player.all, player.count) {
+        one->player = done;
+        one->index = (uint32_t)(one - player.all);
+    }
 }
 
 static bool choose_codec(struct decoded *decoded, struct har *har, struct catalog *catalog,
@@ -289,7 +294,7 @@ bool decoded_make(struct decoded *decoded, struct har *har, struct catalog *cata
         har->player_count,
         st_setting(&(st_wire){.settings = decoded->codec.settings}, "separator", NULL)};
     for (uint32_t i = 0; i < har->player_count; i++)
-        decoded->recording.players[i] = decode_player(decoded, har, (int32_t)i);
+        decode_player(decoded, har, (int32_t)i);
     return true;
 }
 

@@ -32,7 +32,7 @@ struct draft {
 /* The state for printing one sent message, and the parameters and conditions it needs. */
 struct sending {
     struct draft *draft;
-    struct place example;
+    const struct exchange *example;
     bool is_action;            /* what varied in the recordings becomes a parameter */
     struct buffer params;      /* Lua fields, with commas between */
     struct buffer needs;       /* Lua conditions, with "and" between */

@@ -64,7 +64,7 @@ static const char *settings_of(struct draft *draft, const struct action *action)
 }
 
 /* Picks the shortest recorded message, since optional parts are not printed. */
-static struct place example_of(const struct kind *kind)
+static const struct exchange *example_of(const struct kind *kind)
 {
     const struct slot *root = kind->root_count ? kind->roots[0] : NULL;
     const struct occurrence *best = NULL;

@@ -6,7 +6,7 @@ static void print_steps(struct draft *draft, struct buffer *out, int indent,
 {
     EACH (step, steps->all, steps->count) {
         struct sending sending = {draft, .example = step->example};
-        bool is_message = exchange_at(draft->model, step->example)->via == VIA_MESSAGE;
+        bool is_message = step->example->via == VIA_MESSAGE;
         lua_line(out, indent, "%s", draft_send(&sending, is_message ? step->awaited : NULL));
         if (step->awaited && !is_message && !step->awaited->is_answer &&
             strcmp(kind_name(arena_of(draft), step->awaited), UNTYPED) != 0)
@@ -25,8 +25,8 @@ static void print_roles(struct draft *draft, struct buffer *out)
     lua_line(out, 0, "end\n");
     struct buffer shared = {0};
     EACH (variable, draft->used, draft->used_count) {
-        if ((*variable)->source == SOURCE_HOST)
-            buffer_printf(&shared, ", \"%s\"", (*variable)->name);
+        if (variable->source == SOURCE_HOST)
+            buffer_printf(&shared, ", \"%s\"", variable->name);
     }
     lua_line(out, 0, "-- The first agent of each group opens a room, and the others join it.");
     lua_line(out, 0, "local function enter()\n  open_or_join(open_room, join_room%s)",
@@ -86,8 +86,8 @@ void draft_login(struct draft *draft, struct buffer *out)
     if (resume.size)
         buffer_printf(out, "  if agent.resuming then\n%s    return\n  end\n", resume.data);
     EACH (variable, draft->used, draft->used_count)
-        if ((*variable)->source == SOURCE_AGENT || (*variable)->source == SOURCE_GROUP)
-            print_generated(draft, out, *variable);
+        if (variable->source == SOURCE_AGENT || variable->source == SOURCE_GROUP)
+            print_generated(draft, out, variable);
     buffer_add_text(out, buffer_text(&steps));
     if (model->join.count)
         lua_line(out, 2, "enter()");

@@ -9,7 +9,7 @@ static const char *type_place(struct arena *arena, const struct type_place *plac
     struct buffer paths = {0};
     EACH (path, place->paths, place->count)
         lua_list_add(&paths,
-                     place->count == 1 && text_is_digits(*path) ? *path : lua_quoted(arena, *path));
+                     place->count == 1 && text_is_digits(path) ? path : lua_quoted(arena, path));
     return arena_printf(arena, place->count > 1 ? "{ %s }" : "%s", arena_take(arena, &paths));
 }
 
@@ -74,11 +74,11 @@ static void print_refusals(struct draft *draft)
     struct buffer known = {0}, refusing = {0};
     buffer_add_text(&refusing, or_empty(draft->refusal_types));
     EACH (kind, draft->model->kinds, draft->model->kind_count) {
-        if ((*kind)->sent || (*kind)->is_answer)
+        if (kind->sent || kind->is_answer)
             continue;
-        bool refuses = name_has_word(kind_name(arena, *kind),
+        bool refuses = name_has_word(kind_name(arena, kind),
                                      "error\0err\0rejected\0denied\0refused\0invalid\0");
-        lua_list_add(refuses ? &refusing : &known, lua_literal(arena, (*kind)->type));
+        lua_list_add(refuses ? &refusing : &known, lua_literal(arena, kind->type));
     }
     lua_line(&draft->script, 0,
              "\n-- Agents do not know the rules, so a refusal is no finding unless it shows an "
@@ -159,8 +159,8 @@ void draft_script(struct draft *draft)
     struct buffer login = {0}, actions = {0}, secrets = {0};
     const struct variable *always[] = {model->player_id, model->room, model->roster.players};
     EACH (variable, always, COUNT_OF(always))
-        if (*variable)
-            draft_use(draft, *variable);
+        if (variable)
+            draft_use(draft, variable);
     draft_actions(draft, &actions);
     draft_login(draft, &login);
     lua_line(&draft->script, 0,
@@ -170,7 +170,7 @@ void draft_script(struct draft *draft)
     print_game(draft);
     print_refusals(draft);
     EACH (variable, draft->used, draft->used_count)
-        print_tracking(draft, *variable);
+        print_tracking(draft, variable);
     print_comparing(draft);
     ST_EACH (name, buffer_text(&draft->secrets))
         lua_list_add(&secrets, arena_printf(arena_of(draft), "%s = option(\"%s\")", name, name));

@@ -5,10 +5,10 @@
 
 static const struct slot *part_of(const struct sending *sending, const char *key)
 {
-    const struct slot *root = exchange_at(sending->draft->model, sending->example)->kind->roots[0];
+    const struct slot *root = sending->example->kind->roots[0];
     EACH (child, root->children, root->child_count)
-        if (strcmp((*child)->step, key) == 0 && slot_value_at(*child, sending->example))
-            return *child;
+        if (strcmp(child->step, key) == 0 && slot_value_at(child, sending->example))
+            return child;
     return NULL;
 }
 
@@ -45,16 +45,16 @@ static const char *url_of(struct sending *sending, const char *start, const char
     buffer_add_text(&plain, start);
     *fixed = NULL;
     EACH (step, path->children, path->child_count) {
-        const st_value *value = slot_value_at(*step, sending->example);
+        const st_value *value = slot_value_at(step, sending->example);
         buffer_add_char(&plain, '/');
-        if (!slot_is_learned(*step)) {
+        if (!slot_is_learned(step)) {
             add_escaped(&plain, value ? value->text : "");
             continue;
         }
         const char *before = arena_take(arena, &plain);
         *fixed = *fixed ? *fixed : before;
         buffer_printf(&out, "%s%s .. http.escape(%s)", out.size ? " .. " : "",
-                      lua_quoted(arena, before), value_of_part(sending, *step));
+                      lua_quoted(arena, before), value_of_part(sending, step));
     }
     const char *rest = arena_take(arena, &plain);
     *fixed = *fixed ? *fixed : rest;
@@ -97,7 +97,7 @@ static const char *http_statement(struct sending *sending, const struct exchange
         buffer_printf(&options, "%s = true", call->encoding);
     bool follows = false;
     EACH (at, call->kind->places, call->kind->count)
-        follows |= exchange_at(draft->model, *at)->follows;
+        follows |= at->follows;
     if (follows)
         lua_list_add(&options, "follow = true");
     add_field(sending, &options, "query", NULL);
@@ -110,7 +110,7 @@ static const char *http_statement(struct sending *sending, const struct exchange
 const char *draft_send(struct sending *sending, const struct kind *awaited)
 {
     struct arena *arena = arena_of(sending->draft);
-    const struct exchange *example = exchange_at(sending->draft->model, sending->example);
+    const struct exchange *example = sending->example;
     if (example->via != VIA_MESSAGE)
         return example->via == VIA_HTTP ? http_statement(sending, example)
                                         : connect_statement(sending);
@@ -121,9 +121,9 @@ const char *draft_send(struct sending *sending, const struct kind *awaited)
     if (example->name)
         lua_list_add(&arguments, lua_literal(arena, example->name));
     EACH (root, example->kind->roots, example->kind->root_count)
-        if (slot_value_at(*root, sending->example))
+        if (slot_value_at(root, sending->example))
             lua_list_add(&arguments,
-                         draft_value(sending, *root, slot_value_at(*root, sending->example)));
+                         draft_value(sending, root, slot_value_at(root, sending->example)));
     const char *all = arena_take(arena, &arguments);
     bool is_table = !awaited && !example->name && *all == '{';
     return arena_printf(arena, is_table ? "%s %s" : "%s(%s)",

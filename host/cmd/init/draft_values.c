@@ -23,7 +23,7 @@ const char *draft_use(struct draft *draft, const struct variable *variable)
 {
     bool is_known = false;
     EACH (used, draft->used, draft->used_count)
-        is_known |= *used == variable;
+        is_known |= used == variable;
     if (!is_known)
         ADD(draft->model, draft->used, draft->used_count) = variable;
     return arena_printf(arena_of(draft), "state.%s", variable->name);
@@ -103,7 +103,7 @@ static uint32_t free_fields_of(const struct slot *slot)
 {
     uint32_t count = 0;
     EACH (child, slot->children, slot->opening && !holds_json(slot) ? 0 : slot->child_count)
-        count += free_fields_of(*child);
+        count += free_fields_of(child);
     return count ? count : !slot_is_constant(slot);
 }
 
@@ -115,7 +115,7 @@ static bool is_taken_whole(const struct slot *slot)
         varies_in_size |=
             one->value->type >= ST_ARRAY && one->value->size != slot->all[0].value->size;
     EACH (child, slot->children, slot->child_count)
-        varies_in_size |= (*child)->count != slot->count;
+        varies_in_size |= child->count != slot->count;
     return !slot_is_learned(slot) && (!slot->child_count || (slot->opening && !holds_json(slot)) ||
                                       varies_in_size || free_fields_of(slot) > MOST_FREE_FIELDS);
 }
@@ -189,13 +189,13 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
     struct arena *arena = arena_of(sending->draft);
     struct buffer items = {0};
     EACH (child, slot->children, slot->child_count) {
-        const st_value *part = slot_value_at(*child, sending->example);
-        if (!part || (value->type == ST_OBJECT && text_may_hold_secret((*child)->key)))
+        const st_value *part = slot_value_at(child, sending->example);
+        if (!part || (value->type == ST_OBJECT && text_may_hold_secret(child->key)))
             continue;
         lua_list_add(&items, value->type == ST_OBJECT
-                                 ? lua_key(arena, value_of_string(arena, (*child)->key))
+                                 ? lua_key(arena, value_of_string(arena, child->key))
                                  : "");
-        buffer_add_text(&items, draft_value(sending, *child, part));
+        buffer_add_text(&items, draft_value(sending, child, part));
     }
     const char *inside = arena_take(arena, &items);
     return slot->opening == '{'   ? arena_printf(arena, "json.encode(%s)", inside)

@@ -65,8 +65,8 @@ static void merge_chain(struct har *har, struct har_entry *call)
     if (!succeeded(chain[last]))
         return;
     EACH (hop, chain + 1, last) {
-        (*hop)->is_hop = true;
-        ARENA_APPEND(&har->arena, call->hops, call->hop_count) = **hop;
+        hop->is_hop = true;
+        ARENA_APPEND(&har->arena, call->hops, call->hop_count) = *hop;
     }
     call->follows = true;
     call->response_body = chain[last]->response_body;
