@@ -13,18 +13,13 @@ static bool has_choices(const struct slot *slot)
 {
     if (slot->origin)
         return slot->origin == ORIGIN_PEER || (slot->variable && slot->variable->is_list);
-    EACH (child, slot->children, slot->child_count)
-        if (has_choices(child))
-            return true;
-    return !slot->child_count && !slot_is_constant(slot);
+    return slot->child_count ? ANY(child, slot->children, slot->child_count, has_choices(child))
+                             : !slot_is_constant(slot);
 }
 
 static bool is_always_the_same(const struct kind *kind)
 {
-    EACH (root, kind->roots, kind->root_count)
-        if (has_choices(root))
-            return false;
-    return true;
+    return !ANY(root, kind->roots, kind->root_count, has_choices(root));
 }
 
 /* Returns the median delay from `prompt` to each sending, or -1 if one had no prompt. A prompt that
@@ -109,11 +104,10 @@ static void find_place(const struct model *model, struct action *action)
 
 static const char *name_for(struct model *model, const struct kind *kind)
 {
-    const char *stem = identifier_from(&model->arena, kind_name(&model->arena, kind));
+    const char *stem = identifier_from(&model->arena, kind->name);
     uint32_t alike = st_list_has("enter\0close\0drop\0", stem);
     EACH (action, model->actions, model->action_count)
-        alike += strcmp(identifier_from(&model->arena, kind_name(&model->arena, action->kind)),
-                        stem) == 0;
+        alike += strcmp(identifier_from(&model->arena, action->kind->name), stem) == 0;
     return alike >= MOST_OF_A_TYPE ? NULL
            : alike                 ? arena_printf(&model->arena, "%s_%u", stem, alike + 1)
                                    : stem;
@@ -157,8 +151,8 @@ static void add_action(struct model *model, const struct kind *kind)
     EACH (other, model->kinds, kind->is_entry ? 0 : model->kind_count)
         action.is_part_of_login |=
             other->sent && value_equal(other->type, kind->type) && kind_is_a_step(model, other) &&
-            (other == kind || (kind->count <= model->visit_count &&
-                               strcmp(kind_name(&model->arena, kind), UNTYPED) != 0));
+            (other == kind ||
+             (kind->count <= model->visit_count && strcmp(kind->name, UNTYPED) != 0));
     find_place(model, &action);
     action.is_steady = kind->interval && action.role == ROLE_MOVE;
     ADD(model, model->actions, model->action_count) = action;

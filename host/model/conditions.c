@@ -61,6 +61,14 @@ static double margin_of(const struct model *model, const struct action *action,
                                           1;
 }
 
+static void keep_if_better(const struct model *model, const struct action *action,
+                           struct condition *best, struct condition tried, bool is_named_so)
+{
+    tried.margin = margin_of(model, action, &tried, is_named_so);
+    if (tried.margin > best->margin)
+        *best = tried;
+}
+
 /* The first turn is often given in another message than the later ones. Adds the likeliest slot. */
 static struct condition with_first_turn(struct model *model, const struct action *action,
                                         struct condition turn, bool is_named_so)
@@ -76,7 +84,6 @@ static struct condition with_first_turn(struct model *model, const struct action
             later++;
     }
     struct condition best = turn;
-    double most = 0;
     if (!own || later * 2 <= action->kind->count)
         return turn;
     EACH_SIGHTING (seen, model, own->hash) {
@@ -87,9 +94,7 @@ static struct condition with_first_turn(struct model *model, const struct action
         EACH (rule, turn.variable->rules, turn.variable->rule_count)
             variable_add_rule(model, wider.variable, VERB_SET, rule->slot);
         variable_add_rule(model, wider.variable, VERB_SET, seen->slot);
-        double margin = margin_of(model, action, &wider, is_named_so);
-        best = margin > most ? wider : best;
-        most = fmax(margin, most);
+        keep_if_better(model, action, &best, wider, is_named_so);
     }
     return best;
 }
@@ -115,13 +120,12 @@ static struct variable *variable_for_key(struct model *model, const struct slot 
     return variable;
 }
 
-static void try_variable(struct model *model, struct variable *variable, double (*best)[2])
+static void try_variable(struct model *model, struct variable *variable)
 {
     const struct slot *slot = variable->rules[0].slot;
-    bool is_about_turns = name_has_word(slot->key, TURN_WORDS) ||
-                          name_has_word(kind_name(&model->arena, slot->kind), "turn\0");
-    for (uint32_t i = 0; i < model->action_count; i++) {
-        struct action *action = &model->actions[i];
+    bool is_about_turns =
+        name_has_word(slot->key, TURN_WORDS) || name_has_word(slot->kind->name, "turn\0");
+    EACH (action, model->actions, model->action_count) {
         if (action->role != ROLE_MOVE)
             continue;
         const struct occurrence *then = variable_before(variable, action->kind->places[0]);
@@ -133,18 +137,13 @@ static void try_variable(struct model *model, struct variable *variable, double 
                 (turn.equals != model->player_id && turn.equals->source != SOURCE_AGENT))
                 continue;
             turn = with_first_turn(model, action, turn, is_about_turns);
-            double margin = margin_of(model, action, &turn, is_about_turns);
-            action->turn = margin > best[i][0] ? turn : action->turn;
-            best[i][0] = fmax(margin, best[i][0]);
+            keep_if_better(model, action, &action->turn, turn, is_about_turns);
         }
         bool is_label = then && (then->value->type == ST_BOOL ||
                                  (value_text(then->value) && !value_is_distinctive(then->value)));
-        struct condition phase = {variable, .value = is_label ? then->value : NULL};
-        double margin = is_label && slot->has_own_key && name_has_word(slot->key, PHASE_WORDS)
-                            ? margin_of(model, action, &phase, true)
-                            : 0;
-        action->phase = margin > best[i][1] ? phase : action->phase;
-        best[i][1] = fmax(margin, best[i][1]);
+        if (is_label && slot->has_own_key && name_has_word(slot->key, PHASE_WORDS))
+            keep_if_better(model, action, &action->phase,
+                           (struct condition){variable, .value = then->value}, true);
     }
 }
 
@@ -200,13 +199,10 @@ static struct variable *register_variable(struct model *model, struct variable *
 {
     if (!variable || variable->name)
         return variable;
-    EACH (known, model->variables, model->variable_count) {
-        bool is_same = known->rule_count == variable->rule_count && !known->is_list;
-        EACH (rule, variable->rules, variable->rule_count)
-            is_same &= variable_has_slot(known, rule->slot);
-        if (is_same)
+    EACH (known, model->variables, model->variable_count)
+        if (known->rule_count == variable->rule_count && !known->is_list &&
+            variable_covers(known, variable))
             return known;
-    }
     const struct slot *slot = variable->rules[0].slot;
     const char *name = slot->has_own_key ? slot->key : value_text(slot->kind->type);
     variable->name = variable_new(model, name ? name : "turn", SOURCE_SERVER)->name;
@@ -215,11 +211,10 @@ static struct variable *register_variable(struct model *model, struct variable *
 
 void learn_conditions(struct model *model)
 {
-    double(*best)[2] = arena_zalloc(&model->arena, model->action_count * sizeof *best);
     EACH (slot, model->slots, model->slot_count) {
         struct variable *variable = slot_is_single(slot) ? variable_for_key(model, slot) : NULL;
         if (variable)
-            try_variable(model, variable, best);
+            try_variable(model, variable);
     }
     EACH (action, model->actions, model->action_count) {
         action->turn.variable = register_variable(model, action->turn.variable);

@@ -148,24 +148,21 @@ static void find_clock(struct slot *slot)
     }
 }
 
-static bool is_unexplained_leaf(const struct model *model, const struct slot *slot)
+static bool is_unexplained_leaf(const struct slot *slot)
 {
-    EACH (path, model->sent_type.paths, model->sent_type.count)
-        if (strcmp(path, slot->path) == 0)
-            return false;
-    return slot->kind->sent && !slot->origin && slot->count &&
+    return slot->kind->sent && !slot->is_at_type && !slot->origin && slot->count &&
            (slot->all[0].value->type == ST_NUMBER || slot->all[0].value->type == ST_TEXT);
 }
 
 void learn_counters(struct model *model)
 {
     EACH (slot, model->slots, model->slot_count)
-        if (is_unexplained_leaf(model, slot))
+        if (is_unexplained_leaf(slot))
             find_counter(model, slot);
     EACH (slot, model->slots, model->slot_count) {
-        if (is_unexplained_leaf(model, slot) && slot->parent)
+        if (is_unexplained_leaf(slot) && slot->parent)
             find_second_counter(model, slot);
-        if (is_unexplained_leaf(model, slot))
+        if (is_unexplained_leaf(slot))
             find_clock(slot);
     }
 }

@@ -5,17 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-const char *kind_name(struct arena *arena, const struct kind *kind)
-{
-    return value_as_id(arena, kind->type);
-}
-
 uint32_t players_in_room(const struct model *model, uint64_t room, double seconds)
 {
-    uint32_t count = 0;
-    EACH (visit, model->visits, model->visit_count)
-        count += visit->room == room && visit->start <= seconds && visit->end >= seconds;
-    return count;
+    return HOW_MANY(visit, model->visits, model->visit_count,
+                    visit->room == room && visit->start <= seconds && visit->end >= seconds);
 }
 
 bool on_same_connection(const struct exchange *a, const struct exchange *b)
@@ -120,36 +113,26 @@ bool slot_is_single(const struct slot *slot)
 
 bool slot_is_learned(const struct slot *slot)
 {
-    EACH (child, slot->children, slot->child_count)
-        if (slot_is_learned(child))
-            return true;
-    return slot->origin != ORIGIN_RECORDED;
+    return slot->origin != ORIGIN_RECORDED ||
+           ANY(child, slot->children, slot->child_count, slot_is_learned(child));
 }
 
 bool slot_is_constant(const struct slot *slot)
 {
-    EACH (one, slot->all, slot->count)
-        if (one->hash != slot->all[0].hash)
-            return false;
-    return true;
+    return !ANY(one, slot->all, slot->count, one->hash != slot->all[0].hash);
 }
 
 uint32_t slot_player_count(const struct slot *slot)
 {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < slot->count; i++)
-        count += !i || slot->all[i].at->player != slot->all[i - 1].at->player;
-    return count;
+    return HOW_MANY(one, slot->all, slot->count,
+                    one == slot->all || one->at->player != one[-1].at->player);
 }
 
 bool slot_is_distinctive(const struct slot *slot)
 {
-    uint32_t distinctive = 0, filled = 0;
-    EACH (one, slot->all, slot->count) {
-        distinctive += value_is_distinctive(one->value);
-        filled += value_type(one->value) != ST_NULL;
-    }
-    return distinctive && distinctive * 2 >= filled;
+    uint32_t distinctive = HOW_MANY(one, slot->all, slot->count, value_is_distinctive(one->value));
+    return distinctive &&
+           distinctive * 2 >= HOW_MANY(one, slot->all, slot->count, one->value->type != ST_NULL);
 }
 
 static int by_size(const void *a, const void *b)
@@ -167,10 +150,8 @@ double median(double *numbers, size_t count)
 
 static bool is_taken(const struct model *model, const char *name)
 {
-    EACH (other, model->variables, model->variable_count)
-        if (strcmp(other->name, name) == 0)
-            return true;
-    return st_list_has("player_id\0room_id\0players\0room\0", name);
+    return ANY(other, model->variables, model->variable_count, strcmp(other->name, name) == 0) ||
+           st_list_has("player_id\0room_id\0players\0room\0", name);
 }
 
 struct variable *variable_new(struct model *model, const char *name, enum source source)
@@ -200,10 +181,12 @@ void variable_add_rule(struct model *model, struct variable *variable, enum verb
 
 bool variable_has_slot(const struct variable *variable, const struct slot *slot)
 {
-    EACH (rule, variable->rules, variable->rule_count)
-        if (rule->slot == slot)
-            return true;
-    return false;
+    return ANY(rule, variable->rules, variable->rule_count, rule->slot == slot);
+}
+
+bool variable_covers(const struct variable *variable, const struct variable *part)
+{
+    return !ANY(rule, part->rules, part->rule_count, !variable_has_slot(variable, rule->slot));
 }
 
 const struct occurrence *variable_before(const struct variable *variable, const struct exchange *at)

@@ -17,6 +17,23 @@
          item##_at != item##_end; item##_at = item##_end)                                          \
         for (__typeof__(&*ITEM_AT(item##_at)) item;                                                \
              item##_at != item##_end && (item = ITEM_AT(item##_at), true); item##_at++)
+/* Whether `test` holds for some item, and for how many it holds. */
+#define ANY(item, items, count, test)                                                              \
+    __extension__({                                                                                \
+        bool item##_found = false;                                                                 \
+        EACH (item, items, count)                                                                  \
+            if ((item##_found = (test)))                                                           \
+                break;                                                                             \
+        item##_found;                                                                              \
+    })
+#define HOW_MANY(item, items, count, test)                                                         \
+    __extension__({                                                                                \
+        uint32_t item##_found = 0;                                                                 \
+        EACH (item, items, count)                                                                  \
+            item##_found += (bool)(test);                                                          \
+        item##_found;                                                                              \
+    })
+#define HAS(pointers, count, pointer) ANY(held, pointers, count, held == (pointer))
 #define EACH_SIGHTING(seen, model, hash)                                                           \
     for (const struct sighting *seen = sighting_first(model, hash); seen; seen = seen->next)
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -25,8 +42,8 @@
 #define ADD(model, items, count) ARENA_APPEND(&(model)->arena, items, count)
 
 void learn_types(struct model *model);
-void learn_kinds(struct model *model, const struct map *texts);
-void learn_slots(struct model *model, const struct map *texts);
+void learn_kinds(struct model *model);
+void learn_slots(struct model *model);
 void learn_counters(struct model *model);
 void learn_origins(struct model *model);
 void learn_rooms(struct model *model);
@@ -92,6 +109,7 @@ struct variable *variable_new(struct model *model, const char *name, enum source
 void variable_add_rule(struct model *model, struct variable *variable, enum verb verb,
                        const struct slot *slot);
 bool variable_has_slot(const struct variable *variable, const struct slot *slot);
+bool variable_covers(const struct variable *variable, const struct variable *part);
 /* Returns the last value that the variable's single-valued rules gave before `at`, or NULL. */
 const struct occurrence *variable_before(const struct variable *variable,
                                          const struct exchange *at);
@@ -103,8 +121,8 @@ struct identity {
     uint32_t count;
 };
 
-/* Returns the visit of this id's player to the observer's room nearest to `seconds`, or NULL. */
-const struct visit *visit_of_id(const struct model *model, const struct identity *identity,
-                                uint64_t hash, const struct visit *observer, double seconds);
+/* Returns the nearest visit of the player with this id to the room that it was seen in, or NULL. */
+struct visit *visit_of_id(const struct model *model, const struct identity *identity,
+                          const struct occurrence *one);
 /* Finds the rules that keep a list of players by these ids, and tries them on the recordings. */
 struct roster learn_roster(struct model *model, const struct identity *identity);

@@ -30,15 +30,6 @@ static bool came_from_server(const struct model *model, const struct occurrence 
     return earliest && !earliest->slot->kind->sent;
 }
 
-static void add_source(struct search *search, const struct slot *slot)
-{
-    EACH (known, search->sources, search->source_count)
-        if (known == slot)
-            return;
-    if (search->source_count < MOST_SOURCES)
-        search->sources[search->source_count++] = slot;
-}
-
 /* A common value is in many slots by chance, so only those that hold it now are tried. */
 static void find_sources(struct search *search)
 {
@@ -54,8 +45,10 @@ static void find_sources(struct search *search)
                 if (seen->player == sample->at->player && seen->first < sample->at &&
                     !seen->slot->kind->sent && (pass || is_alike) &&
                     (search->is_distinctive || is_alike ||
-                     slot_holds(seen->slot, sample->at, sample->hash)))
-                    add_source(search, seen->slot);
+                     slot_holds(seen->slot, sample->at, sample->hash)) &&
+                    search->source_count < MOST_SOURCES &&
+                    !HAS(search->sources, search->source_count, seen->slot))
+                    search->sources[search->source_count++] = seen->slot;
             }
         }
     }
@@ -75,20 +68,16 @@ static bool would_hold(const struct model *model, const struct variable *variabl
                        const struct exchange *at, uint64_t hash)
 {
     const struct occurrence *latest = variable_before(variable, at);
-    EACH (rule, variable->rules, variable->rule_count)
-        if (rule->verb == VERB_ADD ? was_seen_in(model, rule->slot, at, hash)
-                                   : latest && slot_before(rule->slot, at) == latest &&
-                                         slot_holds(rule->slot, at, hash))
-            return true;
-    return false;
+    return ANY(rule, variable->rules, variable->rule_count,
+               rule->verb == VERB_ADD ? was_seen_in(model, rule->slot, at, hash)
+                                      : latest && slot_before(rule->slot, at) == latest &&
+                                            slot_holds(rule->slot, at, hash));
 }
 
 static uint32_t hits_of(const struct search *search, const struct variable *variable)
 {
-    uint32_t hits = 0;
-    EACH (sample, search->samples, search->sample_count)
-        hits += would_hold(search->model, variable, sample->at, sample->hash);
-    return hits;
+    return HOW_MANY(sample, search->samples, search->sample_count,
+                    would_hold(search->model, variable, sample->at, sample->hash));
 }
 
 /* Of two slots that explain as much, the one that gave the value sooner is the better. */
@@ -103,7 +92,7 @@ static double lateness_of(const struct search *search, const struct slot *slot)
 
 /* Adds the rules of one verb that explain the most samples, while one explains more. */
 static uint32_t add_best_rules(const struct search *search, struct variable *variable,
-                               enum verb verb, bool listed)
+                               enum verb verb)
 {
     uint32_t hits = hits_of(search, variable);
     while (variable->rule_count < MOST_RULES) {
@@ -111,7 +100,7 @@ static uint32_t add_best_rules(const struct search *search, struct variable *var
         double most = hits + 0.5;
         EACH (source, search->sources, search->source_count) {
             *rule = (struct rule){verb, source->kind, source};
-            double score = verb == VERB_SET && source->is_listed != listed
+            double score = verb == VERB_SET && source->is_listed != variable->is_list
                                ? 0
                                : hits_of(search, variable) - lateness_of(search, source);
             best = score > most ? *rule : best;
@@ -132,19 +121,21 @@ static double bits_of(const struct search *search, const struct variable *variab
 {
     double bits = 0;
     EACH (sample, search->samples, search->sample_count) {
-        double fitting = 0;
-        EACH (other, search->samples, search->sample_count)
-            fitting += would_hold(search->model, variable, sample->at, other->hash);
+        double fitting = HOW_MANY(other, search->samples, search->sample_count,
+                                  would_hold(search->model, variable, sample->at, other->hash));
         if (would_hold(search->model, variable, sample->at, sample->hash))
             bits -= log2(fitting / search->sample_count);
     }
     return bits;
 }
 
-static bool is_convincing(const struct search *search, const struct variable *variable,
-                          uint32_t hits)
+/* Gives `variable` its best rules anew, and returns whether they are convincing. */
+static bool finds_rules(const struct search *search, struct variable *variable, enum verb verb,
+                        bool is_list)
 {
     enum { SHORTEST_RARE_WORD = 3 };
+    *variable = (struct variable){.is_list = is_list, .rules = variable->rules};
+    uint32_t hits = add_best_rules(search, variable, verb);
     uint32_t first_seen = 0, words = 0, texts = 0;
     EACH (sample, search->samples, search->sample_count) {
         first_seen += came_from_server(search->model, sample);
@@ -189,13 +180,10 @@ static void add_removals(struct model *model, struct variable *list)
 static struct variable *register_variable(struct model *model, const struct variable *found,
                                           const char *name)
 {
-    EACH (known, model->variables, model->variable_count) {
-        bool is_same = known->is_list == found->is_list && known->source <= SOURCE_HOST;
-        EACH (rule, found->rules, found->rule_count)
-            is_same &= variable_has_slot(known, rule->slot);
-        if (is_same)
+    EACH (known, model->variables, model->variable_count)
+        if (known->is_list == found->is_list && known->source <= SOURCE_HOST &&
+            variable_covers(known, found))
             return known;
-    }
     struct variable *variable = variable_new(
         model, found->is_list ? arena_printf(&model->arena, "%s_list", name) : name, SOURCE_SERVER);
     variable->is_list = found->is_list;
@@ -219,16 +207,10 @@ bool learn_from_server(struct model *model, struct slot *sent)
     struct rule rules[MOST_RULES];
     struct variable found = {.rules = rules};
     find_sources(&search);
-    bool is_found =
-        is_convincing(&search, &found, add_best_rules(&search, &found, VERB_SET, false));
-    if (!is_found) {
-        found = (struct variable){.is_list = true, .rules = rules};
-        is_found = is_convincing(&search, &found, add_best_rules(&search, &found, VERB_SET, true));
-    }
-    if (!is_found && (search.is_distinctive || names_an_id(sent))) {
-        found.rule_count = 0;
-        is_found = is_convincing(&search, &found, add_best_rules(&search, &found, VERB_ADD, true));
-    }
+    bool is_found = finds_rules(&search, &found, VERB_SET, false) ||
+                    finds_rules(&search, &found, VERB_SET, true) ||
+                    ((search.is_distinctive || names_an_id(sent)) &&
+                     finds_rules(&search, &found, VERB_ADD, true));
     if (!is_found || !rules[0].slot)
         return false;
     sent->origin = ORIGIN_VARIABLE;

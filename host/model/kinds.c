@@ -45,8 +45,7 @@ static uint64_t shape_of(const struct recording *recording, const st_value *valu
 }
 
 /* "POST /rooms/_/join", with each part that is data left out. */
-static const st_value *name_of_request(struct model *model, const st_value *request,
-                                       const struct map *texts)
+static const st_value *name_of_request(struct model *model, const st_value *request)
 {
     struct buffer name = {0};
     const char *method = value_text(value_get(request, "method"));
@@ -55,7 +54,7 @@ static const st_value *name_of_request(struct model *model, const st_value *requ
     for (uint64_t i = 0; i < value_size(path); i++) {
         const st_value *part = value_at(path, i);
         bool is_data = value_is_distinctive(part) || text_is_digits(part->text) ||
-                       (i && map_find(texts, hash_text(0, part->text)));
+                       (i && map_find(&model->texts, hash_text(0, part->text)));
         buffer_printf(&name, "/%s", is_data ? "_" : part->text);
     }
     return value_of_string(&model->arena, arena_take(&model->arena, &name));
@@ -75,12 +74,13 @@ static struct kind *kind_for(struct model *model, struct map *known, struct kind
             model, known,
             (struct kind){value_of_string(&model->arena, ""), wanted.sent, .via = wanted.via}, 0);
     map_put(known, hash, model->kind_count);
+    wanted.name = value_as_id(&model->arena, wanted.type);
     return ADD(model, model->kinds, model->kind_count) =
-               memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
+               (struct kind *)arena_copy(&model->arena, &wanted, sizeof wanted);
 }
 
 static void sort_player(struct model *model, const struct recorded_player *player,
-                        struct map *known, const struct map *texts)
+                        struct map *known)
 {
     struct arena *arena = &model->arena;
     const st_value *untyped = value_of_string(arena, UNTYPED);
@@ -95,11 +95,11 @@ static void sort_player(struct model *model, const struct recorded_player *playe
         if (one->via == VIA_CONNECT && !one->sent)
             wanted.type = value_of_string(arena, "connect");
         else if (request)
-            wanted.type = asked ? value_of_string(arena, arena_printf(arena, "%s answer",
-                                                                      kind_name(arena, request)))
-                                : request->type;
+            wanted.type =
+                asked ? value_of_string(arena, arena_printf(arena, "%s answer", request->name))
+                      : request->type;
         else if (one->via != VIA_MESSAGE)
-            wanted.type = name_of_request(model, value_at(one->args, 0), texts);
+            wanted.type = name_of_request(model, value_at(one->args, 0));
         else
             wanted.type = type_of_message(model, one);
         wanted.type = value_as_id(arena, wanted.type) ? wanted.type : untyped;
@@ -121,7 +121,7 @@ static void find_interval(struct model *model, struct kind *kind)
 {
     enum { FEWEST_GAPS = 4 };
     double *gaps = arena_alloc(&model->arena, kind->count * sizeof *gaps);
-    size_t count = 0, steady = 0;
+    size_t count = 0;
     /* A burst of strokes is steady too, but a heartbeat lasts for most of a player's time. */
     double lasted = 0;
     for (uint32_t i = 0; i < kind->count; i++) {
@@ -132,8 +132,7 @@ static void find_interval(struct model *model, struct kind *kind)
             lasted += at->player->end[-1].seconds - at->seconds;
     }
     double usual = median(gaps, count);
-    for (size_t i = 0; i < count; i++)
-        steady += fabs(gaps[i] - usual) <= usual * 0.08 + 0.015;
+    uint32_t steady = HOW_MANY(gap, gaps, count, fabs(*gap - usual) <= usual * 0.08 + 0.015);
     if (count >= FEWEST_GAPS && usual > 0.005 && usual * (double)count >= 0.6 * lasted &&
         (double)steady >= 0.8 * (double)count)
         kind->interval = usual;
@@ -147,10 +146,9 @@ static void find_whether_early(struct kind *kind)
         connections += !i || !on_same_connection(at, kind->places[i - 1]);
         if (i && at->player == kind->places[i - 1]->player)
             continue;
-        uint32_t before = 0;
-        EACH (one, at->player->all, at->index)
-            before += one->sent && one->via == VIA_MESSAGE && !one->kind->interval;
-        early += before < EARLY_MESSAGES;
+        early +=
+            HOW_MANY(one, at->player->all, at->index,
+                     one->sent && one->via == VIA_MESSAGE && !one->kind->interval) < EARLY_MESSAGES;
     }
     kind->is_early = early * 2 > kind->player_count && kind->count * 2 <= connections * 5;
 }
@@ -191,11 +189,11 @@ static void find_reply(const struct model *model, struct kind *kind)
     }
 }
 
-void learn_kinds(struct model *model, const struct map *texts)
+void learn_kinds(struct model *model)
 {
     struct map known = {0};
     EACH (player, model->recording->players, model->recording->player_count)
-        sort_player(model, player, &known, texts);
+        sort_player(model, player, &known);
     map_free(&known);
     EACH (kind, model->kinds, model->kind_count)
         find_interval(model, kind);

@@ -12,29 +12,26 @@ static void add_texts(struct map *texts, const st_value *value, const st_value *
         add_texts(texts, value_at(value, i), type, depth + 1);
 }
 
-/* Collects the texts in values. A key or URL part that is also a value is data, not protocol. */
-static void collect_texts(struct model *model, struct map *texts)
+static void collect_texts(struct model *model)
 {
     enum { MOST_PER_PLAYER = 2000 };
     EACH (player, model->recording->players, model->recording->player_count) {
         EACH (one, player->all, MIN(player->count, MOST_PER_PLAYER)) {
             const st_value *request =
                 one->sent && one->via != VIA_MESSAGE ? value_at(one->args, 0) : NULL;
-            add_texts(texts, request ? value_get(request, "body") : one->args,
+            add_texts(&model->texts, request ? value_get(request, "body") : one->args,
                       one->via == VIA_MESSAGE ? type_of_message(model, one) : NULL, 0);
-            add_texts(texts, value_get(request, "query"), NULL, 0);
+            add_texts(&model->texts, value_get(request, "query"), NULL, 0);
         }
     }
 }
 
 void model_learn(struct model *model)
 {
-    struct map texts = {0};
     learn_types(model);
-    collect_texts(model, &texts);
-    learn_kinds(model, &texts);
-    learn_slots(model, &texts);
-    map_free(&texts);
+    collect_texts(model);
+    learn_kinds(model);
+    learn_slots(model);
     learn_counters(model);
     learn_origins(model);
     learn_rooms(model);
@@ -45,6 +42,7 @@ void model_learn(struct model *model)
 
 void model_free(struct model *model)
 {
+    map_free(&model->texts);
     map_free(&model->sightings);
     arena_free(&model->arena);
 }

@@ -5,12 +5,9 @@ enum { MOST_STEPS = 16 };
 
 bool call_carries_game_value(const struct kind *kind)
 {
-    if (kind->is_needed || kind->is_entry)
-        return true;
-    EACH (slot, kind->slots, kind_calls_other_host(kind) ? 0 : kind->slot_count)
-        if (slot->variable)
-            return true;
-    return false;
+    return kind->is_needed || kind->is_entry ||
+           (!kind_calls_other_host(kind) &&
+            ANY(slot, kind->slots, kind->slot_count, slot->variable));
 }
 
 /* Whether a kind gives the player's name, id or credentials. */
@@ -42,38 +39,27 @@ static bool is_sent_rarely(const struct model *model, const struct kind *kind)
 static bool all_sent_before_entry(const struct model *model, const struct visit *visit,
                                   const struct kind *kind)
 {
-    EACH (other, model->visits, model->visit_count) {
-        if (!other->is_first || other->entry->kind != visit->entry->kind)
-            continue;
-        bool has_sent = false;
-        EACH (at, kind->places, kind->count)
-            has_sent |= at->player == other->player && at < other->entry;
-        if (!has_sent)
+    EACH (other, model->visits, model->visit_count)
+        if (other->is_first && other->entry->kind == visit->entry->kind &&
+            !ANY(at, kind->places, kind->count, at->player == other->player && at < other->entry))
             return false;
-    }
     return true;
 }
 
 /* A step that a room's host took only once others had come, such as "ready", is left to play. */
 static bool waits_for_others(const struct model *model, const struct kind *kind)
 {
-    EACH (at, kind->places, model->has_rooms ? kind->count : 0) {
-        const struct visit *visit = at->visit;
-        bool is_alone = visit != NULL;
-        EACH (other, model->visits, visit ? model->visit_count : 0)
-            is_alone &= other == visit || other->room != visit->room || other->start > at->seconds;
-        if (is_alone)
+    EACH (at, kind->places, kind->count)
+        if (at->visit && !ANY(other, model->visits, model->visit_count,
+                              other != at->visit && other->room == at->visit->room &&
+                                  other->start <= at->seconds))
             return false;
-    }
     return model->has_rooms;
 }
 
 static bool has_step(const struct route *steps, const struct kind *kind)
 {
-    EACH (step, steps->all, steps->count)
-        if (step->example->kind == kind)
-            return true;
-    return false;
+    return ANY(step, steps->all, steps->count, step->example->kind == kind);
 }
 
 /* Returns the kind that the server always sends first, which agents must wait for; or NULL. */
@@ -106,11 +92,11 @@ static void add_step(struct model *model, struct route *steps, const struct exch
 static bool uses_reply_to(const struct model *model, const struct kind *kind,
                           const struct kind *step)
 {
-    EACH (slot, kind->slots, step->reply && step->reply->is_answer ? kind->slot_count : 0)
-        if (slot->variable && slot->variable->rule_count &&
-            slot->variable->rules[0].kind == step->reply && slot->variable != model->player_id)
-            return true;
-    return false;
+    return step->reply && step->reply->is_answer &&
+           ANY(slot, kind->slots, kind->slot_count,
+               slot->variable && slot->variable->rule_count &&
+                   slot->variable->rules[0].kind == step->reply &&
+                   slot->variable != model->player_id);
 }
 
 /* What follows the entry and the connection is part of the login while everyone does it, once. */
@@ -257,9 +243,8 @@ static void find_resume_at(struct model *model, const struct exchange *start)
     EACH (step, steps.all, steps.count)
         is_introduced |=
             identifies_player(model, step->example->kind) || step->example->sets_cookie;
-    EACH (step, model->login.all, model->login.count)
-        is_resume |= step->example->sets_cookie && !is_introduced;
-    if (is_resume)
+    bool uses_cookie = ANY(step, model->login.all, model->login.count, step->example->sets_cookie);
+    if (is_resume || (uses_cookie && !is_introduced))
         model->resume = steps;
 }
 

@@ -21,6 +21,7 @@ struct kind {
     struct kind *reply; /* sent: what shows that it was accepted; or NULL */
     struct exchange **places;
     uint32_t count, player_count;
+    const char *name;             /* the type, as text */
     struct slot **slots, **roots; /* there is a root for each argument */
     uint32_t slot_count, root_count;
 };
@@ -53,6 +54,7 @@ struct slot {
     struct occurrence *all;
     uint32_t count;
     /* These are set only for a sent slot. */
+    bool is_at_type; /* its path is one at which sent messages keep their type */
     enum origin origin;
     struct variable *variable;
     struct variable *kept_in; /* where later messages find the value that was made up here */
@@ -98,6 +100,7 @@ struct visit {
     const struct exchange *last_move; /* the last message that only a player in a room sends */
     double start, end;
     bool opened_room, left_explicitly;
+    bool is_listed; /* under the ids being tried, someone was told of it, so it was no watcher's */
     bool is_first, has_next; /* among the visits of its player, which are adjacent */
 };
 
@@ -118,6 +121,7 @@ enum where { ANYWHERE, IN_ROOM, IN_LOBBY };
 struct condition {
     struct variable *variable, *equals;
     const st_value *value;
+    double margin; /* by what fraction the evidence for it exceeds the threshold */
 };
 
 struct action {
@@ -186,6 +190,8 @@ struct model {
     uint32_t action_count;
     double pace; /* the usual seconds between a player's actions */
 
+    struct map
+        texts; /* those in values. A key or URL part that is also one is data, not protocol */
     struct map sightings; /* see evidence.h */
 };
 
@@ -193,8 +199,6 @@ struct model {
 void model_learn(struct model *model);
 void model_free(struct model *model);
 
-/* A kind's type, as text. */
-const char *kind_name(struct arena *arena, const struct kind *kind);
 /* Whether a value at or under a sent slot is anything but as recorded. */
 bool slot_is_learned(const struct slot *slot);
 /* The value that a slot held in one message, or NULL. */

@@ -38,11 +38,10 @@ static const char *form_of(struct arena *arena, const char *text)
 
 static bool is_short_enough_to_generate(const struct slot *slot)
 {
-    EACH (one, slot->all, slot->count)
-        if (value_text(one->value) &&
-            (one->value->size > LONGEST_GENERATED || text_starts_with(one->value->text, "eyJ")))
-            return false;
-    return !slot_follows_bearer(slot);
+    return !ANY(one, slot->all, slot->count,
+                value_text(one->value) && (one->value->size > LONGEST_GENERATED ||
+                                           text_starts_with(one->value->text, "eyJ"))) &&
+           !slot_follows_bearer(slot);
 }
 
 /* Whether the slot repeats values that the player generated or counted in another slot. */
@@ -69,9 +68,7 @@ static bool learn_from_own(struct model *model, struct slot *slot)
             continue;
         if (!is_generated && !earlier->kept_in) {
             earlier->kept_in = variable_new(
-                model,
-                arena_printf(&model->arena, "%s_id", kind_name(&model->arena, earlier->kind)),
-                SOURCE_SENT);
+                model, arena_printf(&model->arena, "%s_id", earlier->kind->name), SOURCE_SENT);
             variable_add_rule(model, earlier->kept_in, VERB_SENT, earlier);
         }
         slot->origin = ORIGIN_VARIABLE;
@@ -154,11 +151,9 @@ static void mark_generated(struct model *model, struct slot *slot, enum source s
 
 static bool is_first_generated(const struct slot *slot)
 {
-    EACH (sibling, slot->parent ? slot->parent->children : slot->kind->roots,
-          slot->parent ? slot->parent->child_count : slot->kind->root_count)
-        if (sibling->variable && sibling->variable->source == SOURCE_AGENT)
-            return false;
-    return true;
+    return !ANY(sibling, slot->parent ? slot->parent->children : slot->kind->roots,
+                slot->parent ? slot->parent->child_count : slot->kind->root_count,
+                sibling->variable && sibling->variable->source == SOURCE_AGENT);
 }
 
 static bool learn_from_group(struct model *model, struct slot *slot, const struct spread *spread)
@@ -238,11 +233,10 @@ static bool learn_as_request_id(struct model *model, struct slot *slot, const st
     return true;
 }
 
-static bool is_fixed_part(const struct model *model, const struct slot *slot)
+static bool is_fixed_part(const struct slot *slot)
 {
-    EACH (path, model->sent_type.paths, slot->kind->via == VIA_MESSAGE ? model->sent_type.count : 0)
-        if (strcmp(path, slot->path) == 0)
-            return true;
+    if (slot->kind->via == VIA_MESSAGE && slot->is_at_type)
+        return true;
     if (slot->parent && strcmp(slot->parent->step, "( )") == 0)
         return !slot_follows_bearer(slot);
     return slot->kind->via != VIA_MESSAGE &&
@@ -272,7 +266,7 @@ static void learn_leaf(struct model *model, struct slot *slot)
 static void learn_slot(struct model *model, struct slot *slot)
 {
     enum { MOST_FOLLOWED = 300 };
-    if (slot->origin || !slot->count || is_fixed_part(model, slot))
+    if (slot->origin || !slot->count || is_fixed_part(slot))
         return;
     uint32_t type = slot->all[0].value->type, count = slot->count;
     bool is_whole = type < ST_ARRAY ||

@@ -38,25 +38,21 @@ bool slot_is_password(const struct slot *slot)
 
 bool kind_has_password(const struct kind *kind)
 {
-    EACH (slot, kind->slots, kind->slot_count)
-        if (slot->count && !slot->child_count && slot_is_password(slot))
-            return true;
-    return false;
+    return ANY(slot, kind->slots, kind->slot_count,
+               slot->count && !slot->child_count && slot_is_password(slot));
 }
 
 bool slot_looks_random(const struct slot *slot)
 {
-    EACH (one, slot->all, slot->count)
-        if (value_text(one->value) && text_may_hold_secret(one->value->text))
-            return true;
-    return false;
+    return ANY(one, slot->all, slot->count,
+               value_text(one->value) && text_may_hold_secret(one->value->text));
 }
 
 bool slot_may_be_secret(const struct slot *slot)
 {
-    bool is_filled = false;
-    EACH (one, slot->all, slot->count)
-        is_filled |= one->value->type == ST_NUMBER || (value_text(one->value) && one->value->size);
+    bool is_filled =
+        ANY(one, slot->all, slot->count,
+            one->value->type == ST_NUMBER || (value_text(one->value) && one->value->size));
     return is_filled && ((slot->has_own_key && secrets_name_suggests_one(slot->key) &&
                           (strcasecmp(slot->key, "key") != 0 || slot_is_distinctive(slot))) ||
                          slot_follows_bearer(slot) || name_has_word(slot->key, TOKEN_WORDS) ||

@@ -70,13 +70,13 @@ static double id_score(struct model *model, const struct slot *slot)
         (model->room && variable_has_slot(model->room, slot)) ||
         (model->entry_code && variable_has_slot(model->entry_code, slot)))
         return 0;
-    uint32_t shown = 0, listed = 0, position = 0;
+    uint32_t shown = 0, listed = 0;
     EACH_SIGHTING (seen, model, slot->all[0].hash) {
         shown += seen->player != slot->all[0].at->player && !seen->slot->kind->sent;
         listed += seen->slot->is_listed;
     }
-    EACH (one, slot->all[0].at->player->all, slot->all[0].at->index)
-        position += !one->sent;
+    uint32_t position =
+        HOW_MANY(one, slot->all[0].at->player->all, slot->all[0].at->index, !one->sent);
     if (!(model->recording->player_count > 1
               ? shown
               : is_named_so && (listed || !secrets_name_suggests_one(slot->key))) ||
@@ -94,14 +94,8 @@ static int by_score(const void *a, const void *b)
 
 static uint32_t players_in(const struct model *model, const struct identity *identity)
 {
-    uint32_t count = 0;
-    EACH (player, model->recording->players, model->recording->player_count) {
-        bool has_id = false;
-        EACH (id, identity->ids, identity->count)
-            has_id |= id->at->player == player;
-        count += has_id;
-    }
-    return count;
+    return HOW_MANY(player, model->recording->players, model->recording->player_count,
+                    ANY(id, identity->ids, identity->count, id->at->player == player));
 }
 
 /* A host and a guest may be told their ids in different messages. */
@@ -150,13 +144,9 @@ static void relate_slot(struct model *model, const struct identity *identity, st
 {
     uint32_t own = 0, peers = 0, room = 0, count = MIN(slot->count, 200);
     EACH (one, slot->all, count) {
-        const struct visit *subject =
-            visit_of_id(model, identity, one->hash, one->at->visit, one->at->seconds);
-        bool is_own = false;
-        EACH (id, identity->ids, identity->count)
-            is_own |=
-                id->hash == one->hash && id->at->player == one->at->player && id->at < one->at;
-        own += is_own;
+        const struct visit *subject = visit_of_id(model, identity, one);
+        own += ANY(id, identity->ids, identity->count,
+                   id->hash == one->hash && id->at->player == one->at->player && id->at < one->at);
         peers += subject && subject->player != one->at->player;
         room +=
             one->at->visit && one->at->visit->room == one->hash && one->at > one->at->visit->first;
@@ -201,9 +191,9 @@ void learn_players(struct model *model)
                  candidates[i].score);
     EACH (variable, model->variables, model->variable_count) {
         struct identity identity = {.variable = variable};
-        EACH (rule, variable->rules,
-              variable->source == SOURCE_AGENT && !variable->is_fixed ? variable->rule_count : 0)
-            add_ids(model, &identity, rule->slot);
+        if (variable->source == SOURCE_AGENT && !variable->is_fixed)
+            EACH (rule, variable->rules, variable->rule_count)
+                add_ids(model, &identity, rule->slot);
         consider(model, &best, identity, -1);
     }
     model->player_id = best.identity.variable;

@@ -105,12 +105,11 @@ static void find_entry_code(struct model *model)
         struct variable *variable = slot->kind->is_early ? slot->variable : NULL;
         if (!variable)
             continue;
-        bool is_picked =
-            variable->is_list && slot->count <= slot_player_count(slot) * 2 &&
-            (name_has_word(slot->key, ROOM_WORDS) ||
-             name_has_word(variable->rules[0].slot->path,
-                           "rooms\0lobbies\0tables\0games\0matches\0channels\0") ||
-             name_has_word(kind_name(&model->arena, slot->kind), "join\0enter\0sit\0"));
+        bool is_picked = variable->is_list && slot->count <= slot_player_count(slot) * 2 &&
+                         (name_has_word(slot->key, ROOM_WORDS) ||
+                          name_has_word(variable->rules[0].slot->path,
+                                        "rooms\0lobbies\0tables\0games\0matches\0channels\0") ||
+                          name_has_word(slot->kind->name, "join\0enter\0sit\0"));
         int score = variable->source == SOURCE_HOST    ? 6
                     : variable->source == SOURCE_GROUP ? is_same_for_all(variable) ? 1 : 4
                     : is_picked                        ? 2
@@ -175,10 +174,9 @@ static struct visit *start_visit(struct model *model, struct visit *last, struct
 
 static bool only_logged_in_since(const struct exchange *since, const struct exchange *at)
 {
-    for (const struct exchange *one = since; one < at; one++)
-        if (one->kind == at->kind || (one->sent && !one->kind->interval && !one->kind->is_early))
-            return false;
-    return true;
+    return !ANY(one, since, at - since,
+                one->kind == at->kind ||
+                    (one->sent && !one->kind->interval && !one->kind->is_early));
 }
 
 /* Once the kinds that lead into a room are known, a second pass finds returns to the same room. */
@@ -214,10 +212,7 @@ static void assign_visits(struct model *model)
 
 static bool is_sent_in_lobby(const struct kind *kind)
 {
-    EACH (at, kind->places, kind->count)
-        if (!at->visit)
-            return true;
-    return kind->is_entry || kind->interval;
+    return ANY(at, kind->places, kind->count, !at->visit) || kind->is_entry || kind->interval;
 }
 
 static void find_last_moves(const struct model *model)
@@ -229,10 +224,8 @@ static void find_last_moves(const struct model *model)
 
 static bool others_stay_after(const struct model *model, const struct visit *visit)
 {
-    EACH (other, model->visits, model->visit_count)
-        if (other->room == visit->room && other->end > visit->end + LINGER_SECONDS)
-            return true;
-    return false;
+    return ANY(other, model->visits, model->visit_count,
+               other->room == visit->room && other->end > visit->end + LINGER_SECONDS);
 }
 
 /* Whether a kind always ends a player's moves in a room, and is not merely the last recorded. */
@@ -277,9 +270,8 @@ static void size_groups(struct model *model)
 {
     model->group_size = 1;
     EACH (visit, model->visits, model->visit_count) {
-        visit->opened_room = true;
-        EACH (other, model->visits, model->visit_count)
-            visit->opened_room &= other->room != visit->room || other->start >= visit->start;
+        visit->opened_room = !ANY(other, model->visits, model->visit_count,
+                                  other->room == visit->room && other->start < visit->start);
         uint32_t present = model->has_rooms ? players_in_room(model, visit->room, visit->start) : 1;
         model->group_size = MAX(present, model->group_size);
         model->can_reenter |=
@@ -287,9 +279,10 @@ static void size_groups(struct model *model)
     }
     if (model->readings & READ_GROUPS_AS_PAIRS && model->group_size > 2)
         model->group_size = 2;
-    const struct variable *code = model->entry_code;
-    for (uint32_t i = 0; code && code->is_list && i < code->rules[0].slot->count; i++)
-        model->most_groups += code->rules[0].slot->all[i].at == code->rules[0].slot->all[0].at;
+    if (model->entry_code && model->entry_code->is_list) {
+        const struct slot *list = model->entry_code->rules[0].slot;
+        model->most_groups = HOW_MANY(one, list->all, list->count, one->at == list->all[0].at);
+    }
 }
 
 /* A fixed name, such as a channel's, is no room's if something else tells the rooms apart. */

@@ -15,16 +15,15 @@ struct search {
     const struct identity *identity;
     const struct slot *slots[MOST_SLOTS]; /* those that hold the ids of a room's players */
     uint32_t slot_count;
-    bool *is_listed; /* for each visit: someone was told of it, so it was no watcher's */
 };
 
-const struct visit *visit_of_id(const struct model *model, const struct identity *identity,
-                                uint64_t hash, const struct visit *observer, double seconds)
+struct visit *visit_of_id(const struct model *model, const struct identity *identity,
+                          const struct occurrence *one)
 {
-    const struct visit *nearest = NULL;
-    double least = INFINITY;
+    struct visit *nearest = NULL, *observer = one->at->visit;
+    double least = INFINITY, seconds = one->at->seconds;
     EACH (id, identity->ids, observer ? identity->count : 0) {
-        EACH (visit, model->visits, id->hash == hash ? model->visit_count : 0) {
+        EACH (visit, model->visits, id->hash == one->hash ? model->visit_count : 0) {
             double distance = fmax(0, fmax(visit->start - seconds, seconds - visit->end));
             if (visit->player == id->at->player && visit->room == observer->room &&
                 distance < least) {
@@ -36,19 +35,17 @@ const struct visit *visit_of_id(const struct model *model, const struct identity
     return nearest;
 }
 
-static const struct visit *subject_of(const struct search *search, const struct occurrence *one)
+static struct visit *subject_of(const struct search *search, const struct occurrence *one)
 {
-    return visit_of_id(search->model, search->identity, one->hash, one->at->visit,
-                       one->at->seconds);
+    return visit_of_id(search->model, search->identity, one);
 }
 
 /* A slot that names players of other rooms, as a lobby's does, is about no room. */
 static void add_slot(struct search *search, const struct slot *slot)
 {
     uint32_t named = 0, tried = 0;
-    EACH (known, search->slots, search->slot_count)
-        if (known == slot)
-            return;
+    if (HAS(search->slots, search->slot_count, slot))
+        return;
     if (search->model->answer_id && strcmp(slot->path, search->model->answer_id) == 0)
         return;
     /* A small number is a player's id only under a name that says so, and is otherwise a score. */
@@ -116,12 +113,11 @@ static bool announces(const struct search *search, const struct slot *slot, enum
     return proofs;
 }
 
-static bool is_surely_there(const struct search *search, const struct visit *observer,
-                            const struct visit *other, double seconds, double slack)
+static bool is_surely_there(const struct visit *observer, const struct visit *other, double seconds,
+                            double slack)
 {
-    return other->room == observer->room && other->player != observer->player &&
-           search->is_listed[other - search->model->visits] && seconds > other->start + slack &&
-           seconds < other->end - SLACK_SECONDS;
+    return other->room == observer->room && other->player != observer->player && other->is_listed &&
+           seconds > other->start + slack && seconds < other->end - SLACK_SECONDS;
 }
 
 /* Whether each message with this list had everyone in it who was in the room. */
@@ -132,17 +128,12 @@ static bool lists_everyone(const struct search *search, const struct slot *slot)
         const struct exchange *message = slot->all[start].at;
         while (end < slot->count && slot->all[end].at == message)
             end++;
-        bool is_short = false;
-        EACH (other, search->model->visits,
-              message->visit && search->model->has_rooms ? search->model->visit_count : 0) {
-            bool is_missing =
-                is_surely_there(search, message->visit, other, message->seconds, SLACK_SECONDS * 2);
-            for (uint32_t i = start; is_missing && i < end; i++)
-                is_missing = subject_of(search, &slot->all[i]) != other;
-            is_short |= is_missing;
-        }
         messages++;
-        short_ones += is_short;
+        if (message->visit && search->model->has_rooms)
+            short_ones += ANY(
+                other, search->model->visits, search->model->visit_count,
+                is_surely_there(message->visit, other, message->seconds, SLACK_SECONDS * 2) &&
+                    !ANY(one, slot->all + start, end - start, subject_of(search, one) == other));
     }
     return short_ones * 50 <= messages;
 }
@@ -182,9 +173,8 @@ static void try_pair(const struct search *search, const struct variable *players
                                message->cause && !message->cause->kind->is_entry &&
                                other->start > observer->start + SLACK_SECONDS;
         was_ever_listed |= is_listed;
-        bool is_missing = !is_listed &&
-                          is_surely_there(search, observer, other, message->seconds, 0) &&
-                          is_surely_there(search, other, observer, message->seconds, 0);
+        bool is_missing = !is_listed && is_surely_there(observer, other, message->seconds, 0) &&
+                          is_surely_there(other, observer, message->seconds, 0);
         missing_since = is_missing ? fmin(missing_since, message->seconds) : INFINITY;
         longest_missing = fmax(longest_missing, message->seconds - missing_since);
         double stay = message->seconds - other->end;
@@ -284,19 +274,19 @@ static void add_lists(const struct search *search, struct variable *players, int
 /* Marks the visits that a list or an arrival mentions. Any other visit is a spectator's. */
 static void find_listed_visits(struct search *search)
 {
-    struct model *model = search->model;
-    search->is_listed = arena_zalloc(&model->arena, model->visit_count * sizeof(bool));
+    EACH (visit, search->model->visits, search->model->visit_count)
+        visit->is_listed = false;
     const struct slot *widest = NULL;
     EACH (slot, search->slots, search->slot_count)
         if (slot->is_listed && (!widest || slot->count > widest->count))
             widest = slot;
     EACH (slot, search->slots, search->slot_count) {
         EACH (one, slot->all, slot->count < MOST_LISTED * MOST_LISTED ? slot->count : 0) {
-            const struct visit *subject = subject_of(search, one);
+            struct visit *subject = subject_of(search, one);
             double seconds = one->at->seconds;
             if (subject && seconds >= subject->start - SLACK_SECONDS && seconds <= subject->end &&
                 (slot == widest || subject->player != one->at->player))
-                search->is_listed[subject - model->visits] = true;
+                subject->is_listed = true;
         }
     }
 }
@@ -324,8 +314,8 @@ struct roster learn_roster(struct model *model, const struct identity *identity)
                          !trial.stale_entries && !trial.never_listed;
     }
     roster.players = players->rule_count ? players : NULL;
-    for (uint32_t i = 0; i < model->visit_count; i++)
-        roster.has_watchers |= !search.is_listed[i] && !model->visits[i].opened_room;
+    roster.has_watchers =
+        ANY(visit, model->visits, model->visit_count, !visit->is_listed && !visit->opened_room);
     roster.reconnect_window =
         trial.drops ? ceil(trial.longest_stay * 1.25 + SLACK_SECONDS) : UNKNOWN_RECONNECT_WINDOW;
     roster.evidence = roster.is_sure     ? NULL

@@ -18,7 +18,6 @@ enum { LAST_TAIL = 5, MOST_VALUES = 3000000 };
 
 struct splitting {
     struct model *model;
-    const struct map *texts;
     struct json_reader reader;
     size_t values;
 };
@@ -26,6 +25,8 @@ struct splitting {
 static struct slot *slot_new(struct model *model, struct slot wanted)
 {
     struct slot *slot = memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
+    slot->is_at_type =
+        ANY(path, model->sent_type.paths, model->sent_type.count, strcmp(path, slot->path) == 0);
     ADD(model, slot->kind->slots, slot->kind->slot_count) = slot;
     return ADD(model, model->slots, model->slot_count) = slot;
 }
@@ -66,7 +67,7 @@ static void add(struct splitting *splitting, struct slot *slot, const struct exc
 
 static bool is_data(const struct splitting *splitting, const char *key)
 {
-    return map_find(splitting->texts, hash_text(0, key)) || text_is_digits(key) ||
+    return map_find(&splitting->model->texts, hash_text(0, key)) || text_is_digits(key) ||
            (strpbrk(key, "0123456789") && strlen(key) > 4 &&
             strspn(key, "abcdefghijklmnopqrstuvwxyz") + 2 < strlen(key)) ||
            text_looks_random(key);
@@ -261,7 +262,7 @@ static void split_kind(struct splitting *splitting, struct kind *kind)
                 ADD(model, kind->roots, kind->root_count) = slot_new(
                     model, (struct slot){kind, .step = "",
                                          .path = j ? arena_printf(&model->arena, "#%u", j + 1) : "",
-                                         .key = kind_name(&model->arena, kind)});
+                                         .key = kind->name});
             add(splitting, kind->roots[j], at, value_at(args, j));
         }
     }
@@ -298,9 +299,9 @@ static void note_sightings(struct model *model, const struct slot *slot)
     }
 }
 
-void learn_slots(struct model *model, const struct map *texts)
+void learn_slots(struct model *model)
 {
-    struct splitting splitting = {model, .texts = texts};
+    struct splitting splitting = {.model = model};
     /* Rare kinds go first, so that a flood cannot use up their share of the limits. */
     for (int pass = 0; pass < 3; pass++)
         EACH (kind, model->kinds, model->kind_count)

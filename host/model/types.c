@@ -108,10 +108,8 @@ static uint64_t outline_of(const st_value *value, int depth)
 
 static void add_path(struct samples *samples, struct path path)
 {
-    EACH (known, samples->paths, samples->path_count)
-        if (strcmp(known->text, path.text) == 0)
-            return;
-    if (samples->path_count < MOST_PATHS)
+    if (samples->path_count < MOST_PATHS &&
+        !ANY(known, samples->paths, samples->path_count, strcmp(known->text, path.text) == 0))
         samples->paths[samples->path_count++] = path;
 }
 
@@ -209,15 +207,13 @@ static struct fit best_fit(struct model *model, const struct samples *samples,
 {
     struct fit best = {0};
     EACH (path, samples->paths, samples->path_count) {
-        bool is_taken = false;
-        EACH (other, taken->paths, taken->count)
-            is_taken |= other == path->text;
-        struct fit fit = is_taken ? best : fit_of(&model->arena, samples, path);
-        best = fit.coverage > 0.4 && !fit.holds_tokens &&
-                       !(fit.distinct > FEWEST_IN_A_COUNT && fit.rising > 0.85 * fit.coverage) &&
-                       (!best.path || fit.score > best.score)
-                   ? fit
-                   : best;
+        if (HAS(taken->paths, taken->count, path->text))
+            continue;
+        struct fit fit = fit_of(&model->arena, samples, path);
+        if (fit.coverage > 0.4 && !fit.holds_tokens &&
+            !(fit.distinct > FEWEST_IN_A_COUNT && fit.rising > 0.85 * fit.coverage) &&
+            (!best.path || fit.score > best.score))
+            best = fit;
     }
     return best;
 }

@@ -9,7 +9,7 @@ static void print_steps(struct draft *draft, struct buffer *out, int indent,
         bool is_message = step->example->via == VIA_MESSAGE;
         lua_line(out, indent, "%s", draft_send(&sending, is_message ? step->awaited : NULL));
         if (step->awaited && !is_message && !step->awaited->is_answer &&
-            strcmp(kind_name(arena_of(draft), step->awaited), UNTYPED) != 0)
+            strcmp(step->awaited->name, UNTYPED) != 0)
             lua_line(out, indent, "expect(%s)", lua_literal(arena_of(draft), step->awaited->type));
         sending_free(&sending);
     }

@@ -76,8 +76,8 @@ static void print_refusals(struct draft *draft)
     EACH (kind, draft->model->kinds, draft->model->kind_count) {
         if (kind->sent || kind->is_answer)
             continue;
-        bool refuses = name_has_word(kind_name(arena, kind),
-                                     "error\0err\0rejected\0denied\0refused\0invalid\0");
+        bool refuses =
+            name_has_word(kind->name, "error\0err\0rejected\0denied\0refused\0invalid\0");
         lua_list_add(refuses ? &refusing : &known, lua_literal(arena, kind->type));
     }
     lua_line(&draft->script, 0,

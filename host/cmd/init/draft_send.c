@@ -95,10 +95,7 @@ static const char *http_statement(struct sending *sending, const struct exchange
         lua_list_add(&arguments, body ? value_of_part(sending, body) : "nil");
     if (call->encoding && body)
         buffer_printf(&options, "%s = true", call->encoding);
-    bool follows = false;
-    EACH (at, call->kind->places, call->kind->count)
-        follows |= at->follows;
-    if (follows)
+    if (ANY(at, call->kind->places, call->kind->count, at->follows))
         lua_list_add(&options, "follow = true");
     add_field(sending, &options, "query", NULL);
     add_field(sending, &options, "headers", NULL);

@@ -21,10 +21,7 @@ void sending_free(struct sending *sending)
 
 const char *draft_use(struct draft *draft, const struct variable *variable)
 {
-    bool is_known = false;
-    EACH (used, draft->used, draft->used_count)
-        is_known |= used == variable;
-    if (!is_known)
+    if (!HAS(draft->used, draft->used_count, variable))
         ADD(draft->model, draft->used, draft->used_count) = variable;
     return arena_printf(arena_of(draft), "state.%s", variable->name);
 }
@@ -110,12 +107,10 @@ static uint32_t free_fields_of(const struct slot *slot)
 /* Many values that vary together, as a chess move's do, are kept together. */
 static bool is_taken_whole(const struct slot *slot)
 {
-    bool varies_in_size = false;
-    EACH (one, slot->all, slot->count)
-        varies_in_size |=
-            one->value->type >= ST_ARRAY && one->value->size != slot->all[0].value->size;
-    EACH (child, slot->children, slot->child_count)
-        varies_in_size |= child->count != slot->count;
+    bool varies_in_size =
+        ANY(one, slot->all, slot->count,
+            one->value->type >= ST_ARRAY && one->value->size != slot->all[0].value->size) ||
+        ANY(child, slot->children, slot->child_count, child->count != slot->count);
     return !slot_is_learned(slot) && (!slot->child_count || (slot->opening && !holds_json(slot)) ||
                                       varies_in_size || free_fields_of(slot) > MOST_FREE_FIELDS);
 }

@@ -106,11 +106,9 @@ static int32_t owner_by_token(const struct file *file, const struct har_entry *e
 
 static bool is_connected_at(const struct file *file, int32_t player, double seconds)
 {
-    EACH (entry, file->entries, file->count)
-        if (entry->frames && entry->player >= 0 && (player < 0 || entry->player == player) &&
-            entry->end > seconds)
-            return true;
-    return false;
+    return ANY(entry, file->entries, file->count,
+               entry->frames && entry->player >= 0 && (player < 0 || entry->player == player) &&
+                   entry->end > seconds);
 }
 
 static void merge_players(struct har *har, struct file *file, int32_t kept, int32_t gone)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/evidence.h"
 
 #include <curl/curl.h>
 
@@ -144,8 +145,5 @@ bool call_sets_cookie_of(const struct har_entry *call, const struct har_entry *l
             strchr(cookie, '=') && memmem(cookies, strlen(cookies), cookie, strcspn(cookie, ";")))
             return true;
     }
-    for (uint32_t i = 0; i < call->hop_count; i++)
-        if (call_sets_cookie_of(&call->hops[i], later))
-            return true;
-    return false;
+    return ANY(hop, call->hops, call->hop_count, call_sets_cookie_of(hop, later));
 }

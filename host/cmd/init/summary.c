@@ -16,9 +16,7 @@ static const char *describe_entry(const struct model *model)
 static void print_learned(struct console *console, const struct draft *draft)
 {
     const struct model *model = draft->model;
-    uint32_t moves = 0;
-    EACH (action, model->actions, model->action_count)
-        moves += action->role <= ROLE_ENTER;
+    uint32_t moves = HOW_MANY(one, model->actions, model->action_count, one->role <= ROLE_ENTER);
     console_add(console, STYLE_PLAIN, "  Way in:   %s", describe_entry(model));
     if (model->group_size > 1)
         console_add(console, STYLE_PLAIN, ", in groups of %u", model->group_size);
