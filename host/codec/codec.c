@@ -1,9 +1,6 @@
 #include "codec/codec.h"
 
-#include "base/memory.h"
 #include "plugin/guard.h"
-
-#include <stdlib.h>
 
 /* A codec has only the calls for values. */
 static const st_host codec_host = {.struct_size = sizeof(st_host), VALUE_SERVICES};
@@ -81,7 +78,8 @@ void decoder_add_frame(struct decoder *decoder, const struct frame *frame)
     const struct plugin *plugin = decoder->codec->plugin;
     struct decoding decoding = decoding_for(decoder);
     struct value_ctx context = context_for(decoder->codec);
-    APPEND(decoder->held, decoder->held_count) = message_of(decoder->codec->arena, frame);
+    struct arena *arena = decoder->codec->arena;
+    ARENA_APPEND(arena, decoder->held, decoder->held_count) = message_of(arena, frame);
     struct guarded_call outer = guard_enter(guard_of_thread(), plugin->label, "decode");
     plugin->as_codec.decode(&context.ctx, &decoding.wire, decoder->held, decoder->held_count);
     guard_leave(guard_of_thread(), outer);
@@ -100,9 +98,4 @@ bool decoder_add_http(struct decoder *decoder, const char *url, const struct fra
         plugin->as_codec.decode_http(&context.ctx, &decoding.wire, url, body->data, body->size);
     guard_leave(guard_of_thread(), outer);
     return is_its_own;
-}
-
-void decoder_free(struct decoder *decoder)
-{
-    free((void *)decoder->held);
 }

@@ -37,4 +37,3 @@ void codec_free(struct codec *codec);
 void decoder_add_frame(struct decoder *decoder, const struct frame *frame);
 /* Decodes the body and returns true if the codec's format makes this HTTP call itself. */
 bool decoder_add_http(struct decoder *decoder, const char *url, const struct frame *body);
-void decoder_free(struct decoder *decoder);

@@ -101,7 +101,7 @@ static void read_outcomes(struct arena *arena, char *log, struct check_result *r
         const char *type = is_refused ? value_as_id(arena, one->type) : NULL;
         if (type && !text_ends_with(type, " answer") && !text_starts_with(type, "http_") &&
             map_count(&refusals, value_hash(one->type)) == FEWEST_REFUSALS)
-            lua_list_add(&refusal_types, lua_literal(arena, one->type));
+            lua_list_add(&refusal_types, "%s", lua_literal(arena, one->type));
     }
     result->playing = players.count;
     result->refusal_types = refusal_types.size ? arena_take(arena, &refusal_types) : NULL;

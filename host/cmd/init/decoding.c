@@ -117,9 +117,7 @@ static bool is_codecs_call(struct decoded *decoded, const struct har_entry *call
     struct player_decoding ignored = {&(struct decoded){.plugin = decoded->plugin},
                                       .arena = decoded->codec.arena};
     struct decoder decoder = {&decoded->codec, true, take_packet, .user = &ignored};
-    bool is_its = decoder_add_http(&decoder, call->url, &(struct frame){.data = ""});
-    decoder_free(&decoder);
-    return is_its;
+    return decoder_add_http(&decoder, call->url, &(struct frame){.data = ""});
 }
 
 static void add_socket(struct player_decoding *player, const struct har *har,
@@ -164,8 +162,6 @@ static void add_socket(struct player_decoding *player, const struct har *har,
         decoder_add_frame(&decoders[one->sent], &one->frame);
     }
     decoded->frames += socket->frame_count;
-    decoder_free(&decoders[0]);
-    decoder_free(&decoders[1]);
     /* The id's key is its name in Lua's `agent` table. */
     const st_value *socket_id = player->join_id ? player->join_id : player->greeting_id;
     const st_value *parts[] = {
@@ -185,9 +181,9 @@ static void add_call(struct player_decoding *player, const struct har *har,
     const char *authority = url_authority(player->arena, call->url, &rest);
     const st_value *reply =
         json_read(reader, player->arena, call->response_body.data, call->response_body.size);
-    EACH (later, har->entries, har->count)
-        request.sets_cookie |= later > call && later->frames && later->player == call->player &&
-                               call_sets_cookie_of(call, later);
+    request.sets_cookie = ANY(later, har->entries, har->count,
+                              later > call && later->frames && later->player == call->player &&
+                                  call_sets_cookie_of(call, later));
     if (!st_list_has("GET\0POST\0PUT\0PATCH\0DELETE\0", method) ||
         (!reply && !request.sets_cookie && strcmp(method, "GET") == 0))
         return;

@@ -33,10 +33,11 @@ struct draft {
 struct sending {
     struct draft *draft;
     const struct exchange *example;
-    bool is_action;            /* what varied in the recordings becomes a parameter */
-    struct buffer params;      /* Lua fields, with commas between */
-    struct buffer needs;       /* Lua conditions, with "and" between */
-    struct buffer param_names; /* a packed list */
+    bool is_action;     /* what varied in the recordings becomes a parameter */
+    const char *params; /* Lua fields, with commas between; or NULL */
+    const char *needs;  /* Lua conditions, with "and" between; or NULL */
+    const char **names; /* of the parameters */
+    uint32_t name_count;
 };
 
 void draft_script(struct draft *draft);
@@ -55,7 +56,6 @@ const char *draft_value(struct sending *sending, const struct slot *slot, const 
 const char *draft_use(struct draft *draft, const struct variable *variable);
 /* Adds to a packed list, unless it is there. */
 void list_add_once(struct buffer *list, const char *item);
-void sending_free(struct sending *sending);
 
 static inline struct arena *arena_of(const struct draft *draft)
 {

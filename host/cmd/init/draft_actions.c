@@ -7,32 +7,24 @@
 enum { LEAVING_EVERY = 25, LOBBY_EVERY = 2, USUAL_HEARTBEAT = 5, HEAVIEST = 10 };
 enum { LONGEST_ONE_LINER = 84 };
 
-static void add_condition(struct buffer *all, const char *condition)
-{
-    buffer_printf(all, "%s%s", all->size ? " and " : "", condition);
-}
-
 static const char *usual_conditions(struct draft *draft, const struct action *action)
 {
-    struct arena *arena = arena_of(draft);
     struct buffer all = {0};
-    if (action->turn.variable)
-        add_condition(&all, arena_printf(arena,
-                                         value_type(action->turn.variable->example) ==
-                                                 value_type(action->turn.equals->example)
-                                             ? "%s == %s"
-                                             : "tostring(%s) == tostring(%s)",
-                                         draft_use(draft, action->turn.variable),
-                                         draft_use(draft, action->turn.equals)));
-    if (action->phase.variable)
-        add_condition(&all,
-                      arena_printf(arena, "%s == %s", draft_use(draft, action->phase.variable),
-                                   lua_literal(arena, action->phase.value)));
+    const struct condition *turn = &action->turn, *phase = &action->phase;
+    if (turn->variable)
+        buffer_printf(&all,
+                      value_type(turn->variable->example) == value_type(turn->equals->example)
+                          ? " and %s == %s"
+                          : " and tostring(%s) == tostring(%s)",
+                      draft_use(draft, turn->variable), draft_use(draft, turn->equals));
+    if (phase->variable)
+        buffer_printf(&all, " and %s == %s", draft_use(draft, phase->variable),
+                      lua_literal(arena_of(draft), phase->value));
     if (action->by_host)
-        add_condition(&all, "agent.opened_room");
+        buffer_add_text(&all, " and agent.opened_room");
     if (action->fewest_others)
-        add_condition(&all, arena_printf(arena, "#other_players() >= %u", action->fewest_others));
-    return arena_take(arena, &all);
+        buffer_printf(&all, " and #other_players() >= %u", action->fewest_others);
+    return all.size ? arena_take(arena_of(draft), &all) + strlen(" and ") : "";
 }
 
 static const char *settings_of(struct draft *draft, const struct action *action)
@@ -41,25 +33,22 @@ static const char *settings_of(struct draft *draft, const struct action *action)
     const struct kind *reply = action->kind->reply;
     struct buffer all = {0};
     if (action->where)
-        lua_list_add(&all, action->where == IN_ROOM ? "where = \"room\"" : "where = \"lobby\"");
+        lua_list_add(&all, "%s",
+                     action->where == IN_ROOM ? "where = \"room\"" : "where = \"lobby\"");
     if (action->role == ROLE_LEAVE || action->where == IN_LOBBY || action->is_part_of_login)
-        lua_list_add(&all, arena_printf(arena, "every = %d",
-                                        action->where == IN_LOBBY ? LOBBY_EVERY : LEAVING_EVERY));
+        lua_list_add(&all, "every = %d", action->where == IN_LOBBY ? LOBBY_EVERY : LEAVING_EVERY);
     if (action->once)
         lua_list_add(&all, "once = true");
     if (action->after)
-        lua_list_add(&all,
-                     arena_printf(arena, "after = %s", lua_literal(arena, action->after->type)));
+        lua_list_add(&all, "after = %s", lua_literal(arena, action->after->type));
     if (action->since)
-        lua_list_add(&all,
-                     arena_printf(arena, "since = %s", lua_literal(arena, action->since->type)));
+        lua_list_add(&all, "since = %s", lua_literal(arena, action->since->type));
     double weight = fmin(HEAVIEST, round(action->share * draft->model->action_count));
     if (weight > 1)
-        lua_list_add(&all, arena_printf(arena, "weight = %.0f", weight));
+        lua_list_add(&all, "weight = %.0f", weight);
     if (reply)
-        lua_list_add(&all,
-                     arena_printf(arena, "accepted = %s",
-                                  reply->is_answer ? "true" : lua_literal(arena, reply->type)));
+        lua_list_add(&all, "accepted = %s",
+                     reply->is_answer ? "true" : lua_literal(arena, reply->type));
     return arena_take(arena, &all);
 }
 
@@ -88,13 +77,13 @@ static void print_action(struct draft *draft, struct buffer *out, const struct a
     lua_line(out, 0, "\naction(\"%s\", {", action->name);
     if (*settings)
         lua_line(out, 2, "%s,", settings);
-    if (sending.needs.size)
-        lua_line(out, 2, "when = function() return %s end,", sending.needs.data);
+    if (sending.needs)
+        lua_line(out, 2, "when = function() return %s end,", sending.needs);
     if (*usually)
         lua_line(out, 2, "usually = function() return %s end,", usually);
-    if (sending.params.size)
-        lua_line(out, 2, "params = { %s },", sending.params.data);
-    const char *head = sending.params.size ? "run = function(p)" : "run = function()";
+    if (sending.params)
+        lua_line(out, 2, "params = { %s },", sending.params);
+    const char *head = sending.params ? "run = function(p)" : "run = function()";
     if (!changes_room && strlen(statement) < LONGEST_ONE_LINER) {
         lua_line(out, 2, "%s %s end,", head, statement);
     } else {
@@ -109,7 +98,6 @@ static void print_action(struct draft *draft, struct buffer *out, const struct a
         lua_line(out, 2, "end,");
     }
     lua_line(out, 0, "})");
-    sending_free(&sending);
 }
 
 static void print_automatic_send(struct draft *draft, struct buffer *out,
@@ -125,7 +113,6 @@ static void print_automatic_send(struct draft *draft, struct buffer *out,
         lua_line(out, 0, "\nevery(%.2g, function() %s end)",
                  action->role == ROLE_HEARTBEAT ? fmax(interval, 0.1) : fmax(interval, 1),
                  statement);
-    sending_free(&sending);
 }
 
 static void print_connection_actions(struct draft *draft, struct buffer *out)

@@ -11,7 +11,6 @@ static void print_steps(struct draft *draft, struct buffer *out, int indent,
         if (step->awaited && !is_message && !step->awaited->is_answer &&
             strcmp(step->awaited->name, UNTYPED) != 0)
             lua_line(out, indent, "expect(%s)", lua_literal(arena_of(draft), step->awaited->type));
-        sending_free(&sending);
     }
 }
 

@@ -8,7 +8,7 @@ static const char *type_place(struct arena *arena, const struct type_place *plac
 {
     struct buffer paths = {0};
     EACH (path, place->paths, place->count)
-        lua_list_add(&paths,
+        lua_list_add(&paths, "%s",
                      place->count == 1 && text_is_digits(path) ? path : lua_quoted(arena, path));
     return arena_printf(arena, place->count > 1 ? "{ %s }" : "%s", arena_take(arena, &paths));
 }
@@ -21,17 +21,15 @@ static void add_codec_settings(struct arena *arena, struct buffer *settings, con
                    *value = or_empty(strchr(setting, '='));
         value += *value == '=';
         if (st_list_has("batch\0mixed\0", name))
-            lua_list_add(settings, arena_printf(arena, "%s = true", name));
+            lua_list_add(settings, "%s = true", name);
         else if (strcmp(name, "version") == 0 && text_is_digits(value))
-            lua_list_add(settings, arena_printf(arena, "version = %s", value));
+            lua_list_add(settings, "version = %s", value);
         else
-            lua_list_add(st_list_has("separator\0ending\0", name) ? settings : &others,
-                         arena_printf(arena, "%s%s", lua_key(arena, value_of_string(arena, name)),
-                                      lua_quoted(arena, value)));
+            lua_list_add(st_list_has("separator\0ending\0", name) ? settings : &others, "%s%s",
+                         lua_key(arena, value_of_string(arena, name)), lua_quoted(arena, value));
     }
     if (others.size)
-        lua_list_add(settings,
-                     arena_printf(arena, "settings = { %s }", arena_take(arena, &others)));
+        lua_list_add(settings, "settings = { %s }", arena_take(arena, &others));
 }
 
 static void print_game(struct draft *draft)
@@ -78,7 +76,7 @@ static void print_refusals(struct draft *draft)
             continue;
         bool refuses =
             name_has_word(kind->name, "error\0err\0rejected\0denied\0refused\0invalid\0");
-        lua_list_add(refuses ? &refusing : &known, lua_literal(arena, kind->type));
+        lua_list_add(refuses ? &refusing : &known, "%s", lua_literal(arena, kind->type));
     }
     lua_line(&draft->script, 0,
              "\n-- Agents do not know the rules, so a refusal is no finding unless it shows an "
@@ -105,14 +103,15 @@ static const char *rules_of(struct arena *arena, const struct variable *variable
                 continue;
             is_first &= other >= rule;
             alike++;
-            lua_list_add(&paths, lua_quoted(arena, other->slot->path));
+            lua_list_add(&paths, "%s", lua_quoted(arena, other->slot->path));
         }
         const char *listed = arena_take(arena, &paths);
         if (is_first)
-            lua_list_add(&all, verb == VERB_CLEAR
-                                   ? lua_literal(arena, rule->kind->type)
-                                   : arena_printf(arena, alike > 1 ? "%s{ %s }" : "%s%s",
-                                                  lua_key(arena, rule->kind->type), listed));
+            lua_list_add(&all, "%s",
+                         verb == VERB_CLEAR
+                             ? lua_literal(arena, rule->kind->type)
+                             : arena_printf(arena, alike > 1 ? "%s{ %s }" : "%s%s",
+                                            lua_key(arena, rule->kind->type), listed));
     }
     return arena_take(arena, &all);
 }
@@ -125,7 +124,7 @@ static void print_tracking(struct draft *draft, const struct variable *variable)
     for (enum verb verb = VERB_SET; verb <= VERB_CLEAR; verb++) {
         const char *rules = rules_of(arena, variable, verb);
         if (*rules)
-            lua_list_add(&all, arena_printf(arena, "%s = { %s }", verbs[verb], rules));
+            lua_list_add(&all, "%s = { %s }", verbs[verb], rules);
     }
     if (all.size && variable->source == SOURCE_SERVER &&
         secrets_name_suggests_one(variable->name) && !variable->is_list)
@@ -173,7 +172,7 @@ void draft_script(struct draft *draft)
         print_tracking(draft, variable);
     print_comparing(draft);
     ST_EACH (name, buffer_text(&draft->secrets))
-        lua_list_add(&secrets, arena_printf(arena_of(draft), "%s = option(\"%s\")", name, name));
+        lua_list_add(&secrets, "%s = option(\"%s\")", name, name);
     if (secrets.size)
         lua_line(&draft->script, 0, "\nlocal secrets = { %s }", secrets.data);
     buffer_printf(&draft->script, "\n%s%s", login.data, actions.data);

@@ -17,15 +17,11 @@ static const char *value_of_part(struct sending *sending, const struct slot *par
     return draft_value(sending, part, slot_value_at(part, sending->example));
 }
 
-static void add_field(struct sending *sending, struct buffer *fields, const char *key,
-                      const char *format)
+static void add_field(struct sending *sending, struct buffer *fields, const char *key)
 {
     const struct slot *part = part_of(sending, key);
-    if (!part)
-        return;
-    lua_list_add(fields, key);
-    buffer_printf(fields, " = %s%s%s", format ? format : "", value_of_part(sending, part),
-                  format ? ")" : "");
+    if (part)
+        lua_list_add(fields, "%s = %s", key, value_of_part(sending, part));
 }
 
 static void add_escaped(struct buffer *url, const char *text)
@@ -72,8 +68,11 @@ static const char *connect_statement(struct sending *sending)
     if (slot_is_learned(part_of(sending, "path")) || strcmp(fixed, draft->url_path) != 0)
         buffer_printf(&fields, "url = %s", url);
     ST_EACH (key, "query\0headers\0namespace\0auth\0method\0room\0options\0")
-        add_field(sending, &fields, key, NULL);
-    add_field(sending, &fields, "subprotocols", "join_parts(\", \", ");
+        add_field(sending, &fields, key);
+    const struct slot *protocols = part_of(sending, "subprotocols");
+    if (protocols)
+        lua_list_add(&fields, "subprotocols = join_parts(\", \", %s)",
+                     value_of_part(sending, protocols));
     const char *all = arena_take(arena_of(draft), &fields);
     return *all ? arena_printf(arena_of(draft), "connect { %s }", all) : "connect()";
 }
@@ -92,14 +91,14 @@ static const char *http_statement(struct sending *sending, const struct exchange
     draft->gets_cookies |= call->sets_cookie;
     const struct slot *body = part_of(sending, "body");
     if (*method == 'p')
-        lua_list_add(&arguments, body ? value_of_part(sending, body) : "nil");
+        lua_list_add(&arguments, "%s", body ? value_of_part(sending, body) : "nil");
     if (call->encoding && body)
         buffer_printf(&options, "%s = true", call->encoding);
     if (ANY(at, call->kind->places, call->kind->count, at->follows))
         lua_list_add(&options, "follow = true");
-    add_field(sending, &options, "query", NULL);
-    add_field(sending, &options, "headers", NULL);
-    lua_list_add(&options, arena_printf(arena, "name = %s", lua_literal(arena, call->kind->type)));
+    add_field(sending, &options, "query");
+    add_field(sending, &options, "headers");
+    lua_list_add(&options, "name = %s", lua_literal(arena, call->kind->type));
     return arena_printf(arena, "http.%s(%s, { %s })", method, arena_take(arena, &arguments),
                         arena_take(arena, &options));
 }
@@ -114,13 +113,13 @@ const char *draft_send(struct sending *sending, const struct kind *awaited)
     struct buffer arguments = {0};
     bool is_request = example->packet_id != NULL;
     if (awaited)
-        lua_list_add(&arguments, awaited->is_answer ? "true" : lua_literal(arena, awaited->type));
+        lua_list_add(&arguments, "%s",
+                     awaited->is_answer ? "true" : lua_literal(arena, awaited->type));
     if (example->name)
-        lua_list_add(&arguments, lua_literal(arena, example->name));
+        lua_list_add(&arguments, "%s", lua_literal(arena, example->name));
     EACH (root, example->kind->roots, example->kind->root_count)
         if (slot_value_at(root, sending->example))
-            lua_list_add(&arguments,
-                         draft_value(sending, root, slot_value_at(root, sending->example)));
+            lua_list_add(&arguments, "%s", value_of_part(sending, root));
     const char *all = arena_take(arena, &arguments);
     bool is_table = !awaited && !example->name && *all == '{';
     return arena_printf(arena, is_table ? "%s %s" : "%s(%s)",

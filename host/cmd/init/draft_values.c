@@ -1,4 +1,5 @@
 /* Prints each sent value by where it comes from. */
+#include "base/text.h"
 #include "cmd/init/draft.h"
 
 #include <math.h>
@@ -10,13 +11,6 @@ void list_add_once(struct buffer *list, const char *item)
 {
     if (!st_list_has(list->data, item))
         buffer_add(list, item, strlen(item) + 1);
-}
-
-void sending_free(struct sending *sending)
-{
-    buffer_free(&sending->params);
-    buffer_free(&sending->needs);
-    buffer_free(&sending->param_names);
 }
 
 const char *draft_use(struct draft *draft, const struct variable *variable)
@@ -31,10 +25,12 @@ static const char *parameter(struct sending *sending, const struct slot *slot, c
     struct arena *arena = arena_of(sending->draft);
     const char *stem = identifier_from(arena, slot->has_own_key ? slot->key : "value"),
                *name = stem;
-    for (int number = 2; st_list_has(sending->param_names.data, name); number++)
+    for (int number = 2; ANY(taken, sending->names, sending->name_count, strcmp(taken, name) == 0);
+         number++)
         name = arena_printf(arena, "%s_%d", stem, number);
-    list_add_once(&sending->param_names, name);
-    lua_list_add(&sending->params, arena_printf(arena, "%s = %s", name, choices));
+    ARENA_APPEND(arena, sending->names, sending->name_count) = name;
+    sending->params = arena_printf(arena, "%s%s%s = %s", or_empty(sending->params),
+                                   sending->params ? ", " : "", name, choices);
     return arena_printf(arena, "p.%s", name);
 }
 
@@ -78,7 +74,7 @@ static const char *as_recorded(struct sending *sending, const struct slot *slot,
     EACH (one, slot->all, sending->is_action ? slot->count : 0)
         if (map_count(&seen, one->hash) == 1 && seen.count <= MOST_CHOICES &&
             choices.size < LONGEST_CHOICES)
-            lua_list_add(&choices, lua_literal(arena, one->value));
+            lua_list_add(&choices, "%s", lua_literal(arena, one->value));
     size_t distinct = seen.count;
     map_free(&seen);
     /* A number past 64 bits is decoded, which cannot be done while the script loads. */
@@ -147,9 +143,9 @@ static const char *from_variable(struct sending *sending, const struct slot *slo
                                                                     : awaited;
     else if (variable->source != SOURCE_AGENT && variable->source != SOURCE_GROUP &&
              variable != model->player_id && variable != model->room &&
-             !strstr(buffer_text(&sending->needs), expression))
-        buffer_printf(&sending->needs, "%s%s ~= nil", sending->needs.size ? " and " : "",
-                      expression);
+             !strstr(or_empty(sending->needs), expression))
+        sending->needs = arena_printf(arena_of(draft), "%s%s%s ~= nil", or_empty(sending->needs),
+                                      sending->needs ? " and " : "", expression);
     return converted(sending, expression,
                      variable == model->room && model->entry_code ? model->entry_code->example
                                                                   : variable->example,
@@ -187,9 +183,9 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
         const st_value *part = slot_value_at(child, sending->example);
         if (!part || (value->type == ST_OBJECT && text_may_hold_secret(child->key)))
             continue;
-        lua_list_add(&items, value->type == ST_OBJECT
-                                 ? lua_key(arena, value_of_string(arena, child->key))
-                                 : "");
+        lua_list_add(&items, "%s",
+                     value->type == ST_OBJECT ? lua_key(arena, value_of_string(arena, child->key))
+                                              : "");
         buffer_add_text(&items, draft_value(sending, child, part));
     }
     const char *inside = arena_take(arena, &items);

@@ -74,7 +74,7 @@ static const char *literal(struct arena *arena, const st_value *value, int depth
                      (key && strcmp(key, "key") != 0 && secrets_name_suggests_one(key)));
         if (key && text_may_hold_secret(key))
             continue;
-        lua_list_add(&items, key ? lua_key(arena, value_of_string(arena, key)) : "");
+        lua_list_add(&items, "%s", key ? lua_key(arena, value_of_string(arena, key)) : "");
         buffer_add_text(&items, is_secret ? "\"\"" : literal(arena, value_at(value, i), depth + 1));
     }
     return arena_printf(arena, "{ %s }", arena_take(arena, &items));
@@ -85,9 +85,13 @@ const char *lua_literal(struct arena *arena, const st_value *value)
     return literal(arena, value, 0);
 }
 
-void lua_list_add(struct buffer *list, const char *item)
+void lua_list_add(struct buffer *list, const char *format, ...)
 {
-    buffer_printf(list, "%s%s", list->size ? ", " : "", item);
+    va_list args;
+    va_start(args, format);
+    buffer_add_text(list, list->size ? ", " : "");
+    buffer_vprintf(list, format, args);
+    va_end(args);
 }
 
 /* Returns the least nested space at which to break a long line, or NULL if it fits. */

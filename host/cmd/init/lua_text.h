@@ -12,6 +12,6 @@ const char *lua_key(struct arena *arena, const st_value *key);
 /* `.name` or `["other"]`. */
 const char *lua_index(struct arena *arena, const st_value *key);
 /* Adds an item to a list whose items have commas between. */
-void lua_list_add(struct buffer *list, const char *item);
+PRINTF_LIKE(2) void lua_list_add(struct buffer *list, const char *format, ...);
 /* Adds a line, which is broken after commas if it is long. */
 PRINTF_LIKE(3) void lua_line(struct buffer *out, int indent, const char *format, ...);

@@ -52,11 +52,6 @@ void archive_add_body(struct archive *archive, struct buffer *body, const char *
     archive->bytes += size + size / 2;
 }
 
-static bool is_text(const struct buffer *data)
-{
-    return utf8_valid_prefix(buffer_text(data), data->size) == data->size;
-}
-
 static void write_bytes(struct json_writer *writer, const char *key, const struct buffer *data,
                         bool as_base64)
 {
@@ -83,13 +78,14 @@ void archive_add_frame(struct archive *archive, struct archive_entry *entry, boo
     archive->bytes += entry->frames.size - before;
 }
 
-/* The members that a request and a response both have. */
-static void write_head(struct json_writer *writer, const struct buffer *headers,
-                       const struct buffer *body)
+/* The members that a request and a response both have. With no `body_key`, there is no body. */
+static void write_message(struct json_writer *writer, const struct http_message *message,
+                          const char *body_key)
 {
+    const struct buffer *body = &message->body;
     json_text(writer, "httpVersion", "HTTP/1.1");
     json_begin_array(writer, "headers");
-    EACH_HEADER (name, headers) {
+    EACH_HEADER (name, &message->headers) {
         json_begin_object(writer, NULL);
         json_text(writer, "name", name);
         json_text(writer, "value", header_value(name));
@@ -99,17 +95,15 @@ static void write_head(struct json_writer *writer, const struct buffer *headers,
     json_verbatim(writer, "cookies", "[]");
     json_int(writer, "headersSize", -1);
     json_int(writer, "bodySize", body->size > BODY_LIMIT ? -1 : (int64_t)body->size);
-}
-
-static void write_body(struct json_writer *writer, const char *key, const struct buffer *headers,
-                       const struct buffer *body)
-{
-    json_begin_object(writer, key);
+    if (!body_key)
+        return;
+    json_begin_object(writer, body_key);
     json_count(writer, "size", body->size);
-    json_text(writer, "mimeType", or_empty(header_find(headers, "Content-Type")));
+    json_text(writer, "mimeType", or_empty(header_find(&message->headers, "Content-Type")));
+    bool is_text = utf8_valid_prefix(buffer_text(body), body->size) == body->size;
     if (body->size <= BODY_LIMIT)
-        write_bytes(writer, "text", body, !is_text(body));
-    if (body->size <= BODY_LIMIT && !is_text(body))
+        write_bytes(writer, "text", body, !is_text);
+    if (body->size <= BODY_LIMIT && !is_text)
         json_text(writer, "encoding", "base64");
     json_end_object(writer);
 }
@@ -140,16 +134,13 @@ static void write_entry(struct json_writer *writer, struct archive_entry *entry)
     json_text(writer, "method", entry->method);
     json_text(writer, "url", buffer_text(&entry->url));
     json_verbatim(writer, "queryString", "[]");
-    write_head(writer, &entry->request_headers, &entry->request_body);
-    if (entry->request_body.size)
-        write_body(writer, "postData", &entry->request_headers, &entry->request_body);
+    write_message(writer, &entry->request, entry->request.body.size ? "postData" : NULL);
     json_end_object(writer);
     json_begin_object(writer, "response");
     json_int(writer, "status", entry->status);
     json_text(writer, "statusText", "");
-    json_text(writer, "redirectURL", or_empty(header_find(&entry->response_headers, "Location")));
-    write_head(writer, &entry->response_headers, &entry->response_body);
-    write_body(writer, "content", &entry->response_headers, &entry->response_body);
+    json_text(writer, "redirectURL", or_empty(header_find(&entry->response.headers, "Location")));
+    write_message(writer, &entry->response, "content");
     json_end_object(writer);
     if (entry->is_socket) {
         json_text(writer, "_resourceType", "websocket");
@@ -187,8 +178,8 @@ void archive_free(struct archive *archive)
     for (size_t i = 0; i < archive->count; i++) {
         struct archive_entry *entry = archive->entries[i];
         struct buffer *all[] = {
-            &entry->url,          &entry->request_headers, &entry->response_headers,
-            &entry->request_body, &entry->response_body,   &entry->frames};
+            &entry->url,          &entry->request.headers, &entry->response.headers,
+            &entry->request.body, &entry->response.body,   &entry->frames};
         for (size_t j = 0; j < COUNT_OF(all); j++)
             buffer_free(all[j]);
         free(entry);

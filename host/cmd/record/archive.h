@@ -10,6 +10,11 @@
 
 enum { ARCHIVE_LIMIT = 200 << 20, BODY_LIMIT = 1 << 20 };
 
+struct http_message {
+    struct buffer headers; /* names and values in turn, each with a NUL */
+    struct buffer body;
+};
+
 /* One request with its response, or one WebSocket. It belongs to its connection's thread. */
 struct archive_entry {
     struct archive_entry *next; /* on the same connection */
@@ -18,8 +23,7 @@ struct archive_entry {
     unsigned status;
     bool is_socket;
     struct buffer url;
-    struct buffer request_headers, response_headers; /* names and values in turn, each with a NUL */
-    struct buffer request_body, response_body;
+    struct http_message request, response;
     struct buffer frames; /* JSON objects with commas between */
     size_t frame_count;
 };

@@ -16,7 +16,6 @@ struct link {
     struct relay *relay;
     struct traffic traffic;
     CURL *server;
-    bool client_ended, server_ended;
     unsigned number; /* of the socket, once it is one */
 };
 
@@ -61,28 +60,32 @@ static void take(struct link *link, struct direction *direction, const char *dat
     if (!problem)
         return;
     notice("%s was closed, since what %s sent could not be read: %s", link->relay->peer,
-           direction == &link->traffic.from_client ? "it" : "the server", problem);
-    link->client_ended = link->server_ended = true;
+           direction->is_from_client ? "it" : "the server", problem);
+    link->traffic.from_client.has_ended = link->traffic.from_server.has_ended = true;
+}
+
+static bool can_read(const struct direction *direction)
+{
+    return !direction->has_ended && direction->outbox.size < MOST_UNSENT;
 }
 
 static void read_both(struct link *link)
 {
-    struct traffic *traffic = &link->traffic;
+    struct direction *client = &link->traffic.from_client, *server = &link->traffic.from_server;
     char chunk[CHUNK_BYTES];
-    if (!link->client_ended && traffic->from_client.outbox.size < MOST_UNSENT) {
+    if (can_read(client)) {
         ssize_t got = read(link->relay->client, chunk, sizeof chunk);
         if (got > 0)
-            take(link, &traffic->from_client, chunk, (size_t)got);
-        link->client_ended |= !got || (got < 0 && errno != EAGAIN && errno != EINTR);
+            take(link, client, chunk, (size_t)got);
+        client->has_ended |= !got || (got < 0 && errno != EAGAIN && errno != EINTR);
     }
     /* TLS may hold bytes that no poll would announce, so this reads until there are none. */
-    for (CURLcode code = CURLE_OK; code == CURLE_OK && !link->server_ended &&
-                                   traffic->from_server.outbox.size < MOST_UNSENT;) {
+    for (CURLcode code = CURLE_OK; code == CURLE_OK && can_read(server);) {
         size_t got = 0;
         code = curl_easy_recv(link->server, chunk, sizeof chunk, &got);
         if (got)
-            take(link, &traffic->from_server, chunk, got);
-        link->server_ended |= code != CURLE_AGAIN && !got;
+            take(link, server, chunk, got);
+        server->has_ended |= code != CURLE_AGAIN && !got;
     }
 }
 
@@ -125,19 +128,13 @@ static void announce(struct link *link, bool is_open)
 
 static void forward_traffic(struct link *link, curl_socket_t server)
 {
-    const struct buffer *to_server = &link->traffic.from_client.outbox,
-                        *to_client = &link->traffic.from_server.outbox;
-    while (!link->relay->proxy->is_stopping && !(link->server_ended && !to_client->size) &&
-           !(link->client_ended && !to_server->size)) {
+    const struct direction *up = &link->traffic.from_client, *down = &link->traffic.from_server;
+    while (!link->relay->proxy->is_stopping && !(down->has_ended && !down->outbox.size) &&
+           !(up->has_ended && !up->outbox.size)) {
         struct pollfd fds[] = {
             {link->relay->client,
-             (short)((link->client_ended || to_server->size >= MOST_UNSENT ? 0 : POLLIN) |
-                     (to_client->size ? POLLOUT : 0)),
-             0},
-            {server,
-             (short)((link->server_ended || to_client->size >= MOST_UNSENT ? 0 : POLLIN) |
-                     (to_server->size ? POLLOUT : 0)),
-             0}};
+             (short)((can_read(up) ? POLLIN : 0) | (down->outbox.size ? POLLOUT : 0)), 0},
+            {server, (short)((can_read(down) ? POLLIN : 0) | (up->outbox.size ? POLLOUT : 0)), 0}};
         poll(fds, 2, POLL_MS);
         read_both(link);
         if (link->traffic.socket && !link->number)

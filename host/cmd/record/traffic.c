@@ -9,22 +9,16 @@ enum { SWITCHING_PROTOCOLS = 101, FIRST_FINAL_STATUS = 200, MESSAGE_LIMIT = 64 <
 /* What on_headers_complete returns to http-parser. */
 enum { READ_BODY, NO_BODY, NO_BODY_AND_UPGRADE };
 
-static bool is_from_client(const struct direction *direction)
+static struct http_message *message_of(struct direction *direction)
 {
-    return direction == &direction->traffic->from_client;
-}
-
-static struct buffer *headers_of(struct direction *direction)
-{
-    return is_from_client(direction) ? &direction->entry->request_headers
-                                     : &direction->entry->response_headers;
+    return direction->is_from_client ? &direction->entry->request : &direction->entry->response;
 }
 
 static int on_begin(http_parser *parser)
 {
     struct direction *direction = parser->data;
     struct traffic *traffic = direction->traffic;
-    if (is_from_client(direction)) {
+    if (direction->is_from_client) {
         direction->entry = archive_add(traffic->archive);
         if (traffic->last)
             traffic->last->next = direction->entry;
@@ -35,7 +29,7 @@ static int on_begin(http_parser *parser)
     if (!direction->entry)
         return -1;
     direction->in_header_value = false;
-    buffer_truncate(headers_of(direction), 0);
+    buffer_truncate(&message_of(direction)->headers, 0);
     return 0;
 }
 
@@ -52,9 +46,9 @@ static int add_header_text(http_parser *parser, const char *text, size_t size, b
     if (parser->flags & F_TRAILING)
         return 0;
     if (direction->in_header_value != is_value)
-        buffer_add_char(headers_of(direction), '\0');
+        buffer_add_char(&message_of(direction)->headers, '\0');
     direction->in_header_value = is_value;
-    buffer_add(headers_of(direction), text, size);
+    buffer_add(&message_of(direction)->headers, text, size);
     return 0;
 }
 
@@ -73,12 +67,12 @@ static void pass_request_head(struct direction *direction, const char *path)
 {
     const struct url *server = direction->traffic->server;
     struct archive_entry *entry = direction->entry;
-    const char *own_host = or_empty(header_find(&entry->request_headers, "Host"));
+    const char *own_host = or_empty(header_find(&entry->request.headers, "Host"));
     struct arena arena = {0};
     struct buffer passed = {0};
     buffer_printf(&direction->outbox, "%s %s HTTP/1.%u\r\n", entry->method, path,
                   direction->parser.http_minor);
-    EACH_HEADER (name, &entry->request_headers) {
+    EACH_HEADER (name, &entry->request.headers) {
         const char *value = header_value(name);
         if (strcasecmp(name, "Accept-Encoding") == 0 ||
             strcasecmp(name, "Sec-WebSocket-Extensions") == 0)
@@ -92,8 +86,8 @@ static void pass_request_head(struct direction *direction, const char *path)
         buffer_printf(&passed, "%s%c%s%c", name, '\0', value, '\0');
     }
     buffer_add_text(&direction->outbox, "\r\n");
-    buffer_free(&entry->request_headers);
-    entry->request_headers = passed;
+    buffer_free(&entry->request.headers);
+    entry->request.headers = passed;
     arena_free(&arena);
 }
 
@@ -103,8 +97,8 @@ static int on_head(http_parser *parser)
     struct archive_entry *entry = direction->entry;
     const struct url *server = direction->traffic->server;
     if (direction->in_header_value)
-        buffer_add_char(headers_of(direction), '\0');
-    if (!is_from_client(direction)) {
+        buffer_add_char(&message_of(direction)->headers, '\0');
+    if (!direction->is_from_client) {
         entry->status = parser->status_code;
         return entry->status == SWITCHING_PROTOCOLS           ? NO_BODY_AND_UPGRADE
                : strcmp(or_empty(entry->method), "HEAD") == 0 ? NO_BODY
@@ -112,7 +106,7 @@ static int on_head(http_parser *parser)
     }
     struct buffer path = entry->url;
     bool wants_socket =
-        strcasecmp(or_empty(header_find(&entry->request_headers, "Upgrade")), "websocket") == 0;
+        strcasecmp(or_empty(header_find(&entry->request.headers, "Upgrade")), "websocket") == 0;
     entry->url = (struct buffer){0};
     entry->method = http_method_str((enum http_method)parser->method);
     buffer_printf(&entry->url, "%s%s://%s%s", wants_socket ? "ws" : "http", server->tls ? "s" : "",
@@ -125,11 +119,8 @@ static int on_head(http_parser *parser)
 static int on_body(http_parser *parser, const char *data, size_t size)
 {
     struct direction *direction = parser->data;
-    struct archive_entry *entry = direction->entry;
-    archive_add_body(direction->traffic->archive,
-                     is_from_client(direction) ? &entry->request_body : &entry->response_body, data,
-                     size);
-    if (!is_from_client(direction))
+    archive_add_body(direction->traffic->archive, &message_of(direction)->body, data, size);
+    if (!direction->is_from_client)
         return 0;
     if (parser->flags & F_CHUNKED)
         buffer_printf(&direction->outbox, "%zx\r\n", size);
@@ -142,7 +133,7 @@ static int on_complete(http_parser *parser)
 {
     struct direction *direction = parser->data;
     struct archive_entry *entry = direction->entry;
-    if (is_from_client(direction)) {
+    if (direction->is_from_client) {
         buffer_add_text(&direction->outbox, parser->flags & F_CHUNKED ? "0\r\n\r\n" : "");
     } else if (entry->status == SWITCHING_PROTOCOLS || entry->status >= FIRST_FINAL_STATUS) {
         entry->answered = seconds_since_1970();
@@ -186,7 +177,7 @@ static const char *read_frames(struct direction *direction, const char *data, si
             return "a message is larger than the limit of 64 MiB";
         if (ends_frame && piece.fin) {
             archive_add_frame(direction->traffic->archive, direction->traffic->socket,
-                              is_from_client(direction), direction->is_binary, &direction->message);
+                              direction->is_from_client, direction->is_binary, &direction->message);
             buffer_truncate(&direction->message, 0);
         }
     }
@@ -203,7 +194,7 @@ const char *traffic_read(struct direction *direction, const char *data, size_t s
                                                   .on_body = on_body,
                                                   .on_message_complete = on_complete};
     struct traffic *traffic = direction->traffic;
-    if (traffic->socket || !is_from_client(direction))
+    if (traffic->socket || !direction->is_from_client)
         buffer_add(&direction->outbox, data, size);
     while (size && !traffic->socket) {
         size_t used = http_parser_execute(&direction->parser, &settings, data, size);
@@ -219,7 +210,7 @@ void traffic_start(struct traffic *traffic)
 {
     struct direction *both[] = {&traffic->from_client, &traffic->from_server};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
-        both[i]->traffic = traffic;
+        *both[i] = (struct direction){traffic, .is_from_client = !i};
         http_parser_init(&both[i]->parser, i ? HTTP_RESPONSE : HTTP_REQUEST);
         both[i]->parser.data = both[i];
         wslay_frame_context_init(&both[i]->frames,

@@ -10,6 +10,7 @@
 
 struct direction {
     struct traffic *traffic;
+    bool is_from_client, has_ended;
     struct buffer outbox; /* what is to be passed on */
     http_parser parser;
     struct archive_entry *entry; /* whose request, or response, is being read */
