@@ -20,21 +20,10 @@ static struct value_ctx context_for(struct codec *codec)
         &codec->json};
 }
 
-static const st_message *message_of(struct arena *arena, const struct frame *frame)
-{
-    st_message *message = arena_alloc(arena, sizeof *message);
-    *message = (st_message){sizeof *message, frame->binary ? ST_MESSAGE_BINARY : 0, frame->data,
-                            .size = frame->size};
-    return message;
-}
-
-uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const struct frame *frames,
+uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const st_message **frames,
                          size_t count)
 {
-    const st_message **messages = arena_alloc(codec->arena, count * sizeof(const st_message *));
-    for (size_t i = 0; i < count; i++)
-        messages[i] = message_of(codec->arena, &frames[i]);
-    *traffic = (st_traffic){sizeof *traffic, traffic->url, messages, .frame_count = count};
+    *traffic = (st_traffic){sizeof *traffic, traffic->url, frames, .frame_count = count};
     struct value_ctx context = context_for(codec);
     struct guarded_call outer = guard_enter(guard_of_thread(), codec->plugin->label, "recognize");
     const st_codec *is = &codec->plugin->as_codec;
@@ -62,8 +51,10 @@ static void take_packet(st_wire *wire, const st_packet *packet)
 static void take_frame(st_wire *wire, const char *data, uint64_t size, bool binary)
 {
     struct decoder *decoder = ((struct decoding *)wire)->decoder;
-    decoder_add_frame(decoder,
-                      &(struct frame){arena_copy(decoder->codec->arena, data, size), size, binary});
+    st_message *frame = arena_alloc(decoder->codec->arena, sizeof *frame);
+    *frame = (st_message){sizeof *frame, binary ? ST_MESSAGE_BINARY : 0,
+                          arena_copy(decoder->codec->arena, data, size), .size = size};
+    decoder_add_frame(decoder, frame);
 }
 
 static struct decoding decoding_for(struct decoder *decoder)
@@ -73,13 +64,12 @@ static struct decoding decoding_for(struct decoder *decoder)
         .decoder = decoder};
 }
 
-void decoder_add_frame(struct decoder *decoder, const struct frame *frame)
+void decoder_add_frame(struct decoder *decoder, const st_message *frame)
 {
     const struct plugin *plugin = decoder->codec->plugin;
     struct decoding decoding = decoding_for(decoder);
     struct value_ctx context = context_for(decoder->codec);
-    struct arena *arena = decoder->codec->arena;
-    ARENA_APPEND(arena, decoder->held, decoder->held_count) = message_of(arena, frame);
+    ARENA_APPEND(decoder->codec->arena, decoder->held, decoder->held_count) = frame;
     struct guarded_call outer = guard_enter(guard_of_thread(), plugin->label, "decode");
     plugin->as_codec.decode(&context.ctx, &decoding.wire, decoder->held, decoder->held_count);
     guard_leave(guard_of_thread(), outer);
@@ -87,7 +77,7 @@ void decoder_add_frame(struct decoder *decoder, const struct frame *frame)
         decoder->held_count = decoding.is_keepalive ? decoder->held_count - 1 : 0;
 }
 
-bool decoder_add_http(struct decoder *decoder, const char *url, const struct frame *body)
+bool decoder_add_http(struct decoder *decoder, const char *url, const st_message *body)
 {
     const struct plugin *plugin = decoder->codec->plugin;
     struct decoding decoding = decoding_for(decoder);

@@ -4,12 +4,6 @@
 #include "plugin/plugin.h"
 #include "value/services.h"
 
-struct frame {
-    const char *data; /* followed by a NUL */
-    size_t size;
-    bool binary;
-};
-
 /* Start with {.plugin = ..., .arena = ...}. All that the codec makes lives in the arena. */
 struct codec {
     const struct plugin *plugin;
@@ -30,10 +24,11 @@ struct decoder {
 };
 
 /* Returns the codec's confidence that the frames are in its format, or 0. Fills in `traffic`. */
-uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const struct frame *frames,
+uint32_t codec_recognize(struct codec *codec, st_traffic *traffic, const st_message **frames,
                          size_t count);
 void codec_free(struct codec *codec);
 
-void decoder_add_frame(struct decoder *decoder, const struct frame *frame);
+/* `frame` must last as long as the decoder. */
+void decoder_add_frame(struct decoder *decoder, const st_message *frame);
 /* Decodes the body and returns true if the codec's format makes this HTTP call itself. */
-bool decoder_add_http(struct decoder *decoder, const char *url, const struct frame *body);
+bool decoder_add_http(struct decoder *decoder, const char *url, const st_message *body);

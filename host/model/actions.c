@@ -154,13 +154,13 @@ static void add_action(struct model *model, const struct kind *kind)
             (other == kind ||
              (kind->count <= model->visit_count && strcmp(kind->name, UNTYPED) != 0));
     find_place(model, &action);
-    action.is_steady = kind->interval && action.role == ROLE_MOVE;
+    model->sent_in_actions += kind->count;
     ADD(model, model->actions, model->action_count) = action;
 }
 
 static void find_pace(struct model *model)
 {
-    double *gaps = NULL, total = 0;
+    double *gaps = NULL;
     size_t count = 0;
     EACH (player, model->recording->players, model->recording->player_count) {
         const struct exchange *last = NULL;
@@ -171,10 +171,6 @@ static void find_pace(struct model *model)
         }
     }
     model->pace = median(gaps, count);
-    EACH (action, model->actions, model->action_count)
-        total += action->kind->count;
-    EACH (action, model->actions, model->action_count)
-        action->share = action->kind->count / total;
 }
 
 void learn_actions(struct model *model)

@@ -150,10 +150,8 @@ static void try_variable(struct model *model, struct variable *variable)
 /* Where a visit first had a kind, or NULL. */
 static const struct exchange *first_in(const struct visit *visit, const struct kind *kind)
 {
-    EACH (at, kind->places, visit ? kind->count : 0)
-        if (at->player == visit->player && at >= visit->first && at <= visit->last)
-            return at;
-    return NULL;
+    return FIND(at, kind->places, visit ? kind->count : 0,
+                at->player == visit->player && at >= visit->first && at <= visit->last);
 }
 
 /* Whether something that is done once in a room was done just before this. */

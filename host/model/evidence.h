@@ -17,25 +17,30 @@
          item##_at != item##_end; item##_at = item##_end)                                          \
         for (__typeof__(&*ITEM_AT(item##_at)) item;                                                \
              item##_at != item##_end && (item = ITEM_AT(item##_at), true); item##_at++)
-/* Whether `test` holds for some item, and for how many it holds. */
-#define ANY(item, items, count, test)                                                              \
-    __extension__({                                                                                \
-        bool item##_found = false;                                                                 \
-        EACH (item, items, count)                                                                  \
-            if ((item##_found = (test)))                                                           \
-                break;                                                                             \
-        item##_found;                                                                              \
-    })
-#define HOW_MANY(item, items, count, test)                                                         \
-    __extension__({                                                                                \
-        uint32_t item##_found = 0;                                                                 \
-        EACH (item, items, count)                                                                  \
-            item##_found += (bool)(test);                                                          \
-        item##_found;                                                                              \
-    })
-#define HAS(pointers, count, pointer) ANY(held, pointers, count, held == (pointer))
 #define EACH_SIGHTING(seen, model, hash)                                                           \
     for (const struct sighting *seen = sighting_first(model, hash); seen; seen = seen->next)
+/* The first item for which `test` holds, or NULL. */
+#define FIND(item, items, count, test)                                                             \
+    __extension__({                                                                                \
+        __typeof__(&*ITEM_AT((items))) item##_found = NULL;                                        \
+        EACH (item, items, count)                                                                  \
+            if (test) {                                                                            \
+                item##_found = item;                                                               \
+                break;                                                                             \
+            }                                                                                      \
+        item##_found;                                                                              \
+    })
+#define ANY(item, items, count, test) (FIND(item, items, count, test) != NULL)
+#define HAS(pointers, count, pointer) ANY(held, pointers, count, held == (pointer))
+/* For how many turns of a loop `test` holds. */
+#define COUNT_IN(loop, test)                                                                       \
+    __extension__({                                                                                \
+        uint32_t counted = 0;                                                                      \
+        loop counted += (bool)(test);                                                              \
+        counted;                                                                                   \
+    })
+#define HOW_MANY(item, items, count, test) COUNT_IN(EACH (item, items, count), test)
+#define SIGHTINGS(seen, model, hash, test) COUNT_IN(EACH_SIGHTING (seen, model, hash), test)
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* What a comparison for qsort() returns. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

@@ -57,10 +57,8 @@ static void find_sources(struct search *search)
 static bool was_seen_in(const struct model *model, const struct slot *slot,
                         const struct exchange *at, uint64_t hash)
 {
-    EACH_SIGHTING (seen, model, hash)
-        if (seen->slot == slot && seen->player == at->player && seen->first < at)
-            return true;
-    return false;
+    return SIGHTINGS(seen, model, hash,
+                     seen->slot == slot && seen->player == at->player && seen->first < at);
 }
 
 /* Whether an agent that kept `variable` would have had this value in it. */
@@ -162,19 +160,13 @@ static bool finds_rules(const struct search *search, struct variable *variable, 
 static void add_removals(struct model *model, struct variable *list)
 {
     const struct slot *added = list->rules[list->rule_count - 1].slot;
-    EACH (item, added->all, MIN(added->count, MOST_SAMPLES)) {
-        EACH_SIGHTING (seen, model, item->hash) {
-            bool is_last = slot_is_single(seen->slot) && seen->slot->count > 1;
-            EACH (one, seen->slot->all, is_last ? seen->slot->count : 0) {
-                EACH_SIGHTING (other, model, one->hash)
-                    is_last &= other->player != one->at->player || other->last <= one->at;
-                if (!is_last)
-                    break;
-            }
-            if (is_last)
+    EACH (item, added->all, MIN(added->count, MOST_SAMPLES))
+        EACH_SIGHTING (seen, model, item->hash)
+            if (slot_is_single(seen->slot) && seen->slot->count > 1 &&
+                !ANY(one, seen->slot->all, seen->slot->count,
+                     SIGHTINGS(later, model, one->hash,
+                               later->player == one->at->player && later->last > one->at)))
                 variable_add_rule(model, list, VERB_REMOVE, seen->slot);
-        }
-    }
 }
 
 static struct variable *register_variable(struct model *model, const struct variable *found,

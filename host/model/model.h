@@ -133,9 +133,7 @@ struct action {
     const struct kind *since; /* it is not done in a room before the first of these */
     struct condition turn, phase;
     bool once, by_host, is_part_of_login;
-    bool is_steady; /* sent at a steady rate, so the server may take it for a heartbeat */
     uint32_t fewest_others;
-    double share; /* of all that was sent */
 };
 
 struct type_place {
@@ -187,7 +185,7 @@ struct model {
     /* Everyone takes `login`. Then a host takes `open` if there is one, and the rest `join`. */
     struct route login, open, join, resume;
     struct action *actions;
-    uint32_t action_count;
+    uint32_t action_count, sent_in_actions;
     double pace; /* the usual seconds between a player's actions */
 
     struct map

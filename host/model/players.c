@@ -16,10 +16,8 @@ struct candidate {
 
 static const struct visit *visit_near(const struct model *model, const struct exchange *at)
 {
-    EACH (visit, model->visits, model->visit_count)
-        if (visit->player == at->player && visit->last >= at)
-            return visit;
-    return NULL;
+    return FIND(visit, model->visits, model->visit_count,
+                visit->player == at->player && visit->last >= at);
 }
 
 /* Players in different rooms may have the same seat, but in one room no two have the same id. */

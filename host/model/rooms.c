@@ -6,23 +6,12 @@
 
 static const double LINGER_SECONDS = 0.5;
 
-/* Returns how many players had this value in this slot. */
-static uint32_t count_holders(const struct model *model, const struct slot *slot, uint64_t hash)
-{
-    uint32_t holders = 0;
-    EACH_SIGHTING (seen, model, hash)
-        holders += seen->slot == slot;
-    return holders;
-}
-
 /* A player's id is in the lists of the very message that might name the room. */
 static bool is_listed_beside(const struct model *model, const struct slot *slot)
 {
-    EACH_SIGHTING (seen, model, slot->all[0].hash)
-        if (seen->slot->is_listed && seen->slot->kind == slot->kind &&
-            value_is_distinctive(slot->all[0].value))
-            return true;
-    return false;
+    return value_is_distinctive(slot->all[0].value) &&
+           SIGHTINGS(seen, model, slot->all[0].hash,
+                     seen->slot->is_listed && seen->slot->kind == slot->kind);
 }
 
 static bool is_named_like_a_room(const struct slot *slot)
@@ -42,15 +31,13 @@ static double room_score(const struct model *model, const struct slot *slot)
         slot_player_count(slot) * 10 < players * 7 || !(is_named_so || slot_is_distinctive(slot)) ||
         is_listed_beside(model, slot))
         return 0;
-    for (uint32_t i = 0; i < slot->count; i++) {
-        if (i && slot->all[i].hash == slot->all[i - 1].hash &&
-            slot->all[i].at->player == slot->all[i - 1].at->player)
+    EACH (one, slot->all, slot->count) {
+        if (one > slot->all && one->hash == one[-1].hash && one->at->player == one[-1].at->player)
             continue;
-        uint32_t holders = count_holders(model, slot, slot->all[i].hash);
-        const struct sighting *earliest =
-            sighting_earliest(model, slot->all[i].hash, slot->all[i].at->player);
+        uint32_t holders = SIGHTINGS(seen, model, one->hash, seen->slot == slot);
+        const struct sighting *earliest = sighting_earliest(model, one->hash, one->at->player);
         changes++;
-        shared += holders > 1 && earliest && (is_named_so || earliest->first == slot->all[i].at);
+        shared += holders > 1 && earliest && (is_named_so || earliest->first == one->at);
         distinct += holders < players;
     }
     const struct exchange *cause = slot->all[0].at->cause;
@@ -73,7 +60,6 @@ static void find_room_from_server(struct model *model)
     if (!best)
         return;
     model->room = arena_zalloc(&model->arena, sizeof *model->room);
-    model->room->name = "room_id";
     /* The rules are the slots in which each player first heard of each room. */
     EACH (one, best->all, best->count) {
         const struct sighting *earliest = sighting_earliest(model, one->hash, one->at->player);
@@ -85,11 +71,9 @@ static void find_room_from_server(struct model *model)
 
 static bool has_several_values(const struct variable *variable)
 {
-    EACH (rule, variable ? variable->rules : NULL, variable ? variable->rule_count : 0)
-        EACH (one, rule->slot->all, rule->slot->count)
-            if (one->hash != variable->rules[0].slot->all[0].hash)
-                return true;
-    return false;
+    return variable && ANY(rule, variable->rules, variable->rule_count,
+                           ANY(one, rule->slot->all, rule->slot->count,
+                               one->hash != variable->rules[0].slot->all[0].hash));
 }
 
 static bool is_same_for_all(const struct variable *variable)
@@ -222,12 +206,6 @@ static void find_last_moves(const struct model *model)
             at->visit->last_move = MAX(at, at->visit->last_move);
 }
 
-static bool others_stay_after(const struct model *model, const struct visit *visit)
-{
-    return ANY(other, model->visits, model->visit_count,
-               other->room == visit->room && other->end > visit->end + LINGER_SECONDS);
-}
-
 /* Whether a kind always ends a player's moves in a room, and is not merely the last recorded. */
 static bool is_ending(const struct model *model, const struct kind *kind)
 {
@@ -238,8 +216,10 @@ static bool is_ending(const struct model *model, const struct kind *kind)
         const struct visit *visit = at->visit;
         if (!visit || at <= visit->first || at < visit->last_move)
             return false;
-        bool stopped_sending =
-            others_stay_after(model, visit) && visit->end < at->seconds + LINGER_SECONDS;
+        bool others_stay =
+            ANY(other, model->visits, model->visit_count,
+                other->room == visit->room && other->end > visit->end + LINGER_SECONDS);
+        bool stopped_sending = others_stay && visit->end < at->seconds + LINGER_SECONDS;
         proofs += kind->sent && stopped_sending
                       ? 2U
                       : visit->has_next && (kind->sent || !visit->left_explicitly);
@@ -289,8 +269,7 @@ static void size_groups(struct model *model)
 static void restore_fixed_names(struct model *model)
 {
     EACH (slot, model->slots, model->slot_count) {
-        const struct variable *variable = slot->variable;
-        if (variable && variable != model->entry_code && is_same_for_all(variable)) {
+        if (slot->variable != model->entry_code && is_same_for_all(slot->variable)) {
             slot->origin = ORIGIN_RECORDED;
             slot->variable = NULL;
         }
@@ -312,10 +291,10 @@ void learn_rooms(struct model *model)
     model->has_rooms = model->entry_code || model->room;
     find_visits(model);
     find_visits(model);
-    if (model->entry_code) {
+    if (model->entry_code)
         model->room = arena_zalloc(&model->arena, sizeof *model->room);
+    if (model->room)
         model->room->name = "room_id";
-    }
     assign_visits(model);
     find_last_moves(model);
     find_endings(model);

@@ -47,10 +47,7 @@ static int play(struct arena *arena, const char *folder, const char *const *flag
 
 static struct action_tally *tally_of(struct check_result *result, const char *name)
 {
-    EACH (tally, result->actions, result->action_count)
-        if (strcmp(tally->name, name) == 0)
-            return tally;
-    return NULL;
+    return FIND(tally, result->actions, result->action_count, strcmp(tally->name, name) == 0);
 }
 
 /* Each line of the log that reads "NAME, agent-N: outcome [WHAT, ACTION, TYPE]". */

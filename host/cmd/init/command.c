@@ -5,7 +5,6 @@
 #include "base/version.h"
 #include "cmd/init/summary.h"
 #include "net/url.h"
-#include "report/console.h"
 
 extern const char *const starter_files[][2];
 
@@ -90,11 +89,10 @@ static bool check(struct init *init, struct error *error)
                            "--server", init->options.server, NULL};
     flags[2] = init->options.server ? flags[2] : NULL;
     const char *const *given = folder_exists(flags[1]) ? flags : flags + 2;
-    struct console console = console_for(stdout);
     unsigned readings = 0;
     make_draft(init, readings, NULL, true);
     const char *script = arena_strdup(arena, init->draft.script.data);
-    console_line(&console, STYLE_PLAIN, "Playing the draft against %s...", init->har.endpoint);
+    SAY(STYLE_PLAIN, "Playing the draft against %s...", init->har.endpoint);
     fflush(stdout);
     bool ok = check_draft(arena, &init->draft, given, &init->checked, error);
     EACH (other, others, ok ? COUNT_OF(others) : 0) {
@@ -105,12 +103,12 @@ static bool check(struct init *init, struct error *error)
         make_draft(init, readings | other->reading, NULL, true);
         if (strcmp(init->draft.script.data, script) == 0)
             continue;
-        console_line(&console, STYLE_PLAIN, "Trying again with %s...", other->text);
+        SAY(STYLE_PLAIN, "Trying again with %s...", other->text);
         fflush(stdout);
         if (!check_draft(arena, &init->draft, given, &result, &(struct error){0}) ||
             !is_better(&result, best))
             continue;
-        console_line(&console, STYLE_PLAIN, "That did better, and was kept.");
+        SAY(STYLE_PLAIN, "That did better, and was kept.");
         *best = result;
         readings |= other->reading;
         script = arena_strdup(arena, init->draft.script.data);
@@ -182,20 +180,19 @@ static int run_init(struct init *init, struct error *error)
         !file_replace(init->script_path, draft->script.data, draft->script.size, error) ||
         !file_replace(init->ini_path, draft->ini.data, draft->ini.size, error))
         return EXIT_USAGE;
-    struct console console = console_for(stdout);
     if (is_drafted)
         summarize_draft(draft, &init->har);
     if (was_played)
         summarize_check(&init->checked);
-    console_line(&console, STYLE_PLAIN, "Wrote %s and %s.", init->ini_path, init->script_path);
+    SAY(STYLE_PLAIN, "Wrote %s and %s.", init->ini_path, init->script_path);
     bool plays = !init->options.check || (init->checked.playing == init->checked.agents &&
                                           (init->checked.working || !init->checked.action_count));
-    console_line(&console, STYLE_PLAIN, "%s: swarmtest run%s%s%s",
-                 !is_drafted ? "Put your game's messages in it, and then"
-                 : plays     ? "Next"
-                             : "To see where it stops",
-                 folder ? " --config " : "", folder ? init->ini_path : "",
-                 is_drafted && plays ? "" : " --trace");
+    SAY(STYLE_PLAIN, "%s: swarmtest run%s%s%s",
+        !is_drafted ? "Put your game's messages in it, and then"
+        : plays     ? "Next"
+                    : "To see where it stops",
+        folder ? " --config " : "", folder ? init->ini_path : "",
+        is_drafted && plays ? "" : " --trace");
     fflush(stdout);
     return init->options.check && !was_played ? EXIT_USAGE : plays ? EXIT_PASS : EXIT_INCONCLUSIVE;
 }

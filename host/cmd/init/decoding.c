@@ -37,12 +37,11 @@ static void add_exchange(struct player_decoding *player, struct exchange exchang
 
 static void add_setting(struct player_decoding *player, const char *key, const st_value *value)
 {
-    EACH (known, player->settings, player->setting_count)
-        if (strcmp(known->key, key) == 0) {
-            known->value = value ? value : known->value;
-            return;
-        }
-    if (player->setting_count < MOST_SETTINGS)
+    st_member *known =
+        FIND(one, player->settings, player->setting_count, strcmp(one->key, key) == 0);
+    if (known)
+        known->value = value ? value : known->value;
+    else if (player->setting_count < MOST_SETTINGS)
         player->settings[player->setting_count++] = (st_member){key, value};
 }
 
@@ -117,7 +116,7 @@ static bool is_codecs_call(struct decoded *decoded, const struct har_entry *call
     struct player_decoding ignored = {&(struct decoded){.plugin = decoded->plugin},
                                       .arena = decoded->codec.arena};
     struct decoder decoder = {&decoded->codec, true, take_packet, .user = &ignored};
-    return decoder_add_http(&decoder, call->url, &(struct frame){.data = ""});
+    return decoder_add_http(&decoder, call->url, &(st_message){.data = ""});
 }
 
 static void add_socket(struct player_decoding *player, const struct har *har,
@@ -127,7 +126,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
     struct decoder decoders[] = {{&decoded->codec, false, take_packet, .user = player},
                                  {&decoded->codec, true, take_packet, .user = player}};
     st_traffic traffic = {.url = socket->url};
-    codec_recognize(&decoded->codec, &traffic, &socket->frames[0].frame, 1);
+    codec_recognize(&decoded->codec, &traffic, &(const st_message *){&socket->frames[0].frame}, 1);
     player->setting_count = REQUEST_PARTS;
     player->granted = player->join_id = player->greeting_id = NULL;
     request_parts(player->arena, traffic.plain_url, socket, player->settings);
@@ -177,8 +176,8 @@ static void add_call(struct player_decoding *player, const struct har *har,
 {
     struct json_reader *reader = &player->decoded->codec.reader;
     struct exchange request = {true, VIA_HTTP, .seconds = call->seconds, .follows = call->follows};
-    const char *method = har_text(call->json, "request.method"), *rest = NULL;
-    const char *authority = url_authority(player->arena, call->url, &rest);
+    const char *method = har_text(call->json, "request.method");
+    bool is_games_host = strcmp(strstr(har->endpoint, "://"), strstr(call->origin, "://")) == 0;
     const st_value *reply =
         json_read(reader, player->arena, call->response_body.data, call->response_body.size);
     request.sets_cookie = ANY(later, har->entries, har->count,
@@ -190,13 +189,7 @@ static void add_call(struct player_decoding *player, const struct har *har,
     st_member parts[REQUEST_PARTS + 3] = {
         [REQUEST_PARTS] = {"method", value_of_string(player->arena, method)},
         {"body", request_body(player->arena, reader, call, &request.encoding)},
-        {"origin",
-         strcmp(strstr(har->endpoint, "://") + strlen("://"), authority) == 0
-             ? NULL
-             : value_of_string(player->arena,
-                               arena_printf(player->arena, "http%s://%s",
-                                            text_starts_with(call->url, "https") ? "s" : "",
-                                            authority))}};
+        {"origin", is_games_host ? NULL : value_of_string(player->arena, call->origin)}};
     request_parts(player->arena, call->url, call, parts);
     add_exchange(player, request, value_of_members(player->arena, parts, COUNT_OF(parts)));
     bool is_token = !reply && call->response_body.size && !strpbrk(call->response_body.data, " \n");
@@ -243,12 +236,12 @@ static bool choose_codec(struct decoded *decoded, struct har *har, struct catalo
                          const char *name, struct error *error)
 {
     const struct har_entry *socket = decoded->first_socket;
-    struct frame sample[SAMPLE_FRAMES];
+    const st_message *sample[SAMPLE_FRAMES];
     size_t count = 0;
     EACH (entry, har->entries, har->count)
         EACH (one, entry->frames, entry->player >= 0 ? entry->frame_count : 0)
             if (count < SAMPLE_FRAMES)
-                sample[count++] = one->frame;
+                sample[count++] = &one->frame;
     const struct catalog_entry *named = name ? catalog_find(catalog, ST_CODEC, name, error) : NULL;
     if (name && !named)
         return fail_in(error, "--codec");
@@ -280,9 +273,7 @@ static bool choose_codec(struct decoded *decoded, struct har *har, struct catalo
 bool decoded_make(struct decoded *decoded, struct har *har, struct catalog *catalog,
                   const char *name, struct error *error)
 {
-    EACH (entry, har->entries, har->count)
-        if (entry->frames && entry->player >= 0 && !decoded->first_socket)
-            decoded->first_socket = entry;
+    decoded->first_socket = FIND(one, har->entries, har->count, one->frames && one->player >= 0);
     if (!choose_codec(decoded, har, catalog, name, error))
         return false;
     decoded->recording = (struct recording){

@@ -33,8 +33,7 @@ static const char *settings_of(struct draft *draft, const struct action *action)
     const struct kind *reply = action->kind->reply;
     struct buffer all = {0};
     if (action->where)
-        lua_list_add(&all, "%s",
-                     action->where == IN_ROOM ? "where = \"room\"" : "where = \"lobby\"");
+        lua_list_add(&all, "where = \"%s\"", action->where == IN_ROOM ? "room" : "lobby");
     if (action->role == ROLE_LEAVE || action->where == IN_LOBBY || action->is_part_of_login)
         lua_list_add(&all, "every = %d", action->where == IN_LOBBY ? LOBBY_EVERY : LEAVING_EVERY);
     if (action->once)
@@ -43,7 +42,8 @@ static const char *settings_of(struct draft *draft, const struct action *action)
         lua_list_add(&all, "after = %s", lua_literal(arena, action->after->type));
     if (action->since)
         lua_list_add(&all, "since = %s", lua_literal(arena, action->since->type));
-    double weight = fmin(HEAVIEST, round(action->share * draft->model->action_count));
+    double share = (double)action->kind->count / draft->model->sent_in_actions;
+    double weight = fmin(HEAVIEST, round(share * draft->model->action_count));
     if (weight > 1)
         lua_list_add(&all, "weight = %.0f", weight);
     if (reply)
@@ -55,13 +55,13 @@ static const char *settings_of(struct draft *draft, const struct action *action)
 /* Picks the shortest recorded message, since optional parts are not printed. */
 static const struct exchange *example_of(const struct kind *kind)
 {
-    const struct slot *root = kind->root_count ? kind->roots[0] : NULL;
-    const struct occurrence *best = NULL;
-    EACH (one, root ? root->all : NULL, root ? root->count : 0)
-        best = !best || (one->value->type == ST_ARRAY && one->value->size < best->value->size)
-                   ? one
-                   : best;
-    return best ? best->at : kind->places[0];
+    if (!kind->root_count)
+        return kind->places[0];
+    const struct occurrence *best = kind->roots[0]->all;
+    EACH (one, kind->roots[0]->all, kind->roots[0]->count)
+        if (one->value->type == ST_ARRAY && one->value->size < best->value->size)
+            best = one;
+    return best->at;
 }
 
 static void print_action(struct draft *draft, struct buffer *out, const struct action *action)
@@ -137,7 +137,9 @@ void draft_actions(struct draft *draft, struct buffer *out)
         bool is_automatic = action->role == ROLE_AUTO_REPLY || action->role == ROLE_HEARTBEAT;
         if (!is_automatic && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
             print_action(draft, out, action);
-        if (is_automatic || (action->is_steady && !action->turn.variable))
+        /* The server may take a move that is sent at a steady rate for a heartbeat. */
+        if (is_automatic ||
+            (action->kind->interval && action->role == ROLE_MOVE && !action->turn.variable))
             print_automatic_send(draft, out, action);
     }
     print_connection_actions(draft, out);

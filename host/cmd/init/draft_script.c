@@ -83,12 +83,11 @@ static void print_refusals(struct draft *draft)
              "exception. A type that no "
              "recording has counts as a refusal if it is named like one, or answers an action.");
     lua_line(&draft->script, 0, "refusals {%s", draft->logs_outcomes ? " log = true," : "");
-    if (refusing.size)
-        lua_line(&draft->script, 2, "types = { %s },", refusing.data);
-    lua_line(&draft->script, 2, "other_than = { %s },", buffer_text(&known));
+    const char *types = arena_take(arena, &refusing);
+    if (*types)
+        lua_line(&draft->script, 2, "types = { %s },", types);
+    lua_line(&draft->script, 2, "other_than = { %s },", arena_take(arena, &known));
     lua_line(&draft->script, 0, "}\n");
-    buffer_free(&known);
-    buffer_free(&refusing);
 }
 
 static const char *rules_of(struct arena *arena, const struct variable *variable, enum verb verb)

@@ -6,10 +6,8 @@
 static const struct slot *part_of(const struct sending *sending, const char *key)
 {
     const struct slot *root = sending->example->kind->roots[0];
-    EACH (child, root->children, root->child_count)
-        if (strcmp(child->step, key) == 0 && slot_value_at(child, sending->example))
-            return child;
-    return NULL;
+    return FIND(child, root->children, root->child_count,
+                strcmp(child->step, key) == 0 && slot_value_at(child, sending->example));
 }
 
 static const char *value_of_part(struct sending *sending, const struct slot *part)

@@ -40,12 +40,13 @@ const char *url_authority(struct arena *arena, const char *url, const char **res
     return arena_copy(arena, start, (size_t)(*rest - start));
 }
 
-static struct frame frame_of(struct arena *arena, const st_value *text, bool is_base64)
+static st_message frame_of(struct arena *arena, const st_value *text, bool is_base64)
 {
-    struct frame frame = {or_empty(value_text(text)), value_text(text) ? text->size : 0, is_base64};
+    size_t size = value_text(text) ? text->size : 0;
+    const char *data = or_empty(value_text(text));
     if (is_base64)
-        frame.data = or_empty(base64_decoded(arena, frame.data, &frame.size));
-    return frame;
+        data = or_empty(base64_decoded(arena, data, &size));
+    return (st_message){sizeof(st_message), is_base64 ? ST_MESSAGE_BINARY : 0, data, .size = size};
 }
 
 static void read_frames(struct har *har, struct har_entry *entry, const st_value *messages)
@@ -81,8 +82,8 @@ static bool is_call(const struct har_entry *entry)
 
 static void read_entry(struct har *har, const st_value *json)
 {
-    struct har_entry entry = {json, har_text(json, "request.url"), har->file_count, .status = 200,
-                              .player = -1};
+    struct har_entry entry = {json, har_text(json, "request.url"), .file = har->file_count,
+                              .status = 200, .player = -1};
     const st_value *messages = value_get(json, "_webSocketMessages");
     int64_t ms = 0;
     timestamp_read(value_get(json, "startedDateTime"), &ms);
@@ -100,6 +101,10 @@ static void read_entry(struct har *har, const st_value *json)
             frame_of(&har->arena, value_at_path(json, "response.content.text"),
                      strcmp(har_text(json, "response.content.encoding"), "base64") == 0);
     }
+    bool is_secure = text_starts_with(entry.url, "wss") || text_starts_with(entry.url, "https");
+    entry.origin =
+        arena_printf(&har->arena, "%s%s://%s", entry.frames ? "ws" : "http", is_secure ? "s" : "",
+                     url_authority(&har->arena, entry.url, &(const char *){0}));
     if (entry.frame_count || entry.response_body.data)
         APPEND(har->entries, har->count) = entry;
 }

@@ -7,15 +7,16 @@
 struct har_frame {
     bool sent;
     double seconds;
-    struct frame frame;
+    st_message frame;
 };
 
 struct har_entry {
     const st_value *json;
     const char *url;
+    const char *origin; /* "ws://HOST:PORT" of a socket, or "http://HOST:PORT" of a call */
     uint32_t file;
     double seconds, end;
-    struct frame request_body, response_body;
+    st_message request_body, response_body;
     int64_t status;
     bool follows; /* it was redirected, and `response_body` and `end` are the last hop's */
     bool is_hop;  /* an earlier call was redirected here */

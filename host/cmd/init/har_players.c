@@ -134,17 +134,9 @@ static void merge_by_calls(struct har *har, struct file *file)
     }
 }
 
-static const char *endpoint_of(struct har *har, const struct har_entry *socket)
-{
-    const char *rest = NULL;
-    bool is_secure = text_starts_with(socket->url, "wss") || text_starts_with(socket->url, "https");
-    return arena_printf(&har->arena, "ws%s://%s", is_secure ? "s" : "",
-                        url_authority(&har->arena, socket->url, &rest));
-}
-
 static bool is_game_socket(struct har *har, const struct har_entry *entry)
 {
-    return entry->frames && strcmp(endpoint_of(har, entry), har->endpoint) == 0;
+    return entry->frames && strcmp(entry->origin, har->endpoint) == 0;
 }
 
 static void find_players_in(struct har *har, struct file *file)
@@ -196,7 +188,7 @@ static void find_endpoint(struct har *har)
     EACH (entry, har->entries, har->count) {
         if (!entry->frames)
             continue;
-        const char *endpoint = endpoint_of(har, entry);
+        const char *endpoint = entry->origin;
         int64_t weight = map_get(&weights, hash_text(0, endpoint)) +
                          ((int64_t)entry->sent_count << 24) + entry->frame_count;
         map_put(&weights, hash_text(0, endpoint), weight);
@@ -206,7 +198,7 @@ static void find_endpoint(struct har *har)
     map_free(&weights);
     EACH (entry, har->entries, har->count)
         if (entry->frames && !is_game_socket(har, entry))
-            har->left_out = endpoint_of(har, entry);
+            har->left_out = entry->origin;
 }
 
 void har_find_players(struct har *har)
