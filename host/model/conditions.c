@@ -109,14 +109,12 @@ static bool is_same_thing(const struct slot *slot, const struct slot *other)
 /* Makes a variable of all slots with this key. Returns NULL unless `slot` is the first. */
 static struct variable *variable_for_key(struct model *model, const struct slot *slot)
 {
+    if (slot != FIND(first, model->slots, model->slot_count, is_same_thing(slot, first)))
+        return NULL;
     struct variable *variable = arena_zalloc(&model->arena, sizeof *variable);
-    EACH (other, model->slots, model->slot_count) {
-        if (!is_same_thing(slot, other))
-            continue;
-        if (!variable->rule_count && other != slot)
-            return NULL;
-        variable_add_rule(model, variable, VERB_SET, other);
-    }
+    EACH (other, model->slots, model->slot_count)
+        if (is_same_thing(slot, other))
+            variable_add_rule(model, variable, VERB_SET, other);
     return variable;
 }
 
@@ -141,7 +139,7 @@ static void try_variable(struct model *model, struct variable *variable)
         }
         bool is_label = then && (then->value->type == ST_BOOL ||
                                  (value_text(then->value) && !value_is_distinctive(then->value)));
-        if (is_label && slot->has_own_key && name_has_word(slot->key, PHASE_WORDS))
+        if (is_label && slot_is_named(slot, PHASE_WORDS))
             keep_if_better(model, action, &action->phase,
                            (struct condition){variable, .value = then->value}, true);
     }

@@ -23,10 +23,10 @@ static bool number_in(const st_value *value, double *number, size_t *prefix)
 static void make_counter(struct model *model, struct slot *slot, double first)
 {
     size_t prefix = 0;
-    number_in(slot->all[0].value, &(double){0}, &prefix);
+    number_in(slot->example, &(double){0}, &prefix);
     slot->origin = ORIGIN_COUNTER;
     slot->first = first;
-    slot->form = prefix ? arena_copy(&model->arena, slot->all[0].value->text, prefix) : "";
+    slot->form = prefix ? arena_copy(&model->arena, slot->example->text, prefix) : "";
 }
 
 static int by_place(const void *a, const void *b)
@@ -67,7 +67,7 @@ static bool is_counter(const struct occurrence *all, uint32_t count, bool is_nam
 static bool is_alike(const struct slot *slot, const struct slot *other)
 {
     return other->kind->sent && other->kind->via == slot->kind->via && other->count &&
-           strcmp(other->path, slot->path) == 0 && value_type(other->all[0].value) > ST_BOOL;
+           strcmp(other->path, slot->path) == 0 && value_type(other->example) > ST_BOOL;
 }
 
 /* One counter often runs through every kind of message, at the same path. */
@@ -84,7 +84,7 @@ static void find_counter(struct model *model, struct slot *slot)
             APPEND(all, count) = *one;
     }
     double first = 0;
-    bool is_named_so = slot->has_own_key && name_has_word(slot->key, COUNTER_WORDS);
+    bool is_named_so = slot_is_named(slot, COUNTER_WORDS);
     if (count)
         qsort(all, count, sizeof *all, by_place);
     if (count && is_counter(all, count, is_named_so, kinds > 1, &first)) {
@@ -104,7 +104,7 @@ static void find_second_counter(struct model *model, struct slot *slot)
 {
     EACH (sibling, slot->parent->children, slot->parent->child_count) {
         bool is_same = sibling->origin == ORIGIN_COUNTER && sibling->count == slot->count &&
-                       !slot->has_own_key && value_text(slot->all[0].value);
+                       !slot->has_own_key && value_text(slot->example);
         for (uint32_t i = 0; is_same && i < slot->count; i++)
             is_same = slot->all[i].hash == sibling->all[i].hash;
         if (is_same)
@@ -144,14 +144,14 @@ static void find_clock(struct slot *slot)
             continue;
         slot->origin = ORIGIN_CLOCK;
         slot->per_second = *per_second;
-        number_in(slot->all[0].value, &slot->first, &(size_t){0});
+        number_in(slot->example, &slot->first, &(size_t){0});
     }
 }
 
 static bool is_unexplained_leaf(const struct slot *slot)
 {
     return slot->kind->sent && !slot->is_at_type && !slot->origin && slot->count &&
-           (slot->all[0].value->type == ST_NUMBER || slot->all[0].value->type == ST_TEXT);
+           (slot->example->type == ST_NUMBER || slot->example->type == ST_TEXT);
 }
 
 void learn_counters(struct model *model)

@@ -108,13 +108,18 @@ bool slot_holds(const struct slot *slot, const struct exchange *at, uint64_t has
 bool slot_is_single(const struct slot *slot)
 {
     return !slot->kind->sent && !slot->is_listed && slot->count &&
-           value_type(slot->all[0].value) < ST_ARRAY;
+           value_type(slot->example) < ST_ARRAY;
 }
 
 bool slot_is_learned(const struct slot *slot)
 {
     return slot->origin != ORIGIN_RECORDED ||
            ANY(child, slot->children, slot->child_count, slot_is_learned(child));
+}
+
+bool slot_is_named(const struct slot *slot, const char *words)
+{
+    return slot->has_own_key && name_has_word(slot->key, words);
 }
 
 bool slot_is_constant(const struct slot *slot)
@@ -176,7 +181,7 @@ void variable_add_rule(struct model *model, struct variable *variable, enum verb
         return;
     ADD(model, variable->rules, variable->rule_count) = (struct rule){verb, slot->kind, slot};
     if (!variable->example && slot->count)
-        variable->example = slot->all[0].value;
+        variable->example = slot->example;
 }
 
 bool variable_has_slot(const struct variable *variable, const struct slot *slot)

@@ -32,7 +32,7 @@
     })
 #define ANY(item, items, count, test) (FIND(item, items, count, test) != NULL)
 #define HAS(pointers, count, pointer) ANY(held, pointers, count, held == (pointer))
-/* For how many turns of a loop `test` holds. */
+/* For how many turns of a loop, items of an array or sightings of a value `test` holds. */
 #define COUNT_IN(loop, test)                                                                       \
     __extension__({                                                                                \
         uint32_t counted = 0;                                                                      \
@@ -95,6 +95,8 @@ const struct occurrence *slot_before(const struct slot *slot, const struct excha
 bool slot_holds(const struct slot *slot, const struct exchange *at, uint64_t hash);
 /* Whether a slot is received, and holds one scalar in each message. */
 bool slot_is_single(const struct slot *slot);
+/* Whether a slot has a key of its own, with one of these words in it. */
+bool slot_is_named(const struct slot *slot, const char *words);
 bool slot_is_constant(const struct slot *slot);
 uint32_t slot_player_count(const struct slot *slot);
 /* Whether most of a slot's values are too rare to match by chance. */

@@ -18,18 +18,6 @@ struct search {
     bool is_distinctive;
 };
 
-static bool names_an_id(const struct slot *slot)
-{
-    return slot->has_own_key && name_has_word(slot->key, ID_WORDS);
-}
-
-/* A value that the player itself sent first says nothing about the server. */
-static bool came_from_server(const struct model *model, const struct occurrence *sample)
-{
-    const struct sighting *earliest = sighting_earliest(model, sample->hash, sample->at->player);
-    return earliest && !earliest->slot->kind->sent;
-}
-
 /* A common value is in many slots by chance, so only those that hold it now are tried. */
 static void find_sources(struct search *search)
 {
@@ -40,8 +28,9 @@ static void find_sources(struct search *search)
     for (int pass = 0; pass < 2; pass++) {
         EACH (sample, search->samples, search->sample_count) {
             EACH_SIGHTING (seen, search->model, sample->hash) {
-                bool is_alike = strcasecmp(seen->slot->key, sent->key) == 0 ||
-                                (names_an_id(sent) && names_an_id(seen->slot));
+                bool is_alike =
+                    strcasecmp(seen->slot->key, sent->key) == 0 ||
+                    (slot_is_named(sent, ID_WORDS) && slot_is_named(seen->slot, ID_WORDS));
                 if (seen->player == sample->at->player && seen->first < sample->at &&
                     !seen->slot->kind->sent && (pass || is_alike) &&
                     (search->is_distinctive || is_alike ||
@@ -136,17 +125,21 @@ static bool finds_rules(const struct search *search, struct variable *variable, 
     uint32_t hits = add_best_rules(search, variable, verb);
     uint32_t first_seen = 0, words = 0, texts = 0;
     EACH (sample, search->samples, search->sample_count) {
-        first_seen += came_from_server(search->model, sample);
+        /* A value that the player itself sent first says nothing about the server. */
+        const struct sighting *earliest =
+            sighting_earliest(search->model, sample->hash, sample->at->player);
+        first_seen += earliest && !earliest->slot->kind->sent;
         texts += value_text(sample->value) && !text_is_digits(sample->value->text);
         words += value_text(sample->value) && sample->value->size >= SHORTEST_RARE_WORD;
     }
     if (!variable->rule_count || !variable->rules[0].slot ||
         first_seen * 10 < search->sample_count * 7)
         return false;
-    bool is_named_so = names_an_id(search->sent) ||
+    bool is_named_so = slot_is_named(search->sent, ID_WORDS) ||
                        (variable->is_list && name_has_word(search->sent->key, ROOM_WORDS));
     if (search->is_distinctive ||
-        (is_named_so && (names_an_id(variable->rules[0].slot) || texts == search->sample_count)))
+        (is_named_so &&
+         (slot_is_named(variable->rules[0].slot, ID_WORDS) || texts == search->sample_count)))
         return hits * 10 >= search->sample_count * 8;
     double bits = bits_of(search, variable);
     bool is_alike = search->sent->has_own_key &&
@@ -201,7 +194,7 @@ bool learn_from_server(struct model *model, struct slot *sent)
     find_sources(&search);
     bool is_found = finds_rules(&search, &found, VERB_SET, false) ||
                     finds_rules(&search, &found, VERB_SET, true) ||
-                    ((search.is_distinctive || names_an_id(sent)) &&
+                    ((search.is_distinctive || slot_is_named(sent, ID_WORDS)) &&
                      finds_rules(&search, &found, VERB_ADD, true));
     if (!is_found || !rules[0].slot)
         return false;
@@ -238,7 +231,7 @@ static const struct sighting *first_given_to(const struct model *model,
         if (seen->slot->kind->sent && seen->slot->origin != ORIGIN_COUNTER)
             first_sent = MIN(seen->first, first_sent);
         else if ((!given || seen->first < given->first) && is_a_reply(seen) &&
-                 (is_informative || names_an_id(seen->slot) ||
+                 (is_informative || slot_is_named(seen->slot, ID_WORDS) ||
                   name_has_word(seen->slot->key, ROOM_WORDS)))
             given = seen;
     }
@@ -270,10 +263,10 @@ bool learn_from_host(struct model *model, struct slot *sent)
 {
     const struct slot *given = NULL;
     uint32_t guests = 0, hosts = 0, doubtful = 0;
-    bool may_be_code = slot_is_distinctive(sent) || names_an_id(sent) ||
+    bool may_be_code = slot_is_distinctive(sent) || slot_is_named(sent, ID_WORDS) ||
                        name_has_word(sent->key, ROOM_WORDS "join\0") ||
                        (!sent->has_own_key && !sent->child_count);
-    EACH (sample, sent->all, may_be_code && sent->all[0].value->type < ST_ARRAY ? sent->count : 0) {
+    EACH (sample, sent->all, may_be_code && sent->example->type < ST_ARRAY ? sent->count : 0) {
         const struct slot *slot = given_to_another(model, sample);
         /* Two players who are each given the same value, as from a queue, need not share it. */
         if (first_given_to(model, sample->at->player, sample)) {

@@ -53,8 +53,9 @@ struct slot {
     char opening; /* how the texts split: '{' JSON, 'b' base64, a separator, or 0 */
     struct occurrence *all;
     uint32_t count;
-    /* These are set only for a sent slot. */
-    bool is_at_type; /* its path is one at which sent messages keep their type */
+    const st_value *example; /* the first of them */
+                             /* These are set only for a sent slot. */
+    bool is_at_type;         /* its path is one at which sent messages keep their type */
     enum origin origin;
     struct variable *variable;
     struct variable *kept_in; /* where later messages find the value that was made up here */

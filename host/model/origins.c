@@ -11,11 +11,6 @@ enum { LONGEST_GENERATED = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
 #define COSMETIC_WORDS                                                                             \
     "color\0colour\0avatar\0skin\0class\0team\0icon\0emoji\0version\0text\0message\0"
 
-static bool is_header(const struct slot *slot)
-{
-    return text_starts_with(slot->path, "headers.") && slot->kind->via != VIA_MESSAGE;
-}
-
 /* A random id's form, for random_id(): '#' for a hex digit and '%' for a decimal one. */
 static const char *form_of(struct arena *arena, const char *text)
 {
@@ -56,12 +51,11 @@ static bool learn_from_own(struct model *model, struct slot *slot)
         if (seen->player != sample->at->player || seen->first > sample->at ||
             !(is_generated || is_numbered))
             continue;
-        struct variable kept = {.rules = &(struct rule){VERB_SENT, earlier->kind, earlier},
-                                .rule_count = 1};
         uint32_t hits = 0;
         EACH (one, slot->all, slot->count) {
-            const struct occurrence *held =
-                variable_before(is_generated ? earlier->variable : &kept, one->at + 1);
+            const struct occurrence *held = is_generated
+                                                ? variable_before(earlier->variable, one->at + 1)
+                                                : slot_before(earlier, one->at + 1);
             hits += held && held->hash == one->hash;
         }
         if (hits * 10 < slot->count * 8 || (!is_generated && earlier->count > slot->count * 4))
@@ -102,8 +96,7 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
             shared |= !own && sent && seen->slot->kind->is_early && is_alike;
             heard |= !own && !sent;
             spread.repeats += own && seen->slot == slot && seen->first < one->at;
-            spread.echoed_as_room |= own && !sent && seen->slot->has_own_key &&
-                                     name_has_word(seen->slot->key, ROOM_WORDS);
+            spread.echoed_as_room |= own && !sent && slot_is_named(seen->slot, ROOM_WORDS);
             if (!sent && one == slot->all &&
                 (!spread.echo || seen->slot->count > spread.echo->count))
                 spread.echo = seen->slot;
@@ -129,7 +122,7 @@ static void mark_generated(struct model *model, struct slot *slot, enum source s
                 variable = known;
         }
     }
-    const char *text = value_text(slot->all[0].value);
+    const char *text = value_text(slot->example);
     if (!variable) {
         variable = variable_new(model,
                                 slot->has_own_key        ? slot->key
@@ -158,13 +151,13 @@ static bool is_first_generated(const struct slot *slot)
 
 static bool learn_from_group(struct model *model, struct slot *slot, const struct spread *spread)
 {
-    const st_value *value = slot->all[0].value;
+    const st_value *value = slot->example;
     bool is_named_so =
-        spread->echoed_as_room || (slot->has_own_key && name_has_word(slot->key, ROOM_WORDS) &&
+        spread->echoed_as_room || (slot_is_named(slot, ROOM_WORDS) &&
                                    !name_has_word(slot->key, "type\0mode\0size\0version\0"));
+    bool is_header = text_starts_with(slot->path, "headers.") && slot->kind->via != VIA_MESSAGE;
     slot->is_shared = spread->shared * 2 >= slot->count && !slot_is_constant(slot);
-    if (spread->shared * 2 < slot->count || model->readings & READ_ROOMS_AS_FIXED ||
-        is_header(slot) ||
+    if (spread->shared * 2 < slot->count || model->readings & READ_ROOMS_AS_FIXED || is_header ||
         (slot_may_be_secret(slot) &&
          (slot_is_constant(slot) || secrets_name_suggests_one(slot->key))) ||
         (value_text(value) && !value->size) ||
@@ -176,7 +169,7 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
 
 static bool learn_from_agent(struct model *model, struct slot *slot, const struct spread *spread)
 {
-    const char *text = value_text(slot->all[0].value);
+    const char *text = value_text(slot->example);
     bool is_one_of_several = slot_player_count(slot) > 1;
     bool is_name = name_has_word(slot->key, NAME_WORDS) && !name_has_word(slot->key, ROOM_WORDS) &&
                    (slot->has_own_key || is_first_generated(slot));
@@ -194,8 +187,7 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
                     is_first_generated(slot);
     bool is_account = kind_has_password(slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
-        !is_short_enough_to_generate(slot) ||
-        (slot->has_own_key && name_has_word(slot->key, COSMETIC_WORDS)) ||
+        !is_short_enough_to_generate(slot) || slot_is_named(slot, COSMETIC_WORDS) ||
         !((is_name && text) || is_id || is_shown) ||
         (slot->count - spread->repeats) * 2 > slot_player_count(slot) * 3 + 1)
         return false;
@@ -213,11 +205,11 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
 /* A request's or a subscription's id, which the client never uses twice. */
 static bool learn_as_request_id(struct model *model, struct slot *slot, const struct spread *spread)
 {
-    const st_value *value = slot->all[0].value;
+    const st_value *value = slot->example;
     bool is_envelope = (model->request_id && strcmp(slot->path, model->request_id) == 0) ||
                        (strcmp(slot->path, "id") == 0 && model->sent_type.count &&
                         slot->kind->via == VIA_MESSAGE && slot->parent &&
-                        value_get(slot->parent->all[0].value, "payload"));
+                        value_get(slot->parent->example, "payload"));
     bool is_new_each_time =
         slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
         is_short_enough_to_generate(slot) && value_is_distinctive(value) && value_text(value) &&
@@ -242,7 +234,7 @@ static bool is_fixed_part(const struct slot *slot)
     return slot->kind->via != VIA_MESSAGE &&
            (st_list_has("method\0origin\0namespace\0room\0", slot->path) ||
             (slot->parent && strcmp(slot->parent->path, "path") == 0 && slot_is_constant(slot) &&
-             strstr(value_text(slot->kind->type), value_text(slot->all[0].value))));
+             strstr(value_text(slot->kind->type), value_text(slot->example))));
 }
 
 static void learn_leaf(struct model *model, struct slot *slot)
@@ -268,7 +260,7 @@ static void learn_slot(struct model *model, struct slot *slot)
     enum { MOST_FOLLOWED = 300 };
     if (slot->origin || !slot->count || is_fixed_part(slot))
         return;
-    uint32_t type = slot->all[0].value->type, count = slot->count;
+    uint32_t type = slot->example->type, count = slot->count;
     bool is_whole = type < ST_ARRAY ||
                     (slot->parent ? slot->kind->via == VIA_MESSAGE || slot->parent->parent
                                   : !model->sent_type.count && slot->kind->via == VIA_MESSAGE);

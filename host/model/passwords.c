@@ -19,20 +19,20 @@ bool slot_is_password(const struct slot *slot)
     if (name_has_word(slot->key, PASSWORD_WORDS))
         return true;
     for (const struct slot *outer = slot->parent; outer; outer = outer->parent)
-        if (outer->has_own_key && name_has_word(outer->key, PASSWORD_WORDS))
+        if (slot_is_named(outer, PASSWORD_WORDS))
             return true;
-    const char *verb = slot->parent ? value_text(value_at(slot->parent->all[0].value, 0)) : NULL;
+    const char *verb = slot->parent ? value_text(value_at(slot->parent->example, 0)) : NULL;
     bool has_verb = verb && name_has_word(verb, LOGIN_WORDS);
     /* In a line of text, a value may follow its label. */
     const st_value *before =
         slot->parent && text_is_digits(slot->step)
-            ? value_at(slot->parent->all[0].value, strtoull(slot->step, NULL, 10) - 2)
+            ? value_at(slot->parent->example, strtoull(slot->step, NULL, 10) - 2)
             : NULL;
     if (name_has_word(or_empty(value_text(before)), "password\0passcode\0passwd\0pwd\0"))
         return true;
     const char *number = slot->parent ? slot->step : slot->path;
     long position = strtol(number + strspn(number, "#"), NULL, 10) - has_verb;
-    return !slot->has_own_key && position >= 2 && value_text(slot->all[0].value) &&
+    return !slot->has_own_key && position >= 2 && value_text(slot->example) &&
            (has_verb || name_has_word(slot->key, LOGIN_WORDS));
 }
 

@@ -62,26 +62,24 @@ static bool add_ids(struct model *model, struct identity *identity, const struct
 /* An id is shown to others, or with one recording is at least named like one. */
 static double id_score(struct model *model, const struct slot *slot)
 {
-    bool is_named_so = slot->has_own_key && name_has_word(slot->key, ID_WORDS OWN_WORDS "player\0");
-    if (!slot_is_single(slot) || slot->all[0].value->type < ST_NUMBER ||
+    bool is_named_so = slot_is_named(slot, ID_WORDS OWN_WORDS "player\0");
+    if (!slot_is_single(slot) || slot->example->type < ST_NUMBER ||
         (slot->has_own_key && !is_named_so && !slot_is_distinctive(slot)) ||
         (model->room && variable_has_slot(model->room, slot)) ||
         (model->entry_code && variable_has_slot(model->entry_code, slot)))
         return 0;
-    uint32_t shown = 0, listed = 0;
-    EACH_SIGHTING (seen, model, slot->all[0].hash) {
-        shown += seen->player != slot->all[0].at->player && !seen->slot->kind->sent;
-        listed += seen->slot->is_listed;
-    }
-    uint32_t position =
-        HOW_MANY(one, slot->all[0].at->player->all, slot->all[0].at->index, !one->sent);
+    const struct exchange *at = slot->all[0].at;
+    bool shown = SIGHTINGS(seen, model, slot->all[0].hash,
+                           seen->player != at->player && !seen->slot->kind->sent);
+    bool listed = SIGHTINGS(seen, model, slot->all[0].hash, seen->slot->is_listed);
+    uint32_t position = HOW_MANY(one, at->player->all, at->index, !one->sent);
     if (!(model->recording->player_count > 1
               ? shown
               : is_named_so && (listed || !secrets_name_suggests_one(slot->key))) ||
         !add_ids(model, &(struct identity){0}, slot))
         return 0;
     return 10 + 4.0 * slot_player_count(slot) / model->recording->player_count +
-           3.0 / (1 + position) + is_named_so + 2 * slot_is_distinctive(slot) + (listed > 0) +
+           3.0 / (1 + position) + is_named_so + 2 * slot_is_distinctive(slot) + listed +
            name_has_word(slot->key, OWN_WORDS) - 6 * name_has_word(slot->path, OTHER_WORDS);
 }
 
@@ -149,15 +147,14 @@ static void relate_slot(struct model *model, const struct identity *identity, st
         room +=
             one->at->visit && one->at->visit->room == one->hash && one->at > one->at->visit->first;
     }
-    bool is_informative =
-        slot_is_distinctive(slot) || value_text(slot->all[0].value) || slot->variable ||
-        (slot->has_own_key && name_has_word(slot->key, ID_WORDS "target\0seat\0player\0to\0")) ||
-        count > 8;
+    bool is_informative = slot_is_distinctive(slot) || value_text(slot->example) ||
+                          slot->variable ||
+                          slot_is_named(slot, ID_WORDS "target\0seat\0player\0to\0") || count > 8;
     bool is_part = slot->parent && slot->parent->parent && slot->parent->parent->opening;
     if (!is_part &&
         (!is_informative ||
-         (value_text(slot->all[0].value) && !slot->variable && !slot->has_own_key &&
-          text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
+         (value_text(slot->example) && !slot->variable && !slot->has_own_key &&
+          text_is_digits(slot->example->text) && !slot_is_distinctive(slot) && count <= 8)))
         return;
     if (peers == count && model->roster.players && !slot->kind->is_entry)
         slot->variable = NULL;
@@ -202,8 +199,8 @@ void learn_players(struct model *model)
         model->roster.ids_per_room |= !value_is_distinctive(id->value) &&
                                       model->player_id->source == SOURCE_SERVER && model->has_rooms;
     EACH (slot, model->slots, model->slot_count)
-        if (slot->kind->sent && slot->count && slot->all[0].value->type > ST_BOOL &&
-            slot->all[0].value->type < ST_ARRAY && slot->origin != ORIGIN_COUNTER &&
-            slot->origin != ORIGIN_CLOCK && !value_equal(slot->all[0].value, slot->kind->type))
+        if (slot->kind->sent && slot->count && slot->example->type > ST_BOOL &&
+            slot->example->type < ST_ARRAY && slot->origin != ORIGIN_COUNTER &&
+            slot->origin != ORIGIN_CLOCK && !value_equal(slot->example, slot->kind->type))
             relate_slot(model, &best.identity, slot);
 }

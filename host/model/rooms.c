@@ -9,7 +9,7 @@ static const double LINGER_SECONDS = 0.5;
 /* A player's id is in the lists of the very message that might name the room. */
 static bool is_listed_beside(const struct model *model, const struct slot *slot)
 {
-    return value_is_distinctive(slot->all[0].value) &&
+    return value_is_distinctive(slot->example) &&
            SIGHTINGS(seen, model, slot->all[0].hash,
                      seen->slot->is_listed && seen->slot->kind == slot->kind);
 }
@@ -27,7 +27,7 @@ static double room_score(const struct model *model, const struct slot *slot)
 {
     uint32_t players = model->recording->player_count, shared = 0, changes = 0, distinct = 0;
     bool is_named_so = is_named_like_a_room(slot);
-    if (!slot_is_single(slot) || slot->all[0].value->type < ST_NUMBER ||
+    if (!slot_is_single(slot) || slot->example->type < ST_NUMBER ||
         slot_player_count(slot) * 10 < players * 7 || !(is_named_so || slot_is_distinctive(slot)) ||
         is_listed_beside(model, slot))
         return 0;
@@ -42,7 +42,7 @@ static double room_score(const struct model *model, const struct slot *slot)
     }
     const struct exchange *cause = slot->all[0].at->cause;
     if ((players > 1 && shared * 10 < changes * 7) || changes > players * 10 || !cause ||
-        !(is_named_so || (distinct && value_text(slot->all[0].value))))
+        !(is_named_so || (distinct && value_text(slot->example))))
         return 0;
     return 1 + 2 * is_named_so + slot_is_distinctive(slot) + 1.0 / (2 + slot->all[0].at->index) -
            0.01 * changes / players;
@@ -108,8 +108,8 @@ static void find_entry_code(struct model *model)
 static void take_shared_word_for_room(struct model *model)
 {
     EACH (slot, model->slots, model->readings & READ_ROOMS_AS_FIXED ? 0 : model->slot_count) {
-        if (!slot->is_shared || slot->origin || !value_text(slot->all[0].value) ||
-            model->entry_code || slot_player_count(slot) < model->recording->player_count ||
+        if (!slot->is_shared || slot->origin || !value_text(slot->example) || model->entry_code ||
+            slot_player_count(slot) < model->recording->player_count ||
             name_has_word(slot->key,
                           "mode\0type\0team\0class\0color\0colour\0role\0lang\0language\0"))
             continue;
@@ -194,16 +194,14 @@ static void assign_visits(struct model *model)
     }
 }
 
-static bool is_sent_in_lobby(const struct kind *kind)
-{
-    return ANY(at, kind->places, kind->count, !at->visit) || kind->is_entry || kind->interval;
-}
-
 static void find_last_moves(const struct model *model)
 {
-    EACH (kind, model->kinds, model->kind_count)
-        EACH (at, kind->places, kind->sent && !is_sent_in_lobby(kind) ? kind->count : 0)
+    EACH (kind, model->kinds, model->kind_count) {
+        bool is_sent_in_lobby =
+            kind->is_entry || kind->interval || ANY(at, kind->places, kind->count, !at->visit);
+        EACH (at, kind->places, kind->sent && !is_sent_in_lobby ? kind->count : 0)
             at->visit->last_move = MAX(at, at->visit->last_move);
+    }
 }
 
 /* Whether a kind always ends a player's moves in a room, and is not merely the last recorded. */

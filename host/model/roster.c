@@ -49,7 +49,7 @@ static void add_slot(struct search *search, const struct slot *slot)
     if (search->model->answer_id && strcmp(slot->path, search->model->answer_id) == 0)
         return;
     /* A small number is a player's id only under a name that says so, and is otherwise a score. */
-    if (slot->has_own_key && slot->all[0].value->type == ST_NUMBER && !slot_is_distinctive(slot) &&
+    if (slot->has_own_key && slot->example->type == ST_NUMBER && !slot_is_distinctive(slot) &&
         !name_has_word(slot->key, ID_WORDS PLAYER_WORDS) && *slot->step != '#' &&
         *slot->step != '@')
         return;
@@ -72,12 +72,11 @@ static void add_slot(struct search *search, const struct slot *slot)
 static bool is_mentioned(const struct search *search, const struct occurrence *one, double from,
                          double until)
 {
-    const struct exchange *message = one->at;
     EACH (slot, search->slots, search->slot_count) {
-        const struct occurrence *last = slot_before(slot, message->visit->last + 1);
+        const struct occurrence *last = slot_before(slot, one->at->visit->last + 1);
         for (uint32_t i = last ? (uint32_t)(last - slot->all) + 1 : 0; i--;) {
             const struct occurrence *other = &slot->all[i];
-            double seconds = other->at->seconds - message->seconds;
+            double seconds = other->at->seconds - one->at->seconds;
             if (other->at->player != one->at->player || seconds < from)
                 break;
             if (other->hash == one->hash && seconds < until &&

@@ -61,6 +61,7 @@ static void add(struct splitting *splitting, struct slot *slot, const struct exc
     bool is_large = value_type(value) >= ST_ARRAY && !slot->kind->sent &&
                     (!slot->parent || value->size > LONGEST_TUPLE * 2);
     splitting->values++;
+    slot->example = slot->count ? slot->example : value;
     ADD(splitting->model, slot->all, slot->count) =
         (struct occurrence){at, value, is_large ? 0 : value_hash(value)};
 }
@@ -221,19 +222,14 @@ static const st_value *inside_of(struct splitting *splitting, const st_value *te
 static void split_texts(struct splitting *splitting, struct slot *slot)
 {
     char opening = opening_of(splitting, slot), by_sign[] = {'(', opening, ')', '\0'};
+    const char *step = opening == '{' ? "(json)" : opening == 'b' ? "(base64)" : by_sign;
     EACH (one, slot->all, opening ? slot->count : 0) {
         const st_value *inside =
             value_text(one->value) ? inside_of(splitting, one->value, opening) : NULL;
         if (!inside)
             continue;
         slot->opening = opening;
-        add(splitting,
-            child_of(splitting, slot,
-                     opening == '{'   ? "(json)"
-                     : opening == 'b' ? "(base64)"
-                                      : by_sign,
-                     NULL),
-            one->at, inside);
+        add(splitting, child_of(splitting, slot, step, NULL), one->at, inside);
     }
 }
 

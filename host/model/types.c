@@ -42,13 +42,10 @@ struct fit {
 /* The name of an object's one member that is an object or an array; or NULL. */
 static const char *only_container_in(const st_value *object)
 {
-    const char *key = NULL;
-    for (uint32_t i = 0; object->type == ST_OBJECT && i < object->size; i++) {
-        if (value_at(object, i)->type >= ST_ARRAY && key)
-            return NULL;
-        key = value_at(object, i)->type >= ST_ARRAY ? value_key_at(object, i) : key;
-    }
-    return key;
+    if (object->type != ST_OBJECT ||
+        HOW_MANY(one, object->members, object->size, one->value.type >= ST_ARRAY) != 1)
+        return NULL;
+    return FIND(one, object->members, object->size, one->value.type >= ST_ARRAY)->key;
 }
 
 const st_value *value_follow(struct arena *arena, const st_value *value, const char *path)

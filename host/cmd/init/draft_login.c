@@ -1,27 +1,25 @@
 /* Prints the login, and the steps to open, join or resume a room. */
 #include "cmd/init/draft.h"
 
-static void print_steps(struct draft *draft, struct buffer *out, int indent,
-                        const struct route *steps)
+static const char *lines_of(struct draft *draft, int indent, const struct route *steps)
 {
+    struct buffer out = {0};
     EACH (step, steps->all, steps->count) {
         struct sending sending = {draft, .example = step->example};
         bool is_message = step->example->via == VIA_MESSAGE;
-        lua_line(out, indent, "%s", draft_send(&sending, is_message ? step->awaited : NULL));
+        lua_line(&out, indent, "%s", draft_send(&sending, is_message ? step->awaited : NULL));
         if (step->awaited && !is_message && !step->awaited->is_answer &&
             strcmp(step->awaited->name, UNTYPED) != 0)
-            lua_line(out, indent, "expect(%s)", lua_literal(arena_of(draft), step->awaited->type));
+            lua_line(&out, indent, "expect(%s)", lua_literal(arena_of(draft), step->awaited->type));
     }
+    return arena_take(arena_of(draft), &out);
 }
 
 static void print_roles(struct draft *draft, struct buffer *out)
 {
     const struct model *model = draft->model;
-    lua_line(out, 0, "local function open_room()");
-    print_steps(draft, out, 2, &model->open);
-    lua_line(out, 0, "end\n\nlocal function join_room()");
-    print_steps(draft, out, 2, &model->join);
-    lua_line(out, 0, "end\n");
+    buffer_printf(out, "local function open_room()\n%send\n\n", lines_of(draft, 2, &model->open));
+    buffer_printf(out, "local function join_room()\n%send\n\n", lines_of(draft, 2, &model->join));
     struct buffer shared = {0};
     EACH (variable, draft->used, draft->used_count) {
         if (variable->source == SOURCE_HOST)
@@ -43,7 +41,7 @@ static void print_enter(struct draft *draft, struct buffer *out)
         lua_line(out, 0, "local function enter()");
         if (code && code->is_list)
             lua_line(out, 2, "local room = chosen_by_group(known(\"%s\"))", code->name);
-        print_steps(draft, out, 2, &model->join);
+        buffer_add_text(out, lines_of(draft, 2, &model->join));
     }
     if (code)
         lua_line(out, 2, "entered_room(%s)", code->is_list ? "room" : room);
@@ -76,23 +74,20 @@ static void print_generated(struct draft *draft, struct buffer *out,
 void draft_login(struct draft *draft, struct buffer *out)
 {
     const struct model *model = draft->model;
-    struct buffer steps = {0}, resume = {0};
-    print_steps(draft, &steps, 2, &model->login);
+    const char *steps = lines_of(draft, 2, &model->login);
     if (model->join.count)
         print_enter(draft, out);
-    print_steps(draft, &resume, 4, &model->resume);
+    const char *resume = lines_of(draft, 4, &model->resume);
     lua_line(out, 0, "function login()");
-    if (resume.size)
-        buffer_printf(out, "  if agent.resuming then\n%s    return\n  end\n", resume.data);
+    if (*resume)
+        buffer_printf(out, "  if agent.resuming then\n%s    return\n  end\n", resume);
     EACH (variable, draft->used, draft->used_count)
         if (variable->source == SOURCE_AGENT || variable->source == SOURCE_GROUP)
             print_generated(draft, out, variable);
-    buffer_add_text(out, buffer_text(&steps));
+    buffer_add_text(out, steps);
     if (model->join.count)
         lua_line(out, 2, "enter()");
     if (!model->entry_code && (model->room || model->roster.players))
         lua_line(out, 2, model->room ? "known(\"room_id\")" : "entered_room()");
     lua_line(out, 0, "end");
-    buffer_free(&steps);
-    buffer_free(&resume);
 }

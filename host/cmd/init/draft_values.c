@@ -105,7 +105,7 @@ static bool is_taken_whole(const struct slot *slot)
 {
     bool varies_in_size =
         ANY(one, slot->all, slot->count,
-            one->value->type >= ST_ARRAY && one->value->size != slot->all[0].value->size) ||
+            one->value->type >= ST_ARRAY && one->value->size != slot->example->size) ||
         ANY(child, slot->children, slot->child_count, child->count != slot->count);
     return !slot_is_learned(slot) && (!slot->child_count || (slot->opening && !holds_json(slot)) ||
                                       varies_in_size || free_fields_of(slot) > MOST_FREE_FIELDS);

@@ -111,14 +111,6 @@ static bool is_connected_at(const struct file *file, int32_t player, double seco
                    entry->end > seconds);
 }
 
-static void merge_players(struct har *har, struct file *file, int32_t kept, int32_t gone)
-{
-    EACH (entry, file->entries, file->count)
-        entry->player =
-            entry->player == gone ? kept - (kept > gone) : entry->player - (entry->player > gone);
-    har->player_count--;
-}
-
 /* Merges two players if one reconnected, as its call with the other's token shows. */
 static void merge_by_calls(struct har *har, struct file *file)
 {
@@ -129,8 +121,11 @@ static void merge_by_calls(struct har *har, struct file *file)
         call->player = -1;
         int32_t other = owner_by_token(file, call, SENT, SENT, false);
         call->player = own;
-        if (other >= 0 && other < own && !is_connected_at(file, other, call->end))
-            merge_players(har, file, other, own);
+        if (other < 0 || other >= own || is_connected_at(file, other, call->end))
+            continue;
+        EACH (entry, file->entries, file->count)
+            entry->player = entry->player == own ? other : entry->player - (entry->player > own);
+        har->player_count--;
     }
 }
 
@@ -188,11 +183,10 @@ static void find_endpoint(struct har *har)
     EACH (entry, har->entries, har->count) {
         if (!entry->frames)
             continue;
-        const char *endpoint = entry->origin;
-        int64_t weight = map_get(&weights, hash_text(0, endpoint)) +
+        int64_t weight = map_get(&weights, hash_text(0, entry->origin)) +
                          ((int64_t)entry->sent_count << 24) + entry->frame_count;
-        map_put(&weights, hash_text(0, endpoint), weight);
-        har->endpoint = weight > most ? endpoint : har->endpoint;
+        map_put(&weights, hash_text(0, entry->origin), weight);
+        har->endpoint = weight > most ? entry->origin : har->endpoint;
         most = weight > most ? weight : most;
     }
     map_free(&weights);

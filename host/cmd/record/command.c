@@ -10,7 +10,6 @@
 #include "net/serve.h"
 #include "report/console.h"
 
-#include <curl/curl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -20,12 +19,7 @@
 
 enum { MOST_CONNECTIONS = 256, POLL_MS = 100 };
 
-struct record_options {
-    const char *url, *listen, *out, *ca_file;
-    bool insecure;
-};
-
-#define AT(field) offsetof(struct record_options, field)
+#define AT(field) offsetof(struct proxy, field)
 
 static const st_option record_options[] = {
     {"url", ST_OPTION_TEXT, AT(url), NULL, 0, 0,
@@ -97,72 +91,67 @@ static void serve(struct proxy *proxy, int listener)
     free(relays);
 }
 
-static bool read_options(struct command_line *line, struct record_options *options,
-                         struct proxy *proxy, struct error *error)
+static bool read_options(struct command_line *line, struct proxy *proxy, struct error *error)
 {
     struct arena *arena = &line->flags.arena;
-    if (!options_set_defaults(arena, record_options, options, error) ||
-        !options_apply(&line->flags, "record", record_options, options, error))
+    if (!options_set_defaults(arena, record_options, proxy, error) ||
+        !options_apply(&line->flags, "record", record_options, proxy, error))
         return false;
-    if (!options->url || !options->listen)
+    if (!proxy->url || !proxy->listen)
         return fail(error, "record needs --url and --listen, as in: swarmtest record --url "
                            "ws://localhost:8080 --listen 9000");
-    const char *url = text_starts_with(options->url, "http")
-                          ? arena_printf(arena, "ws%s", options->url + strlen("http"))
-                          : options->url;
+    const char *url = text_starts_with(proxy->url, "http")
+                          ? arena_printf(arena, "ws%s", proxy->url + strlen("http"))
+                          : proxy->url;
     if (!url_parse(arena, url, &proxy->server, error))
         return fail_in(error, "--url");
-    const char *colon = strrchr(options->listen, ':');
+    const char *colon = strrchr(proxy->listen, ':');
     bool is_local = host_is_localhost(proxy->server.host) ||
                     st_list_has("127.0.0.1\0::1\0", proxy->server.host);
-    if (is_local && strtol(colon ? colon + 1 : options->listen, NULL, 10) == proxy->server.port)
+    if (is_local && strtol(colon ? colon + 1 : proxy->listen, NULL, 10) == proxy->server.port)
         return fail(error, "--listen: port %d is the server's own; give another",
                     proxy->server.port);
-    if (file_exists(options->out) || folder_exists(options->out))
+    if (file_exists(proxy->out) || folder_exists(proxy->out))
         return fail(error,
                     "%s: it exists already, and was left as it is; give another name with --out",
-                    options->out);
-    proxy->ca_file = options->ca_file;
-    proxy->insecure = options->insecure;
-    return !options->ca_file || file_exists(options->ca_file) ||
-           fail(error, "--ca-file: there is no file %s", options->ca_file);
+                    proxy->out);
+    return !proxy->ca_file || file_exists(proxy->ca_file) ||
+           fail(error, "--ca-file: there is no file %s", proxy->ca_file);
 }
 
 static int record(struct command_line *line, struct proxy *proxy, struct error *error)
 {
-    struct record_options options = {0};
     struct console console = console_for(stdout);
-    if (!read_options(line, &options, proxy, error))
+    if (!read_options(line, proxy, error))
         return EXIT_USAGE;
-    int listener = listen_on(options.listen, error);
+    int listener = listen_on(proxy->listen, error);
     if (listener < 0) {
         error_prefix(error, "--listen");
         return EXIT_USAGE;
     }
     /* A recording holds passwords and tokens. It is written now too, to find out that it can be. */
     umask(S_IRWXG | S_IRWXO);
-    bool can_write = archive_write(&proxy->archive, options.out, error);
+    bool can_write = archive_write(&proxy->archive, proxy->out, error);
     if (can_write) {
         interrupt_install();
         console_line(
             &console, STYLE_PLAIN,
             "Passing %s%s on to %s. Point the players' clients there, play, and press Ctrl-C.",
-            strchr(options.listen, ':') ? "" : "127.0.0.1:", options.listen,
-            proxy->server.authority);
+            strchr(proxy->listen, ':') ? "" : "127.0.0.1:", proxy->listen, proxy->server.authority);
         fflush(stdout);
         serve(proxy, listener);
     }
     close(listener);
-    if (!can_write || !archive_write(&proxy->archive, options.out, error))
+    if (!can_write || !archive_write(&proxy->archive, proxy->out, error))
         return can_write ? EXIT_ERROR : EXIT_USAGE;
     unsigned sockets = proxy->sockets_seen;
     size_t calls = proxy->archive.count - sockets;
     console_line(&console, STYLE_PLAIN,
                  "Wrote %s, with %u WebSocket%s and %zu HTTP call%s. It holds the players' "
                  "passwords and tokens.",
-                 options.out, sockets, plural(sockets), calls, plural(calls));
+                 proxy->out, sockets, plural(sockets), calls, plural(calls));
     if (sockets)
-        console_line(&console, STYLE_PLAIN, "Next: swarmtest init --from %s", options.out);
+        console_line(&console, STYLE_PLAIN, "Next: swarmtest init --from %s", proxy->out);
     else
         console_line(&console, STYLE_YELLOW,
                      "No WebSocket came through, so there is nothing to draft from. Does the "

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "report/console.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
@@ -12,13 +11,6 @@
 
 enum { CHUNK_BYTES = 16384, MOST_UNSENT = 1 << 20, POLL_MS = 100, CONNECT_SECONDS = 10 };
 
-struct link {
-    struct relay *relay;
-    struct traffic traffic;
-    CURL *server;
-    unsigned number; /* of the socket, once it is one */
-};
-
 static int is_stopping(void *proxy, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
     (void)a, (void)b, (void)c, (void)d;
@@ -26,12 +18,12 @@ static int is_stopping(void *proxy, curl_off_t a, curl_off_t b, curl_off_t c, cu
 }
 
 /* libcurl only connects here, with TLS if need be, so that the bytes stay the client's own. */
-static bool connect_server(struct link *link, curl_socket_t *fd)
+static bool connect_server(struct relay *relay, curl_socket_t *fd)
 {
-    struct proxy *proxy = link->relay->proxy;
+    struct proxy *proxy = relay->proxy;
     struct buffer url = {0};
     buffer_printf(&url, "http%s://%s", proxy->server.tls ? "s" : "", proxy->server.authority);
-    CURL *curl = link->server = curl_easy_init();
+    CURL *curl = relay->server = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_URL, url.data);
     buffer_free(&url);
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
@@ -49,19 +41,19 @@ static bool connect_server(struct link *link, curl_socket_t *fd)
     CURLcode code = curl_easy_perform(curl);
     if (code == CURLE_OK && curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, fd) == CURLE_OK)
         return true;
-    notice("%s could not be passed on to %s: %s", link->relay->peer, proxy->server.authority,
+    notice("%s could not be passed on to %s: %s", relay->peer, proxy->server.authority,
            curl_easy_strerror(code));
     return false;
 }
 
-static void take(struct link *link, struct direction *direction, const char *data, size_t size)
+static void take(struct relay *relay, struct direction *direction, const char *data, size_t size)
 {
     const char *problem = traffic_read(direction, data, size);
     if (!problem)
         return;
-    notice("%s was closed, since what %s sent could not be read: %s", link->relay->peer,
+    notice("%s was closed, since what %s sent could not be read: %s", relay->peer,
            direction->is_from_client ? "it" : "the server", problem);
-    link->traffic.from_client.has_ended = link->traffic.from_server.has_ended = true;
+    relay->traffic.from_client.has_ended = relay->traffic.from_server.has_ended = true;
 }
 
 static bool can_read(const struct direction *direction)
@@ -69,99 +61,96 @@ static bool can_read(const struct direction *direction)
     return !direction->has_ended && direction->outbox.size < MOST_UNSENT;
 }
 
-static void read_both(struct link *link)
+static void read_both(struct relay *relay)
 {
-    struct direction *client = &link->traffic.from_client, *server = &link->traffic.from_server;
+    struct direction *client = &relay->traffic.from_client, *server = &relay->traffic.from_server;
     char chunk[CHUNK_BYTES];
     if (can_read(client)) {
-        ssize_t got = read(link->relay->client, chunk, sizeof chunk);
+        ssize_t got = read(relay->client, chunk, sizeof chunk);
         if (got > 0)
-            take(link, client, chunk, (size_t)got);
+            take(relay, client, chunk, (size_t)got);
         client->has_ended |= !got || (got < 0 && errno != EAGAIN && errno != EINTR);
     }
     /* TLS may hold bytes that no poll would announce, so this reads until there are none. */
     for (CURLcode code = CURLE_OK; code == CURLE_OK && can_read(server);) {
         size_t got = 0;
-        code = curl_easy_recv(link->server, chunk, sizeof chunk, &got);
+        code = curl_easy_recv(relay->server, chunk, sizeof chunk, &got);
         if (got)
-            take(link, server, chunk, got);
+            take(relay, server, chunk, got);
         server->has_ended |= code != CURLE_AGAIN && !got;
     }
 }
 
 /* Writes what is pending to both sides. Returns false if either has closed. */
-static bool write_both(struct link *link)
+static bool write_both(struct relay *relay)
 {
-    struct buffer *to_server = &link->traffic.from_client.outbox,
-                  *to_client = &link->traffic.from_server.outbox;
+    struct buffer *to_server = &relay->traffic.from_client.outbox,
+                  *to_client = &relay->traffic.from_server.outbox;
     size_t sent = 0;
     CURLcode code = to_server->size
-                        ? curl_easy_send(link->server, to_server->data, to_server->size, &sent)
+                        ? curl_easy_send(relay->server, to_server->data, to_server->size, &sent)
                         : CURLE_OK;
     if (sent)
         buffer_remove(to_server, 0, sent);
     ssize_t written =
-        to_client->size ? send(link->relay->client, to_client->data, to_client->size, MSG_NOSIGNAL)
-                        : 0;
+        to_client->size ? send(relay->client, to_client->data, to_client->size, MSG_NOSIGNAL) : 0;
     if (written > 0)
         buffer_remove(to_client, 0, (size_t)written);
     return (code == CURLE_OK || code == CURLE_AGAIN) &&
            (written >= 0 || errno == EAGAIN || errno == EINTR);
 }
 
-static void announce(struct link *link, bool is_open)
+static void announce(struct relay *relay, bool is_open)
 {
-    struct proxy *proxy = link->relay->proxy;
+    struct proxy *proxy = relay->proxy;
     struct console console = console_for(stdout);
     if (is_open) {
-        link->number = ++proxy->sockets_seen;
+        relay->number = ++proxy->sockets_seen;
         console_line(&console, STYLE_GREEN, "Socket %u opened, from %s. Connected now: %u.",
-                     link->number, link->relay->peer, ++proxy->sockets_open);
+                     relay->number, relay->peer, ++proxy->sockets_open);
     } else {
-        size_t count = link->traffic.socket->frame_count;
+        size_t count = relay->traffic.socket->frame_count;
         console_line(&console, STYLE_PLAIN,
-                     "Socket %u closed, after %s message%s. Connected now: %u.", link->number,
+                     "Socket %u closed, after %s message%s. Connected now: %u.", relay->number,
                      count_text(count).text, plural(count), --proxy->sockets_open);
     }
     fflush(stdout);
 }
 
-static void forward_traffic(struct link *link, curl_socket_t server)
+static void forward_traffic(struct relay *relay, curl_socket_t server)
 {
-    const struct direction *up = &link->traffic.from_client, *down = &link->traffic.from_server;
-    while (!link->relay->proxy->is_stopping && !(down->has_ended && !down->outbox.size) &&
+    const struct direction *up = &relay->traffic.from_client, *down = &relay->traffic.from_server;
+    while (!relay->proxy->is_stopping && !(down->has_ended && !down->outbox.size) &&
            !(up->has_ended && !up->outbox.size)) {
         struct pollfd fds[] = {
-            {link->relay->client,
+            {relay->client,
              (short)((can_read(up) ? POLLIN : 0) | (down->outbox.size ? POLLOUT : 0)), 0},
             {server, (short)((can_read(down) ? POLLIN : 0) | (up->outbox.size ? POLLOUT : 0)), 0}};
         poll(fds, 2, POLL_MS);
-        read_both(link);
-        if (link->traffic.socket && !link->number)
-            announce(link, true);
-        if (!write_both(link))
+        read_both(relay);
+        if (relay->traffic.socket && !relay->number)
+            announce(relay, true);
+        if (!write_both(relay))
             return;
     }
 }
 
-void *relay_run(void *relay)
+void *relay_run(void *user)
 {
     static const char no_server[] =
         "HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
-    struct link link = {.relay = relay};
+    struct relay *relay = user;
     curl_socket_t server = CURL_SOCKET_BAD;
-    link.traffic =
-        (struct traffic){&link.relay->proxy->archive, .server = &link.relay->proxy->server};
-    traffic_start(&link.traffic);
-    if (connect_server(&link, &server))
-        forward_traffic(&link, server);
+    traffic_start(&relay->traffic, &relay->proxy->archive, &relay->proxy->server);
+    if (connect_server(relay, &server))
+        forward_traffic(relay, server);
     else
-        send(link.relay->client, no_server, strlen(no_server), MSG_NOSIGNAL);
-    if (link.number)
-        announce(&link, false);
-    curl_easy_cleanup(link.server);
-    traffic_free(&link.traffic);
-    close(link.relay->client);
-    link.relay->has_ended = true;
+        send(relay->client, no_server, strlen(no_server), MSG_NOSIGNAL);
+    if (relay->number)
+        announce(relay, false);
+    curl_easy_cleanup(relay->server);
+    traffic_free(&relay->traffic);
+    close(relay->client);
+    relay->has_ended = true;
     return NULL;
 }

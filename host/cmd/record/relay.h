@@ -3,10 +3,12 @@
 
 #include "cmd/record/traffic.h"
 
+#include <curl/curl.h>
+
 struct proxy {
-    struct url server;
-    const char *ca_file;
+    const char *url, *listen, *out, *ca_file; /* these and `insecure` are the flags */
     bool insecure;
+    struct url server;
     struct archive archive;
     atomic_bool is_stopping;
     atomic_uint sockets_seen, sockets_open;
@@ -18,6 +20,9 @@ struct relay {
     char peer[80];
     pthread_t thread;
     atomic_bool has_ended;
+    struct traffic traffic;
+    CURL *server;
+    unsigned number; /* of the socket, once it is one */
 };
 
 /* The relay thread's entry point. It closes the client's socket. */

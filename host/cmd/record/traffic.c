@@ -206,8 +206,9 @@ const char *traffic_read(struct direction *direction, const char *data, size_t s
     return size ? read_frames(direction, data, size) : NULL;
 }
 
-void traffic_start(struct traffic *traffic)
+void traffic_start(struct traffic *traffic, struct archive *archive, const struct url *server)
 {
+    *traffic = (struct traffic){archive, .server = server};
     struct direction *both[] = {&traffic->from_client, &traffic->from_server};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         *both[i] = (struct direction){traffic, .is_from_client = !i};

@@ -24,7 +24,6 @@ struct direction {
     bool is_binary;
 };
 
-/* Start with the first two fields, and traffic_start(). */
 struct traffic {
     struct archive *archive;
     const struct url *server;
@@ -33,7 +32,7 @@ struct traffic {
     struct archive_entry *socket; /* once the server has agreed to one */
 };
 
-void traffic_start(struct traffic *traffic);
+void traffic_start(struct traffic *traffic, struct archive *archive, const struct url *server);
 /* Returns NULL, or else why the bytes cannot be read and the connection must end. */
 const char *traffic_read(struct direction *direction, const char *data, size_t size);
 void traffic_free(struct traffic *traffic);
