@@ -242,7 +242,7 @@ static void learn_leaf(struct model *model, struct slot *slot)
     struct spread spread = spread_of(model, slot);
     bool is_early = slot->kind->is_early;
     /* A part of a text, as of a URL, is at most a room's name. */
-    char opening = slot->parent && slot->parent->parent ? slot->parent->parent->opening : 0;
+    int opening = slot->parent && slot->parent->parent ? slot->parent->parent->opening : 0;
     if ((opening == ':' || opening == '/') && !slot_looks_random(slot)) {
         if (is_early)
             learn_from_group(model, slot, &spread);

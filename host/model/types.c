@@ -204,7 +204,7 @@ static struct fit best_fit(struct model *model, const struct samples *samples,
 {
     struct fit best = {0};
     EACH (path, samples->paths, samples->path_count) {
-        if (HAS(taken->paths, taken->count, path->text))
+        if (ANY(other, taken->paths, taken->count, strcmp(other, path->text) == 0))
             continue;
         struct fit fit = fit_of(&model->arena, samples, path);
         if (fit.coverage > 0.4 && !fit.holds_tokens &&

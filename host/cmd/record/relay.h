@@ -25,5 +25,5 @@ struct relay {
     unsigned number; /* of the socket, once it is one */
 };
 
-/* The relay thread's entry point. It closes the client's socket. */
-void *relay_run(void *relay);
+/* The entry point of the thread of `user`, a relay. It closes the client's socket. */
+void *relay_run(void *user);
