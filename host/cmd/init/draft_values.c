@@ -1,4 +1,5 @@
 /* Prints each sent value by where it comes from. */
+#include "base/text.h"
 #include "cmd/init/draft.h"
 
 #include <math.h>
@@ -12,19 +13,9 @@ void list_add_once(struct buffer *list, const char *item)
         buffer_add(list, item, strlen(item) + 1);
 }
 
-void sending_free(struct sending *sending)
-{
-    buffer_free(&sending->params);
-    buffer_free(&sending->needs);
-    buffer_free(&sending->param_names);
-}
-
 const char *draft_use(struct draft *draft, const struct variable *variable)
 {
-    bool is_known = false;
-    EACH (used, draft->used, draft->used_count)
-        is_known |= *used == variable;
-    if (!is_known)
+    if (!HAS(draft->used, draft->used_count, variable))
         ADD(draft->model, draft->used, draft->used_count) = variable;
     return arena_printf(arena_of(draft), "state.%s", variable->name);
 }
@@ -34,10 +25,12 @@ static const char *parameter(struct sending *sending, const struct slot *slot, c
     struct arena *arena = arena_of(sending->draft);
     const char *stem = identifier_from(arena, slot->has_own_key ? slot->key : "value"),
                *name = stem;
-    for (int number = 2; st_list_has(sending->param_names.data, name); number++)
+    for (int number = 2; ANY(taken, sending->names, sending->name_count, strcmp(taken, name) == 0);
+         number++)
         name = arena_printf(arena, "%s_%d", stem, number);
-    list_add_once(&sending->param_names, name);
-    lua_list_add(&sending->params, arena_printf(arena, "%s = %s", name, choices));
+    ARENA_APPEND(arena, sending->names, sending->name_count) = name;
+    sending->params = arena_printf(arena, "%s%s%s = %s", or_empty(sending->params),
+                                   sending->params ? ", " : "", name, choices);
     return arena_printf(arena, "p.%s", name);
 }
 
@@ -81,7 +74,7 @@ static const char *as_recorded(struct sending *sending, const struct slot *slot,
     EACH (one, slot->all, sending->is_action ? slot->count : 0)
         if (map_count(&seen, one->hash) == 1 && seen.count <= MOST_CHOICES &&
             choices.size < LONGEST_CHOICES)
-            lua_list_add(&choices, lua_literal(arena, one->value));
+            lua_list_add(&choices, "%s", lua_literal(arena, one->value));
     size_t distinct = seen.count;
     map_free(&seen);
     /* A number past 64 bits is decoded, which cannot be done while the script loads. */
@@ -103,19 +96,17 @@ static uint32_t free_fields_of(const struct slot *slot)
 {
     uint32_t count = 0;
     EACH (child, slot->children, slot->opening && !holds_json(slot) ? 0 : slot->child_count)
-        count += free_fields_of(*child);
+        count += free_fields_of(child);
     return count ? count : !slot_is_constant(slot);
 }
 
 /* Many values that vary together, as a chess move's do, are kept together. */
 static bool is_taken_whole(const struct slot *slot)
 {
-    bool varies_in_size = false;
-    EACH (one, slot->all, slot->count)
-        varies_in_size |=
-            one->value->type >= ST_ARRAY && one->value->size != slot->all[0].value->size;
-    EACH (child, slot->children, slot->child_count)
-        varies_in_size |= (*child)->count != slot->count;
+    bool varies_in_size =
+        ANY(one, slot->all, slot->count,
+            one->value->type >= ST_ARRAY && one->value->size != slot->example->size) ||
+        ANY(child, slot->children, slot->child_count, child->count != slot->count);
     return !slot_is_learned(slot) && (!slot->child_count || (slot->opening && !holds_json(slot)) ||
                                       varies_in_size || free_fields_of(slot) > MOST_FREE_FIELDS);
 }
@@ -152,9 +143,9 @@ static const char *from_variable(struct sending *sending, const struct slot *slo
                                                                     : awaited;
     else if (variable->source != SOURCE_AGENT && variable->source != SOURCE_GROUP &&
              variable != model->player_id && variable != model->room &&
-             !strstr(buffer_text(&sending->needs), expression))
-        buffer_printf(&sending->needs, "%s%s ~= nil", sending->needs.size ? " and " : "",
-                      expression);
+             !strstr(or_empty(sending->needs), expression))
+        sending->needs = arena_printf(arena_of(draft), "%s%s%s ~= nil", or_empty(sending->needs),
+                                      sending->needs ? " and " : "", expression);
     return converted(sending, expression,
                      variable == model->room && model->entry_code ? model->entry_code->example
                                                                   : variable->example,
@@ -189,13 +180,13 @@ static const char *from_parts(struct sending *sending, const struct slot *slot,
     struct arena *arena = arena_of(sending->draft);
     struct buffer items = {0};
     EACH (child, slot->children, slot->child_count) {
-        const st_value *part = slot_value_at(*child, sending->example);
-        if (!part || (value->type == ST_OBJECT && text_may_hold_secret((*child)->key)))
+        const st_value *part = slot_value_at(child, sending->example);
+        if (!part || (value->type == ST_OBJECT && text_may_hold_secret(child->key)))
             continue;
-        lua_list_add(&items, value->type == ST_OBJECT
-                                 ? lua_key(arena, value_of_string(arena, (*child)->key))
-                                 : "");
-        buffer_add_text(&items, draft_value(sending, *child, part));
+        lua_list_add(&items, "%s",
+                     value->type == ST_OBJECT ? lua_key(arena, value_of_string(arena, child->key))
+                                              : "");
+        buffer_add_text(&items, draft_value(sending, child, part));
     }
     const char *inside = arena_take(arena, &items);
     return slot->opening == '{'   ? arena_printf(arena, "json.encode(%s)", inside)
