@@ -19,19 +19,11 @@ enum {
     SLOWEST_RULE_US = 6 * US_PER_SECOND
 };
 
-static const st_value *parsed(struct arena *arena, const char *json)
-{
-    struct json_reader reader = {0};
-    const st_value *value = json_read(&reader, arena, json, strlen(json));
-    json_reader_free(&reader);
-    return value;
-}
-
 /* A parameter that is some agent's player id is written as that agent. */
 static const st_value *params_of(struct arena *arena, const struct past_step *step,
                                  const struct map *players)
 {
-    const st_value *params = parsed(arena, step->text);
+    const st_value *params = json_parse(arena, step->text, strlen(step->text), &(struct error){0});
     st_member *members = arena_alloc(arena, value_size(params) * sizeof *members);
     for (uint64_t i = 0; i < value_size(params); i++) {
         const char *id = value_text(value_at(params, i));
@@ -107,7 +99,8 @@ static const st_value *tree_of(struct evidence *evidence, const struct step_list
     for (size_t i = past->count; !json.size && i-- > 0;)
         if (past->all[i].kind == STEP_TAKES_TREE && past->all[i].agent == agent)
             explorer_write_recalled(&json, past->all[i].text, evidence->pool);
-    const st_value *tree = parsed(&evidence->arena, buffer_text(&json));
+    const st_value *tree =
+        json_parse(&evidence->arena, buffer_text(&json), json.size, &(struct error){0});
     buffer_free(&json);
     return tree;
 }
@@ -186,9 +179,10 @@ static bool file_repro(struct library *library, const struct saved_repro *exhibi
     bool ok = file_read_text(exhibit->path, FILE_LIMIT, &text, error), wanted = true;
     for (size_t i = 0; ok && i < library->count; i++)
         if (strcmp(library->entries[i].path, path) == 0)
-            wanted =
-                is_shrunk && value_size(value_get(parsed(&library->arena, text.data), "steps")) <
-                                 value_size(value_get(library->entries[i].json, "steps"));
+            wanted = is_shrunk &&
+                     value_size(value_get(json_parse(&library->arena, text.data, text.size, error),
+                                          "steps")) <
+                         value_size(value_get(library->entries[i].json, "steps"));
     ok = ok && (!wanted || file_replace(path, text.data, text.size, error));
     buffer_free(&text);
     return ok;

@@ -2,7 +2,6 @@
 #include "app/inputs.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "policy/library.h"
 #include "policy/repro.h"
 

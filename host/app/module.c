@@ -1,6 +1,7 @@
 #include "app/module.h"
 
 #include "app/installation.h"
+#include "base/file.h"
 #include "base/version.h"
 #include "plugin/library.h"
 
@@ -19,6 +20,9 @@ const struct module *module_open(const char *name, struct error *error)
                   module->version);
         module = NULL;
     }
+    if (!file_exists(path) && strcmp(name, "cluster") == 0)
+        error_set(error, "this swarmtest was built without libnats, so it has no workers; install "
+                         "libnats-dev, and build it again");
     arena_free(&arena);
     return module;
 }

@@ -47,3 +47,7 @@ const struct setting **workspace_repeated(struct workspace *workspace, const cha
 /* Seats the plugins that are open. The workspace owns the session, and drops any earlier one. */
 struct session *workspace_session(struct workspace *workspace, uint32_t agent_count);
 void workspace_free(struct workspace *workspace);
+
+/* Parses the arguments, and prints --help or calls `job`. For EXIT_USAGE, it prints `error`. */
+int command_frame(const struct command *command, int argc, char **argv,
+                  int (*job)(struct workspace *workspace, struct error *error));

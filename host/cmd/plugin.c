@@ -1,6 +1,6 @@
 /* swarmtest plugin list, check and new */
-#include "app/command.h"
 #include "app/installation.h"
+#include "app/workspace.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/suggest.h"

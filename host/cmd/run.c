@@ -1,11 +1,11 @@
 /* swarmtest run */
-#include "app/command.h"
 #include "app/evidence.h"
 #include "app/interrupt.h"
 #include "app/live.h"
 #include "app/module.h"
 #include "app/recording.h"
 #include "app/reports.h"
+#include "app/workspace.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"

@@ -5,9 +5,10 @@
 void agent_init(struct agent *agent, struct thread_context *thread, const struct agent_io *io,
                 uint32_t id)
 {
+    static const struct agent_io no_output;
     *agent = (struct agent){
         .thread = thread,
-        .io = io,
+        .io = io ? io : &no_output,
         .slots = must_zalloc(1, thread->session->slots_size),
         .view = {.struct_size = sizeof(st_view),
                  .agent = id,

@@ -8,6 +8,7 @@ enum { CLOSE_NORMAL = 1000, CLOSE_ABNORMAL = 1006, CLOSE_TOO_BIG = 1009 };
 
 struct agent;
 
+/* Output for which the table has no function is discarded, as it is in a replay. */
 struct agent_io {
     void (*send)(struct agent *agent, const void *data, size_t size, bool binary);
     void (*websocket_ping)(struct agent *agent, int64_t id);
@@ -21,8 +22,9 @@ struct agent_io {
     void (*rejected)(struct agent *agent, const char *why);
 };
 
-/* Discards all output, for an agent whose input is scripted or replayed. */
-extern const struct agent_io null_io;
+#define AGENT_OUTPUT(agent, name, ...)                                                             \
+    ((agent)->io->name ? (agent)->io->name(__VA_ARGS__) : (void)0)
+#define AGENT_REQUEST(agent, name, ...) (!(agent)->io->name || (agent)->io->name(__VA_ARGS__))
 
 struct agent {
     struct thread_context *thread;
@@ -52,6 +54,7 @@ struct agent {
     struct map cooldowns;
 };
 
+/* `io` may be NULL. */
 void agent_init(struct agent *agent, struct thread_context *thread, const struct agent_io *io,
                 uint32_t id);
 

@@ -95,7 +95,7 @@ void service_error(st_ctx *ctx, uint32_t kind, const char *code, const char *tex
     agent_error(agent, kind, code, text);
     if (kind != ST_ERROR_REJECTED || agent->closing)
         return;
-    agent->io->rejected(agent, text ? text : "");
+    AGENT_OUTPUT(agent, rejected, agent, text ? text : "");
     agent_hang_up(agent, CLOSE_NORMAL);
 }
 
@@ -115,7 +115,7 @@ void service_playing(st_ctx *ctx)
     if (!agent->has_played)
         agent->thread->tally.last_joined_us = agent->thread->now_us;
     agent->has_played = true;
-    agent->io->playing(agent);
+    AGENT_OUTPUT(agent, playing, agent);
 }
 
 /* A name past the limit ends in its hash, so that two long names stay two. */

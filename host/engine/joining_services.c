@@ -42,7 +42,7 @@ void service_connect(st_ctx *ctx, const st_handshake *handshake)
     trace_data(agent, "connect", url, strlen(url), false);
     bool ready = agent->preparing;
     agent->preparing = false;
-    if (!ready || !agent->io->connect(agent, &whole, &error))
+    if (!ready || !AGENT_REQUEST(agent, connect, agent, &whole, &error))
         call_fail(call_of(ctx), "agent-%u cannot connect: %s", agent->view.agent, error.text);
 }
 
@@ -59,7 +59,7 @@ void service_http(st_ctx *ctx, const st_request *request)
     if (whole.url)
         trace_data(agent, st_format(ctx, "-> %s %s", whole.method, whole.url),
                    whole.body ? whole.body : "", whole.body_size, false);
-    if (!whole.url || !agent->io->http(agent, &whole, &error))
+    if (!whole.url || !AGENT_REQUEST(agent, http, agent, &whole, &error))
         call_fail(call_of(ctx), "agent-%u cannot make its HTTP call: %s", agent->view.agent,
                   error.text);
 }
@@ -68,7 +68,7 @@ void service_timer(st_ctx *ctx, int64_t delay_us, int64_t id)
 {
     struct agent *agent = present_agent(ctx, "st_timer");
     struct error error;
-    if (agent && !agent->io->timer(agent, within_a_day(delay_us), id, &error))
+    if (agent && !AGENT_REQUEST(agent, timer, agent, within_a_day(delay_us), id, &error))
         call_fail(call_of(ctx), "agent-%u: %s", agent->view.agent, error.text);
 }
 
@@ -76,7 +76,7 @@ void service_tell_group(st_ctx *ctx, const char *key, const st_value *value)
 {
     struct agent *agent = played_agent(ctx, "st_tell_group");
     if (agent && key)
-        agent->io->tell_group(agent, key, st_to_json(ctx, value));
+        AGENT_OUTPUT(agent, tell_group, agent, key, st_to_json(ctx, value));
 }
 
 void service_rejoin(st_ctx *ctx, int64_t delay_us, bool resume)

@@ -50,7 +50,7 @@ void agent_prepare(struct agent *agent)
     if (agent->preparing)
         TELL_PLUGIN(agent->thread, agent, ADAPTER_INDEX, on_prepare, (&call.ctx));
     else
-        agent->io->connect(agent, ST_HANDSHAKE(.url = NULL), &(struct error){0});
+        (void)AGENT_REQUEST(agent, connect, agent, ST_HANDSHAKE(.url = NULL), &(struct error){0});
     trace_changes(agent);
 }
 
@@ -153,7 +153,7 @@ void agent_hang_up(struct agent *agent, uint16_t code)
     if (agent->closing || agent->view.phase == ST_OUT)
         return;
     agent->closing = true;
-    agent->io->close(agent, code);
+    AGENT_OUTPUT(agent, close, agent, code);
 }
 
 void agent_abandon(struct agent *agent)

@@ -112,7 +112,7 @@ void agent_send(struct agent *agent, const char *data, size_t size, const st_val
     if (binary && value)
         trace_value(agent, "   reads as", value);
     thread->guard->serving = true;
-    agent->io->send(agent, data, size, binary);
+    AGENT_OUTPUT(agent, send, agent, data, size, binary);
     thread->guard->serving = false;
     if (!thread->session->hears_sent && !thread->session->history)
         return;

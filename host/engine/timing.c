@@ -71,7 +71,7 @@ void agent_ping(struct agent *agent)
     if (game_of(agent)->ping)
         TELL_PLUGIN(thread, agent, ADAPTER_INDEX, ping, (&call.ctx, ping.id));
     else
-        agent->io->websocket_ping(agent, ping.id);
+        AGENT_OUTPUT(agent, websocket_ping, agent, ping.id);
 }
 
 void agent_pong(struct agent *agent, int64_t id, bool by_websocket_ping)

@@ -139,8 +139,9 @@ static bool step(struct cursor *cursor, struct agent *agent)
         end(cursor, perform(cursor, node, agent));
         return cursor->outcome == OUTCOME_SUCCESS;
     case NODE_CHAOS:
-        end(cursor, chaos_misbehave(cursor->chaos, agent, *node->misbehaviour,
-                                    node->variant_is_chosen, node->action, node->params));
+        end(cursor,
+            cursor->chaos && chaos_misbehave(cursor->chaos, agent, *node->misbehaviour,
+                                             node->variant_is_chosen, node->action, node->params));
         cursor->keeps_its_place |=
             cursor->outcome == OUTCOME_SUCCESS &&
             (node->misbehaviour->kind == DROP || node->misbehaviour->kind == RECONNECT);

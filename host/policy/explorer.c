@@ -11,7 +11,7 @@ static double weight_of(const st_action *action)
 }
 
 /* Half of the actions are drawn by the adapter's weights, and half evenly, so rare ones occur. */
-static struct phrase random_phrase(const struct tree_pool *pool, struct random *random)
+static struct part random_part(const struct tree_pool *pool, struct random *random)
 {
     size_t count = pool->free_action_count, action = random_below(random, count);
     double total = 0;
@@ -20,57 +20,57 @@ static struct phrase random_phrase(const struct tree_pool *pool, struct random *
         action = random_share(random) * (total += weight) < weight ? i : action;
     }
     static const uint8_t times[] = {1, 1, 1, 2, 3, 6}, waits[] = {1, 1, 1, 1, 2, 6};
-    struct phrase phrase = {(uint16_t)action, times[random_below(random, sizeof times)], 0};
-    phrase.wait = waits[random_below(random, sizeof waits)];
-    return phrase;
+    struct part part = {(uint16_t)action, times[random_below(random, sizeof times)], 0};
+    part.wait = waits[random_below(random, sizeof waits)];
+    return part;
 }
 
-static struct recipe *draw_kept(struct corpus *corpus, struct random *random)
+static struct outline *draw_kept(struct corpus *corpus, struct random *random)
 {
-    struct recipe *chosen = corpus->recipes;
+    struct outline *chosen = corpus->outlines;
     double total = 0;
-    for (struct recipe *recipe = corpus->recipes; recipe < corpus->recipes + corpus->count;
-         recipe++)
+    for (struct outline *outline = corpus->outlines; outline < corpus->outlines + corpus->count;
+         outline++)
         chosen =
-            random_share(random) * (total += recipe->promise) < recipe->promise ? recipe : chosen;
+            random_share(random) * (total += outline->score) < outline->score ? outline : chosen;
     /* Each draw lowers a tree's weight, so that the others get drawn too. */
-    chosen->promise *= 0.8F;
+    chosen->score *= 0.8F;
     return chosen;
 }
 
-static struct recipe next_recipe(struct corpus *corpus, const struct tree_pool *pool,
-                                 struct random *random)
+static struct outline next_outline(struct corpus *corpus, const struct tree_pool *pool,
+                                   struct random *random)
 {
-    struct recipe recipe = {0};
+    struct outline outline = {0};
     if (!corpus->count || random_below(random, 100) < FRESH_PERCENT) {
         for (uint64_t left = 2 + random_below(random, 4); left > 0; left--)
-            recipe.phrases[recipe.count++] = random_phrase(pool, random);
-        return recipe;
+            outline.parts[outline.count++] = random_part(pool, random);
+        return outline;
     }
-    recipe = *draw_kept(corpus, random);
-    const struct recipe *other = draw_kept(corpus, random);
+    outline = *draw_kept(corpus, random);
+    const struct outline *other = draw_kept(corpus, random);
     for (uint64_t left = 1 + random_below(random, 2); left > 0; left--) {
-        struct phrase *at = &recipe.phrases[random_below(random, recipe.count)];
+        struct part *at = &outline.parts[random_below(random, outline.count)];
         uint64_t change = random_below(random, 4);
-        if (change < 2 && recipe.count < MOST_PHRASES)
-            memmove(at + 1, at, (size_t)(recipe.phrases + recipe.count++ - at) * sizeof *at);
-        if (change == 2 && recipe.count > 2)
-            memmove(at, at + 1, (size_t)(recipe.phrases + --recipe.count - at) * sizeof *at);
+        if (change < 2 && outline.count < MOST_PARTS)
+            memmove(at + 1, at, (size_t)(outline.parts + outline.count++ - at) * sizeof *at);
+        if (change == 2 && outline.count > 2)
+            memmove(at, at + 1, (size_t)(outline.parts + --outline.count - at) * sizeof *at);
         else
-            *at = change == 1 ? other->phrases[random_below(random, other->count)]
-                              : random_phrase(pool, random);
+            *at = change == 1 ? other->parts[random_below(random, other->count)]
+                              : random_part(pool, random);
     }
-    return recipe;
+    return outline;
 }
 
-static void keep(struct corpus *corpus, struct recipe recipe, uint32_t discoveries)
+static void keep(struct corpus *corpus, struct outline outline, uint32_t discoveries)
 {
-    struct recipe *place = &corpus->recipes[corpus->count < TREES_KEPT ? corpus->count++ : 0];
-    for (struct recipe *kept = corpus->recipes;
-         place->count && kept < corpus->recipes + corpus->count; kept++)
-        place = kept->promise < place->promise ? kept : place;
-    *place = recipe;
-    place->promise = (float)discoveries;
+    struct outline *place = &corpus->outlines[corpus->count < TREES_KEPT ? corpus->count++ : 0];
+    for (struct outline *kept = corpus->outlines;
+         place->count && kept < corpus->outlines + corpus->count; kept++)
+        place = kept->score < place->score ? kept : place;
+    *place = outline;
+    place->score = (float)discoveries;
 }
 
 /* Formats for the nodes of a tree. "]}" closes a PARENT. */
@@ -94,11 +94,11 @@ static const char *action_nodes(struct arena *arena, const struct tree_pool *poo
     return arena_take(arena, &nodes);
 }
 
-static void write_tree(struct buffer *out, const struct recipe *recipe,
+static void write_tree(struct buffer *out, const struct outline *outline,
                        const struct tree_pool *pool)
 {
     struct arena arena = {0};
-    const struct phrase *end = recipe->phrases + recipe->count;
+    const struct part *end = outline->parts + outline->count;
     buffer_printf(out,
                   "{\"type\":\"sequence\",\"format\":%d,\"origin\":\"generated\",\"children\":[",
                   TREE_FORMAT);
@@ -107,14 +107,14 @@ static void write_tree(struct buffer *out, const struct recipe *recipe,
     if (*timely)
         buffer_printf(out, PARENT("selector") ANY_OF "," WAIT "]},", timely, 0);
     /* Each wait lets the reply come, so that the next action is chosen on the new state. */
-    for (const struct phrase *step = recipe->phrases; step < end; step++) {
+    for (const struct part *step = outline->parts; step < end; step++) {
         buffer_printf(out, "{\"type\":\"repeat\",\"count\":%d,\"child\":", step->times);
         buffer_printf(out, PARENT("sequence") ACTION "," WAIT "]}},",
                       quoted_name(&arena, pool, step->action), step->wait);
     }
     /* Where none of its own actions is on offer, the tree does any other. */
     buffer_printf(out, "{\"type\":\"selector\",\"name\":\"%s\",\"children\":[", TREE_WAY_OUT);
-    for (const struct phrase *step = recipe->phrases; step < end; step++)
+    for (const struct part *step = outline->parts; step < end; step++)
         buffer_printf(out, "{\"type\":\"condition\",\"offered\":%s},",
                       quoted_name(&arena, pool, step->action));
     buffer_printf(out, PARENT("sequence") ANY_OF "," WAIT "]}]}]}", action_nodes(&arena, pool, 0),
@@ -122,12 +122,11 @@ static void write_tree(struct buffer *out, const struct recipe *recipe,
     arena_free(&arena);
 }
 
-static void log_tree(struct agent *agent, const struct recipe *recipe)
+static void log_tree(struct agent *agent, const struct outline *outline)
 {
     struct buffer text = {0};
-    for (const struct phrase *phrase = recipe->phrases; phrase < recipe->phrases + recipe->count;
-         phrase++)
-        buffer_printf(&text, " %u %u %u", phrase->action, phrase->times, phrase->wait);
+    for (const struct part *part = outline->parts; part < outline->parts + outline->count; part++)
+        buffer_printf(&text, " %u %u %u", part->action, part->times, part->wait);
     step_log_add(&agent->thread->session->steps, agent->thread->now_us, agent->view.agent,
                  STEP_TAKES_TREE, -1, NULL, text.data);
     buffer_free(&text);
@@ -135,14 +134,14 @@ static void log_tree(struct agent *agent, const struct recipe *recipe)
 
 void explorer_write_recalled(struct buffer *out, const char *text, const struct tree_pool *pool)
 {
-    struct recipe recipe = {0};
+    struct outline outline = {0};
     for (char *at = (char *)text; *at;) {
-        struct phrase *phrase = &recipe.phrases[recipe.count++];
-        phrase->action = (uint16_t)strtoul(at, &at, 10);
-        phrase->times = (uint8_t)strtoul(at, &at, 10);
-        phrase->wait = (uint8_t)strtoul(at, &at, 10);
+        struct part *part = &outline.parts[outline.count++];
+        part->action = (uint16_t)strtoul(at, &at, 10);
+        part->times = (uint8_t)strtoul(at, &at, 10);
+        part->wait = (uint8_t)strtoul(at, &at, 10);
     }
-    write_tree(out, &recipe, pool);
+    write_tree(out, &outline, pool);
 }
 
 void explorer_tick(struct explorer *explorer, struct corpus *corpus, const struct tree_pool *pool,
@@ -157,14 +156,14 @@ void explorer_tick(struct explorer *explorer, struct corpus *corpus, const struc
     if (explorer->ticks_left && --explorer->ticks_left)
         return;
     if (explorer->tree && agent->discoveries)
-        keep(corpus, explorer->recipe, agent->discoveries);
+        keep(corpus, explorer->outline, agent->discoveries);
 
     struct buffer json = {0};
     agent->discoveries = 0;
-    explorer->recipe = next_recipe(corpus, pool, &cursor->random);
+    explorer->outline = next_outline(corpus, pool, &cursor->random);
     explorer->ticks_left = SHORTEST_TURN + (uint32_t)random_below(&cursor->random, TURN_SPREAD);
-    write_tree(&json, &explorer->recipe, pool);
-    log_tree(agent, &explorer->recipe);
+    write_tree(&json, &explorer->outline, pool);
+    log_tree(agent, &explorer->outline);
 
     tree_free(explorer->tree);
     explorer->tree = tree_parse("generated", json.data, thread->session->setup.adapter, NULL,
@@ -172,9 +171,4 @@ void explorer_tick(struct explorer *explorer, struct corpus *corpus, const struc
     cursor_set_tree(cursor, explorer->tree);
     thread->tally.count.trees_generated++;
     buffer_free(&json);
-}
-
-void explorer_free(struct explorer *explorer)
-{
-    tree_free(explorer->tree);
 }

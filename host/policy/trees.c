@@ -59,7 +59,7 @@ static void free_trees(void *state)
     struct trees *trees = state;
     for (uint32_t i = 0; i < trees->policies->agent_count; i++) {
         cursor_free(&trees->agents[i].cursor);
-        explorer_free(&trees->agents[i].explorer);
+        tree_free(trees->agents[i].explorer.tree);
     }
     free(trees);
 }

@@ -18,7 +18,6 @@ enum {
 struct swarm {
     struct executor *executor;
     struct control *control;
-    struct server *server;
     pthread_mutex_t lock; /* guards the rest */
     struct tally_counts serial_counts;
     int64_t elapsed_us;
@@ -43,7 +42,6 @@ struct swarm *swarm_new(const struct swarm_setup *setup, struct error *error)
     if (setup->executor)
         executor->control.setup = *setup;
     pthread_mutex_init(&swarm->lock, NULL);
-    swarm->server = setup->server;
     return swarm;
 }
 
@@ -65,19 +63,20 @@ static void publish(struct swarm *swarm, int64_t elapsed_us, enum early_end earl
     swarm->serial_counts = swarm->control->setup.session->serial->tally.count;
     swarm->elapsed_us = elapsed_us;
     swarm->early_end = early_end;
-    if (swarm->server)
-        swarm->server_record = *server_record(swarm->server);
+    if (swarm->control->setup.server)
+        swarm->server_record = *server_record(swarm->control->setup.server);
     pthread_mutex_unlock(&swarm->lock);
 }
 
 static enum server_state watch_server(struct swarm *swarm, bool may_restart)
 {
-    if (!swarm->server)
+    if (!swarm->control->setup.server)
         return SERVER_UP;
-    enum server_state state = server_poll(swarm->server, swarm->control->setup.session,
-                                          now_us(swarm), swarm->control->playing, may_restart);
+    enum server_state state =
+        server_poll(swarm->control->setup.server, swarm->control->setup.session, now_us(swarm),
+                    swarm->control->playing, may_restart);
     swarm->control->server_is_down = state != SERVER_UP;
-    swarm->control->server_deaths = server_record(swarm->server)->deaths;
+    swarm->control->server_deaths = server_record(swarm->control->setup.server)->deaths;
     return state;
 }
 
@@ -157,9 +156,10 @@ bool swarm_run(struct swarm *swarm, struct error *error)
     struct executor *executor = swarm->executor;
     /* Workers look the server up for themselves, and may be the only ones who can. */
     bool is_ready =
-        (setup->endpoint->address_count || (setup->executor && !swarm->server) ||
+        (setup->endpoint->address_count || (setup->executor && !swarm->control->setup.server) ||
          endpoint_resolve(setup->endpoint, &swarm->lookup_failure)) &&
-        (!swarm->server || server_start(swarm->server, setup->should_stop, setup->user));
+        (!swarm->control->setup.server ||
+         server_start(swarm->control->setup.server, setup->should_stop, setup->user));
     session_start(setup->session, clock_epoch_ms() + executor->notice_us / US_PER_MS);
     event_record(setup->session->serial,
                  (struct event){.kind = EVENT_START, .number = setup->session->epoch_ms});

@@ -190,12 +190,11 @@ bool st_kit_start(st_kit *kit, uint32_t agent_count)
                                                        .check_interval_us = CHECK_INTERVAL_US,
                                                        .signal_mapping = &kit->signal_mapping,
                                                        .max_signal_bytes = UINT64_MAX});
-    kit->io = null_io;
-    kit->io.send = io_send;
-    kit->io.connect = io_connect;
-    kit->io.http = io_http;
-    kit->io.timer = io_timer;
-    kit->io.tell_group = io_tell_group;
+    kit->io = (struct agent_io){.send = io_send,
+                                .connect = io_connect,
+                                .http = io_http,
+                                .timer = io_timer,
+                                .tell_group = io_tell_group};
     kit->thread = thread_context_new(kit->session);
     thread_context_claim(kit->thread);
     kit->agents = must_zalloc(agent_count, sizeof *kit->agents);

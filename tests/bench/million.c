@@ -26,7 +26,7 @@ static void add_sample(struct thread_context *thread, uint32_t id, uint32_t room
 {
     struct agent agent;
     struct buffer frame = {0};
-    agent_init(&agent, thread, &null_io, id);
+    agent_init(&agent, thread, NULL, id);
     agent_prepare(&agent);
     agent_open(&agent);
     agent_greet(&agent);

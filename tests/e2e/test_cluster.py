@@ -306,7 +306,6 @@ def test_without_libnats_it_says_so(world):
     program = world.write("bare/swarmtest", (BUILD / "swarmtest").read_bytes())
     program.chmod(0o755)
     world.write("bare/libswarmtest_core.so", (BUILD / "libswarmtest_core.so").read_bytes())
-    world.write("bare/modules/cluster.so", (BUILD / "modules/no_cluster.so").read_bytes())
     process = world.spawn([program, "worker"])
     assert process.wait(20) == 2 and "without libnats" in process.logs[1].read_text()
 

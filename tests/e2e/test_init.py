@@ -392,7 +392,7 @@ def test_a_codec_of_ones_own_drafts_plays_and_mutates(world, scripted):
     draft_from(world, path, flags=["--codec", "opcode_json"])
     assert world.run(None, flags="--agents 3 --duration 2").code == 0
     assert len(sent) > 10 and all(f == b'\x02{"key":"k%dy","steps":1}' % n for n, f in sent)
-    run = world.start(None, flags="--agents 3 --chaos mutate --chaos-rate 1")
+    run = world.start(None, flags="--agents 3 --chaos mutate --chaos-share 1")
     run.stop_when(lambda: any(b'"steps":-1' in frame for _, frame in sent), "a spoiled field")
     assert {frame[:1] for _, frame in sent} == {b"\x02"}
 

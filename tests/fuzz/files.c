@@ -55,13 +55,14 @@ static struct session *session_of(bool is_raw)
 static void play(struct tree *tree, struct session *session)
 {
     struct agent agent;
-    struct cursor cursor;
+    struct cursor cursor = {.random = random_stream(1, 1)};
     if (!tree)
         return;
-    agent_init(&agent, session->serial, &null_io, 0);
+    agent_init(&agent, session->serial, NULL, 0);
     agent_prepare(&agent);
-    agent_opened(&agent);
-    cursor_init(&cursor, tree, random_stream(1, 1));
+    agent_open(&agent);
+    agent_greet(&agent);
+    cursor_set_tree(&cursor, tree);
     for (int tick = 0; tick < 30; tick++, session->serial->now_us += ST_SECONDS(1))
         cursor_tick(&cursor, &agent);
     cursor_free(&cursor);

@@ -1,6 +1,6 @@
 /* swarmtest generate */
-#include "app/command.h"
 #include "app/module.h"
+#include "app/workspace.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"

@@ -1,6 +1,6 @@
 /* swarmtest init */
-#include "app/command.h"
 #include "app/module.h"
+#include "app/workspace.h"
 #include "base/file.h"
 #include "base/version.h"
 #include "cmd/init/summary.h"

@@ -1,7 +1,7 @@
 /* swarmtest introspect */
-#include "app/command.h"
 #include "app/interrupt.h"
 #include "app/module.h"
+#include "app/workspace.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"

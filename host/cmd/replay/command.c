@@ -1,9 +1,9 @@
 /* swarmtest replay */
-#include "app/command.h"
 #include "app/module.h"
 #include "app/recording.h"
 #include "app/reports.h"
 #include "app/stored_settings.h"
+#include "app/workspace.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"

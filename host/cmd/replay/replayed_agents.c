@@ -16,7 +16,7 @@ static struct agent *agent_of(struct replayed_agents *replayed, struct thread_co
     if (id >= replayed->session->run.agent_count || thread == replayed->session->serial)
         return NULL;
     if (!replayed->agents[id]) {
-        agent_init(replayed->agents[id] = must_alloc(sizeof(struct agent)), thread, &null_io, id);
+        agent_init(replayed->agents[id] = must_alloc(sizeof(struct agent)), thread, NULL, id);
         if (id == replayed->shown_agent)
             trace_start(replayed->agents[id], stdout);
     }

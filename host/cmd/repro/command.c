@@ -1,15 +1,13 @@
 /* swarmtest repro and shrink */
-#include "app/command.h"
 #include "app/interrupt.h"
 #include "app/module.h"
+#include "app/workspace.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cmd/repro/stages.h"
-
-#include <stdlib.h>
 
 #define PLAY_FLAGS SERVER_FLAGS "trace\0trace_agent\0"
 #define LIBRARY_FLAGS "game\0tree_dir\0plugin_path\0"

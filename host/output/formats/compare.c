@@ -1,5 +1,5 @@
 /* swarmtest compare */
-#include "app/command.h"
+#include "app/workspace.h"
 #include "base/file.h"
 #include "output/formats/formats.h"
 #include "report/console.h"
