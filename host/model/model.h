@@ -5,11 +5,6 @@
 #include "base/map.h"
 #include "model/recording.h"
 
-/* A position in the recordings: a player, and an index into its exchanges. */
-struct place {
-    uint32_t player, index;
-};
-
 #define UNTYPED "(no type)" /* the type of a message that has none, here and in Lua */
 
 /* Received messages of one type, or sent messages of one type and shape. */
@@ -24,14 +19,15 @@ struct kind {
     bool is_leave;      /* sent: it takes a player out of its room */
     double interval;    /* in seconds, if it comes at a steady rate; or 0 */
     struct kind *reply; /* sent: what shows that it was accepted; or NULL */
-    struct place *places;
+    struct exchange **places;
     uint32_t count, player_count;
-    struct slot **roots; /* one for each argument */
-    uint32_t root_count;
+    const char *name;             /* the type, as text */
+    struct slot **slots, **roots; /* there is a root for each argument */
+    uint32_t slot_count, root_count;
 };
 
 struct occurrence {
-    struct place at;
+    const struct exchange *at;
     const st_value *value;
     uint64_t hash; /* the same for a number and for its digits as text */
 };
@@ -57,7 +53,9 @@ struct slot {
     char opening; /* how the texts split: '{' JSON, 'b' base64, a separator, or 0 */
     struct occurrence *all;
     uint32_t count;
-    /* These are set only for a sent slot. */
+    const st_value *example; /* the first of them */
+                             /* These are set only for a sent slot. */
+    bool is_at_type;         /* its path is one at which sent messages keep their type */
     enum origin origin;
     struct variable *variable;
     struct variable *kept_in; /* where later messages find the value that was made up here */
@@ -97,15 +95,18 @@ struct variable {
 
 /* One player's stay in one room. */
 struct visit {
-    uint32_t player, entry, first, last; /* indexes: the step that led in, and the stay's ends */
+    const struct recorded_player *player;
+    struct exchange *entry, *first, *last; /* the step that led in, and the stay's ends */
     uint64_t room;
-    uint32_t last_move; /* the index of the last message that only a player in a room sends */
+    const struct exchange *last_move; /* the last message that only a player in a room sends */
     double start, end;
     bool opened_room, left_explicitly;
+    bool is_listed; /* under the ids being tried, someone was told of it, so it was no watcher's */
+    bool is_first, has_next; /* among the visits of its player, which are adjacent */
 };
 
 struct route_step {
-    struct place example;
+    const struct exchange *example;
     const struct kind *awaited; /* what the server sends next, if the agent should wait for it */
 };
 
@@ -121,6 +122,7 @@ enum where { ANYWHERE, IN_ROOM, IN_LOBBY };
 struct condition {
     struct variable *variable, *equals;
     const st_value *value;
+    double margin; /* by what fraction the evidence for it exceeds the threshold */
 };
 
 struct action {
@@ -132,9 +134,7 @@ struct action {
     const struct kind *since; /* it is not done in a room before the first of these */
     struct condition turn, phase;
     bool once, by_host, is_part_of_login;
-    bool is_steady; /* sent at a steady rate, so the server may take it for a heartbeat */
     uint32_t fewest_others;
-    double share; /* of all that was sent */
 };
 
 struct type_place {
@@ -186,26 +186,19 @@ struct model {
     /* Everyone takes `login`. Then a host takes `open` if there is one, and the rest `join`. */
     struct route login, open, join, resume;
     struct action *actions;
-    uint32_t action_count;
+    uint32_t action_count, sent_in_actions;
     double pace; /* the usual seconds between a player's actions */
 
+    struct map
+        texts; /* those in values. A key or URL part that is also one is data, not protocol */
     struct map sightings; /* see evidence.h */
-    struct sighting *all_sightings;
-    uint32_t sighting_count;
 };
 
 /* Start with {.recording = ..., .readings = ...}. The recording must outlive the model. */
 void model_learn(struct model *model);
 void model_free(struct model *model);
 
-static inline struct exchange *exchange_at(const struct model *model, struct place at)
-{
-    return &model->recording->players[at.player].all[at.index];
-}
-
-/* A kind's type, as text. */
-const char *kind_name(struct arena *arena, const struct kind *kind);
 /* Whether a value at or under a sent slot is anything but as recorded. */
 bool slot_is_learned(const struct slot *slot);
 /* The value that a slot held in one message, or NULL. */
-const st_value *slot_value_at(const struct slot *slot, struct place at);
+const st_value *slot_value_at(const struct slot *slot, const struct exchange *at);

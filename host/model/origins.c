@@ -11,11 +11,6 @@ enum { LONGEST_GENERATED = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
 #define COSMETIC_WORDS                                                                             \
     "color\0colour\0avatar\0skin\0class\0team\0icon\0emoji\0version\0text\0message\0"
 
-static bool is_header(const struct slot *slot)
-{
-    return text_starts_with(slot->path, "headers.") && slot->kind->via != VIA_MESSAGE;
-}
-
 /* A random id's form, for random_id(): '#' for a hex digit and '%' for a decimal one. */
 static const char *form_of(struct arena *arena, const char *text)
 {
@@ -38,11 +33,10 @@ static const char *form_of(struct arena *arena, const char *text)
 
 static bool is_short_enough_to_generate(const struct slot *slot)
 {
-    EACH (one, slot->all, slot->count)
-        if (value_text(one->value) &&
-            (one->value->size > LONGEST_GENERATED || text_starts_with(one->value->text, "eyJ")))
-            return false;
-    return !slot_follows_bearer(slot);
+    return !ANY(one, slot->all, slot->count,
+                value_text(one->value) && (one->value->size > LONGEST_GENERATED ||
+                                           text_starts_with(one->value->text, "eyJ"))) &&
+           !slot_follows_bearer(slot);
 }
 
 /* Whether the slot repeats values that the player generated or counted in another slot. */
@@ -54,25 +48,21 @@ static bool learn_from_own(struct model *model, struct slot *slot)
         bool is_generated = earlier->variable && earlier->variable->source >= SOURCE_AGENT;
         bool is_numbered = earlier->kind != slot->kind && strcmp(earlier->path, slot->path) == 0 &&
                            (earlier->origin == ORIGIN_COUNTER || earlier->origin == ORIGIN_RANDOM);
-        if (seen->player != sample->at.player || seen->first > sample->at.index ||
+        if (seen->player != sample->at->player || seen->first > sample->at ||
             !(is_generated || is_numbered))
             continue;
-        struct variable kept = {.rules = &(struct rule){VERB_SENT, earlier->kind, earlier},
-                                .rule_count = 1};
         uint32_t hits = 0;
         EACH (one, slot->all, slot->count) {
-            const struct occurrence *held =
-                variable_before(is_generated ? earlier->variable : &kept,
-                                (struct place){one->at.player, one->at.index + 1});
+            const struct occurrence *held = is_generated
+                                                ? variable_before(earlier->variable, one->at + 1)
+                                                : slot_before(earlier, one->at + 1);
             hits += held && held->hash == one->hash;
         }
         if (hits * 10 < slot->count * 8 || (!is_generated && earlier->count > slot->count * 4))
             continue;
         if (!is_generated && !earlier->kept_in) {
             earlier->kept_in = variable_new(
-                model,
-                arena_printf(&model->arena, "%s_id", kind_name(&model->arena, earlier->kind)),
-                SOURCE_SENT);
+                model, arena_printf(&model->arena, "%s_id", earlier->kind->name), SOURCE_SENT);
             variable_add_rule(model, earlier->kept_in, VERB_SENT, earlier);
         }
         slot->origin = ORIGIN_VARIABLE;
@@ -97,7 +87,7 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
     EACH (one, slot->all, slot->count) {
         bool shared = false, heard = false;
         EACH_SIGHTING (seen, model, one->hash) {
-            bool own = seen->player == one->at.player, sent = seen->slot->kind->sent;
+            bool own = seen->player == one->at->player, sent = seen->slot->kind->sent;
             bool is_alike =
                 sent && ((seen->slot->has_own_key ? strcmp(seen->slot->key, slot->key) == 0
                                                   : seen->slot == slot) ||
@@ -105,9 +95,8 @@ static struct spread spread_of(const struct model *model, const struct slot *slo
                           sighting_earliest(model, one->hash, seen->player) == seen));
             shared |= !own && sent && seen->slot->kind->is_early && is_alike;
             heard |= !own && !sent;
-            spread.repeats += own && seen->slot == slot && seen->first < one->at.index;
-            spread.echoed_as_room |= own && !sent && seen->slot->has_own_key &&
-                                     name_has_word(seen->slot->key, ROOM_WORDS);
+            spread.repeats += own && seen->slot == slot && seen->first < one->at;
+            spread.echoed_as_room |= own && !sent && slot_is_named(seen->slot, ROOM_WORDS);
             if (!sent && one == slot->all &&
                 (!spread.echo || seen->slot->count > spread.echo->count))
                 spread.echo = seen->slot;
@@ -124,17 +113,16 @@ static void mark_generated(struct model *model, struct slot *slot, enum source s
 {
     struct variable *variable = NULL;
     EACH (known, model->variables, model->variable_count) {
-        EACH (rule, (*known)->rules, (*known)->source == source ? (*known)->rule_count : 0) {
-            const struct occurrence *had =
-                slot_before(rule->slot, (struct place){slot->all[0].at.player, UINT32_MAX});
+        EACH (rule, known->rules, known->source == source ? known->rule_count : 0) {
+            const struct occurrence *had = slot_before(rule->slot, slot->all[0].at->player->end);
             bool is_alike = slot->has_own_key ? strcmp(rule->slot->key, slot->key) == 0
                                               : echo && echo == spread_of(model, rule->slot).echo;
             if ((is_alike || source == SOURCE_GROUP) &&
                 (had ? had->hash == slot->all[0].hash : rule->slot->kind != slot->kind))
-                variable = *known;
+                variable = known;
         }
     }
-    const char *text = value_text(slot->all[0].value);
+    const char *text = value_text(slot->example);
     if (!variable) {
         variable = variable_new(model,
                                 slot->has_own_key        ? slot->key
@@ -146,7 +134,7 @@ static void mark_generated(struct model *model, struct slot *slot, enum source s
              (strlen(text) >= SHORTEST_RANDOM && !text_is_word(text) &&
               name_has_word(slot->key, ID_WORDS) && !spread_of(model, slot).heard)))
             variable->form = form_of(&model->arena, text);
-        if (source == SOURCE_AGENT && kind_has_password(model, slot->kind))
+        if (source == SOURCE_AGENT && kind_has_password(slot->kind))
             variable->account = variable->name;
     }
     variable_add_rule(model, variable, VERB_SENT, slot);
@@ -156,22 +144,20 @@ static void mark_generated(struct model *model, struct slot *slot, enum source s
 
 static bool is_first_generated(const struct slot *slot)
 {
-    EACH (sibling, slot->parent ? slot->parent->children : slot->kind->roots,
-          slot->parent ? slot->parent->child_count : slot->kind->root_count)
-        if ((*sibling)->variable && (*sibling)->variable->source == SOURCE_AGENT)
-            return false;
-    return true;
+    return !ANY(sibling, slot->parent ? slot->parent->children : slot->kind->roots,
+                slot->parent ? slot->parent->child_count : slot->kind->root_count,
+                sibling->variable && sibling->variable->source == SOURCE_AGENT);
 }
 
 static bool learn_from_group(struct model *model, struct slot *slot, const struct spread *spread)
 {
-    const st_value *value = slot->all[0].value;
+    const st_value *value = slot->example;
     bool is_named_so =
-        spread->echoed_as_room || (slot->has_own_key && name_has_word(slot->key, ROOM_WORDS) &&
+        spread->echoed_as_room || (slot_is_named(slot, ROOM_WORDS) &&
                                    !name_has_word(slot->key, "type\0mode\0size\0version\0"));
+    bool is_header = text_starts_with(slot->path, "headers.") && slot->kind->via != VIA_MESSAGE;
     slot->is_shared = spread->shared * 2 >= slot->count && !slot_is_constant(slot);
-    if (spread->shared * 2 < slot->count || model->readings & READ_ROOMS_AS_FIXED ||
-        is_header(slot) ||
+    if (spread->shared * 2 < slot->count || model->readings & READ_ROOMS_AS_FIXED || is_header ||
         (slot_may_be_secret(slot) &&
          (slot_is_constant(slot) || secrets_name_suggests_one(slot->key))) ||
         (value_text(value) && !value->size) ||
@@ -183,7 +169,7 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
 
 static bool learn_from_agent(struct model *model, struct slot *slot, const struct spread *spread)
 {
-    const char *text = value_text(slot->all[0].value);
+    const char *text = value_text(slot->example);
     bool is_one_of_several = slot_player_count(slot) > 1;
     bool is_name = name_has_word(slot->key, NAME_WORDS) && !name_has_word(slot->key, ROOM_WORDS) &&
                    (slot->has_own_key || is_first_generated(slot));
@@ -192,17 +178,16 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
         (is_one_of_several || spread->heard ? text || name_has_word(slot->key, ID_WORDS)
                                             : name_has_word(slot->key, "id\0uid\0uuid\0guid\0") &&
                                                   !secrets_name_suggests_one(slot->key));
-    const struct exchange *earlier = sent_before(model, slot->all[0].at);
+    const struct exchange *earlier = slot->all[0].at->cause;
     bool is_first_message = earlier && earlier->via == VIA_CONNECT;
     bool is_shown = !slot->has_own_key && text && strlen(text) > 1 && !text_is_digits(text) &&
                     (spread->heard * 2 >= slot->count ||
                      (is_first_message && (slot_player_count(slot) > 2 ||
                                            name_has_word(slot->key, LOGIN_WORDS "hello\0")))) &&
                     is_first_generated(slot);
-    bool is_account = kind_has_password(model, slot->kind) && model->recording->player_count == 1;
+    bool is_account = kind_has_password(slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
-        !is_short_enough_to_generate(slot) ||
-        (slot->has_own_key && name_has_word(slot->key, COSMETIC_WORDS)) ||
+        !is_short_enough_to_generate(slot) || slot_is_named(slot, COSMETIC_WORDS) ||
         !((is_name && text) || is_id || is_shown) ||
         (slot->count - spread->repeats) * 2 > slot_player_count(slot) * 3 + 1)
         return false;
@@ -220,11 +205,11 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
 /* A request's or a subscription's id, which the client never uses twice. */
 static bool learn_as_request_id(struct model *model, struct slot *slot, const struct spread *spread)
 {
-    const st_value *value = slot->all[0].value;
+    const st_value *value = slot->example;
     bool is_envelope = (model->request_id && strcmp(slot->path, model->request_id) == 0) ||
                        (strcmp(slot->path, "id") == 0 && model->sent_type.count &&
                         slot->kind->via == VIA_MESSAGE && slot->parent &&
-                        value_get(slot->parent->all[0].value, "payload"));
+                        value_get(slot->parent->example, "payload"));
     bool is_new_each_time =
         slot->count > slot_player_count(slot) && !spread->repeats && !spread->shared &&
         is_short_enough_to_generate(slot) && value_is_distinctive(value) && value_text(value) &&
@@ -240,17 +225,16 @@ static bool learn_as_request_id(struct model *model, struct slot *slot, const st
     return true;
 }
 
-static bool is_fixed_part(const struct model *model, const struct slot *slot)
+static bool is_fixed_part(const struct slot *slot)
 {
-    EACH (path, model->sent_type.paths, slot->kind->via == VIA_MESSAGE ? model->sent_type.count : 0)
-        if (strcmp(*path, slot->path) == 0)
-            return true;
+    if (slot->kind->via == VIA_MESSAGE && slot->is_at_type)
+        return true;
     if (slot->parent && strcmp(slot->parent->step, "( )") == 0)
         return !slot_follows_bearer(slot);
     return slot->kind->via != VIA_MESSAGE &&
            (st_list_has("method\0origin\0namespace\0room\0", slot->path) ||
             (slot->parent && strcmp(slot->parent->path, "path") == 0 && slot_is_constant(slot) &&
-             strstr(value_text(slot->kind->type), value_text(slot->all[0].value))));
+             strstr(value_text(slot->kind->type), value_text(slot->example))));
 }
 
 static void learn_leaf(struct model *model, struct slot *slot)
@@ -258,7 +242,7 @@ static void learn_leaf(struct model *model, struct slot *slot)
     struct spread spread = spread_of(model, slot);
     bool is_early = slot->kind->is_early;
     /* A part of a text, as of a URL, is at most a room's name. */
-    char opening = slot->parent && slot->parent->parent ? slot->parent->parent->opening : 0;
+    int opening = slot->parent && slot->parent->parent ? slot->parent->parent->opening : 0;
     if ((opening == ':' || opening == '/') && !slot_looks_random(slot)) {
         if (is_early)
             learn_from_group(model, slot, &spread);
@@ -274,9 +258,9 @@ static void learn_leaf(struct model *model, struct slot *slot)
 static void learn_slot(struct model *model, struct slot *slot)
 {
     enum { MOST_FOLLOWED = 300 };
-    if (slot->origin || !slot->count || is_fixed_part(model, slot))
+    if (slot->origin || !slot->count || is_fixed_part(slot))
         return;
-    uint32_t type = slot->all[0].value->type, count = slot->count;
+    uint32_t type = slot->example->type, count = slot->count;
     bool is_whole = type < ST_ARRAY ||
                     (slot->parent ? slot->kind->via == VIA_MESSAGE || slot->parent->parent
                                   : !model->sent_type.count && slot->kind->via == VIA_MESSAGE);
@@ -297,10 +281,10 @@ static void learn_slot(struct model *model, struct slot *slot)
 static void mark_needed_calls(struct model *model)
 {
     EACH (kind, model->kinds, model->kind_count) {
-        (*kind)->is_needed |= (*kind)->sent && exchange_at(model, (*kind)->places[0])->sets_cookie;
+        kind->is_needed |= kind->sent && kind->places[0]->sets_cookie;
         EACH (variable, model->variables, model->variable_count)
-            EACH (rule, (*variable)->rules, (*variable)->rule_count)
-                (*kind)->is_needed |= rule->kind == (*kind)->reply;
+            EACH (rule, variable->rules, variable->rule_count)
+                kind->is_needed |= rule->kind == kind->reply;
     }
 }
 
@@ -308,9 +292,7 @@ static int by_first_use(const void *a, const void *b)
 {
     const struct kind *first = *(struct kind *const *)a, *second = *(struct kind *const *)b;
     int order = second->is_early - first->is_early;
-    return order ? order
-                 : (first->places[0].index > second->places[0].index) -
-                       (first->places[0].index < second->places[0].index);
+    return order ? order : ORDER(first->places[0]->index, second->places[0]->index);
 }
 
 /* A call to another host, such as analytics, is looked at only once its reply proves needed. */
@@ -321,9 +303,9 @@ void learn_origins(struct model *model)
     qsort((void *)kinds, model->kind_count, sizeof(struct kind *), by_first_use);
     for (int pass = 0; pass < 3; pass++) {
         EACH (kind, kinds, model->kind_count)
-            if ((*kind)->sent && (kind_calls_other_host(model, *kind) ? (*kind)->is_needed : !pass))
-                EACH (root, (*kind)->roots, (*kind)->root_count)
-                    learn_slot(model, *root);
+            if (kind->sent && (kind_calls_other_host(kind) ? kind->is_needed : !pass))
+                EACH (root, kind->roots, kind->root_count)
+                    learn_slot(model, root);
         mark_needed_calls(model);
     }
 }

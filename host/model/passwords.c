@@ -19,45 +19,40 @@ bool slot_is_password(const struct slot *slot)
     if (name_has_word(slot->key, PASSWORD_WORDS))
         return true;
     for (const struct slot *outer = slot->parent; outer; outer = outer->parent)
-        if (outer->has_own_key && name_has_word(outer->key, PASSWORD_WORDS))
+        if (slot_is_named(outer, PASSWORD_WORDS))
             return true;
-    const char *verb = slot->parent ? value_text(value_at(slot->parent->all[0].value, 0)) : NULL;
+    const char *verb = slot->parent ? value_text(value_at(slot->parent->example, 0)) : NULL;
     bool has_verb = verb && name_has_word(verb, LOGIN_WORDS);
     /* In a line of text, a value may follow its label. */
     const st_value *before =
         slot->parent && text_is_digits(slot->step)
-            ? value_at(slot->parent->all[0].value, strtoull(slot->step, NULL, 10) - 2)
+            ? value_at(slot->parent->example, strtoull(slot->step, NULL, 10) - 2)
             : NULL;
     if (name_has_word(or_empty(value_text(before)), "password\0passcode\0passwd\0pwd\0"))
         return true;
     const char *number = slot->parent ? slot->step : slot->path;
     long position = strtol(number + strspn(number, "#"), NULL, 10) - has_verb;
-    return !slot->has_own_key && position >= 2 && value_text(slot->all[0].value) &&
+    return !slot->has_own_key && position >= 2 && value_text(slot->example) &&
            (has_verb || name_has_word(slot->key, LOGIN_WORDS));
 }
 
-bool kind_has_password(const struct model *model, const struct kind *kind)
+bool kind_has_password(const struct kind *kind)
 {
-    EACH (slot, model->slots, model->slot_count)
-        if ((*slot)->kind == kind && (*slot)->count && !(*slot)->child_count &&
-            slot_is_password(*slot))
-            return true;
-    return false;
+    return ANY(slot, kind->slots, kind->slot_count,
+               slot->count && !slot->child_count && slot_is_password(slot));
 }
 
 bool slot_looks_random(const struct slot *slot)
 {
-    EACH (one, slot->all, slot->count)
-        if (value_text(one->value) && text_may_hold_secret(one->value->text))
-            return true;
-    return false;
+    return ANY(one, slot->all, slot->count,
+               value_text(one->value) && text_may_hold_secret(one->value->text));
 }
 
 bool slot_may_be_secret(const struct slot *slot)
 {
-    bool is_filled = false;
-    EACH (one, slot->all, slot->count)
-        is_filled |= one->value->type == ST_NUMBER || (value_text(one->value) && one->value->size);
+    bool is_filled =
+        ANY(one, slot->all, slot->count,
+            one->value->type == ST_NUMBER || (value_text(one->value) && one->value->size));
     return is_filled && ((slot->has_own_key && secrets_name_suggests_one(slot->key) &&
                           (strcasecmp(slot->key, "key") != 0 || slot_is_distinctive(slot))) ||
                          slot_follows_bearer(slot) || name_has_word(slot->key, TOKEN_WORDS) ||
@@ -75,14 +70,14 @@ void slot_make_secret(struct model *model, struct slot *slot, bool password)
     /* Two fixed values under one name are two secrets. */
     uint32_t others = 0;
     EACH (other, model->slots, slot_is_constant(slot) && !password ? model->slot_count : 0) {
-        if (*other == slot || (*other)->origin != ORIGIN_SECRET ||
-            !text_starts_with((*other)->form, slot->form) || !slot_is_constant(*other))
+        if (other == slot || other->origin != ORIGIN_SECRET ||
+            !text_starts_with(other->form, slot->form) || !slot_is_constant(other))
             continue;
-        if ((*other)->all[0].hash == slot->all[0].hash) {
-            slot->form = (*other)->form;
+        if (other->all[0].hash == slot->all[0].hash) {
+            slot->form = other->form;
             return;
         }
-        others += slot_before(*other, (struct place){slot->all[0].at.player, UINT32_MAX}) != NULL;
+        others += slot_before(other, slot->all[0].at->player->end) != NULL;
     }
     if (others)
         slot->form = arena_printf(&model->arena, "%s_%u", slot->form, others + 1);

@@ -14,19 +14,17 @@ struct candidate {
     double score;
 };
 
-static const struct visit *visit_near(const struct model *model, struct place at)
+static const struct visit *visit_near(const struct model *model, const struct exchange *at)
 {
-    EACH (visit, model->visits, model->visit_count)
-        if (visit->player == at.player && visit->last >= at.index)
-            return visit;
-    return NULL;
+    return FIND(visit, model->visits, model->visit_count,
+                visit->player == at->player && visit->last >= at);
 }
 
 /* Players in different rooms may have the same seat, but in one room no two have the same id. */
 static bool clashes(const struct model *model, const struct occurrence *a,
                     const struct occurrence *b)
 {
-    if (a->hash != b->hash || a->at.player == b->at.player)
+    if (a->hash != b->hash || a->at->player == b->at->player)
         return false;
     const struct visit *first = visit_near(model, a->at), *second = visit_near(model, b->at);
     return value_is_distinctive(a->value) || !first || !second ||
@@ -45,11 +43,11 @@ static bool add_ids(struct model *model, struct identity *identity, const struct
         EACH (id, grown.ids, grown.count) {
             if (clashes(model, id, one))
                 return false;
-            is_known |= id->hash == one->hash && id->at.player == one->at.player;
+            is_known |= id->hash == one->hash && id->at->player == one->at->player;
             /* An id changes only between visits. */
-            if (id->at.player == one->at.player && id->hash != one->hash && !is_known &&
+            if (id->at->player == one->at->player && id->hash != one->hash && !is_known &&
                 visit_near(model, id->at) == visit_near(model, one->at) &&
-                exchange_at(model, id->at)->connection == exchange_at(model, one->at)->connection)
+                id->at->connection == one->at->connection)
                 return false;
         }
         if (!is_known)
@@ -64,46 +62,36 @@ static bool add_ids(struct model *model, struct identity *identity, const struct
 /* An id is shown to others, or with one recording is at least named like one. */
 static double id_score(struct model *model, const struct slot *slot)
 {
-    bool is_named_so = slot->has_own_key && name_has_word(slot->key, ID_WORDS OWN_WORDS "player\0");
-    if (!slot_is_single(slot) || slot->all[0].value->type < ST_NUMBER ||
+    bool is_named_so = slot_is_named(slot, ID_WORDS OWN_WORDS "player\0");
+    if (!slot_is_single(slot) || slot->example->type < ST_NUMBER ||
         (slot->has_own_key && !is_named_so && !slot_is_distinctive(slot)) ||
         (model->room && variable_has_slot(model->room, slot)) ||
         (model->entry_code && variable_has_slot(model->entry_code, slot)))
         return 0;
-    uint32_t shown = 0, listed = 0, position = 0;
-    EACH_SIGHTING (seen, model, slot->all[0].hash) {
-        shown += seen->player != slot->all[0].at.player && !seen->slot->kind->sent;
-        listed += seen->slot->is_listed;
-    }
-    EACH (one, model->recording->players[slot->all[0].at.player].all, slot->all[0].at.index)
-        position += !one->sent;
+    const struct exchange *at = slot->all[0].at;
+    bool shown = SIGHTINGS(seen, model, slot->all[0].hash,
+                           seen->player != at->player && !seen->slot->kind->sent);
+    bool listed = SIGHTINGS(seen, model, slot->all[0].hash, seen->slot->is_listed);
+    uint32_t position = HOW_MANY(one, at->player->all, at->index, !one->sent);
     if (!(model->recording->player_count > 1
               ? shown
               : is_named_so && (listed || !secrets_name_suggests_one(slot->key))) ||
         !add_ids(model, &(struct identity){0}, slot))
         return 0;
     return 10 + 4.0 * slot_player_count(slot) / model->recording->player_count +
-           3.0 / (1 + position) + is_named_so + 2 * slot_is_distinctive(slot) + (listed > 0) +
+           3.0 / (1 + position) + is_named_so + 2 * slot_is_distinctive(slot) + listed +
            name_has_word(slot->key, OWN_WORDS) - 6 * name_has_word(slot->path, OTHER_WORDS);
 }
 
 static int by_score(const void *a, const void *b)
 {
-    double first = ((const struct candidate *)a)->score,
-           second = ((const struct candidate *)b)->score;
-    return (first < second) - (first > second);
+    return ORDER(((const struct candidate *)b)->score, ((const struct candidate *)a)->score);
 }
 
 static uint32_t players_in(const struct model *model, const struct identity *identity)
 {
-    uint32_t count = 0;
-    for (uint32_t player = 0; player < model->recording->player_count; player++) {
-        bool has_id = false;
-        EACH (id, identity->ids, identity->count)
-            has_id |= id->at.player == player;
-        count += has_id;
-    }
-    return count;
+    return HOW_MANY(player, model->recording->players, model->recording->player_count,
+                    ANY(id, identity->ids, identity->count, id->at->player == player));
 }
 
 /* A host and a guest may be told their ids in different messages. */
@@ -152,27 +140,21 @@ static void relate_slot(struct model *model, const struct identity *identity, st
 {
     uint32_t own = 0, peers = 0, room = 0, count = MIN(slot->count, 200);
     EACH (one, slot->all, count) {
-        const struct exchange *message = exchange_at(model, one->at);
-        const struct visit *subject =
-            visit_of_id(model, identity, one->hash, message->visit, message->seconds);
-        bool is_own = false;
-        EACH (id, identity->ids, identity->count)
-            is_own |= id->hash == one->hash && id->at.player == one->at.player &&
-                      id->at.index < one->at.index;
-        own += is_own;
-        peers += subject && subject->player != one->at.player;
-        room += message->visit && message->visit->room == one->hash &&
-                one->at.index > message->visit->first;
+        const struct visit *subject = visit_of_id(model, identity, one);
+        own += ANY(id, identity->ids, identity->count,
+                   id->hash == one->hash && id->at->player == one->at->player && id->at < one->at);
+        peers += subject && subject->player != one->at->player;
+        room +=
+            one->at->visit && one->at->visit->room == one->hash && one->at > one->at->visit->first;
     }
-    bool is_informative =
-        slot_is_distinctive(slot) || value_text(slot->all[0].value) || slot->variable ||
-        (slot->has_own_key && name_has_word(slot->key, ID_WORDS "target\0seat\0player\0to\0")) ||
-        count > 8;
+    bool is_informative = slot_is_distinctive(slot) || value_text(slot->example) ||
+                          slot->variable ||
+                          slot_is_named(slot, ID_WORDS "target\0seat\0player\0to\0") || count > 8;
     bool is_part = slot->parent && slot->parent->parent && slot->parent->parent->opening;
     if (!is_part &&
         (!is_informative ||
-         (value_text(slot->all[0].value) && !slot->variable && !slot->has_own_key &&
-          text_is_digits(slot->all[0].value->text) && !slot_is_distinctive(slot) && count <= 8)))
+         (value_text(slot->example) && !slot->variable && !slot->has_own_key &&
+          text_is_digits(slot->example->text) && !slot_is_distinctive(slot) && count <= 8)))
         return;
     if (peers == count && model->roster.players && !slot->kind->is_entry)
         slot->variable = NULL;
@@ -192,9 +174,9 @@ void learn_players(struct model *model)
     struct candidate *candidates = NULL;
     uint32_t count = 0;
     EACH (slot, model->slots, model->slot_count) {
-        double score = id_score(model, *slot);
+        double score = id_score(model, slot);
         if (score > 0)
-            ADD(model, candidates, count) = (struct candidate){*slot, score};
+            ADD(model, candidates, count) = (struct candidate){slot, score};
     }
     if (count)
         qsort(candidates, count, sizeof *candidates, by_score);
@@ -203,12 +185,10 @@ void learn_players(struct model *model)
         consider(model, &best, identity_from(model, candidates[i].slot, candidates, count),
                  candidates[i].score);
     EACH (variable, model->variables, model->variable_count) {
-        struct identity identity = {.variable = *variable};
-        EACH (rule, (*variable)->rules,
-              (*variable)->source == SOURCE_AGENT && !(*variable)->is_fixed
-                  ? (*variable)->rule_count
-                  : 0)
-            add_ids(model, &identity, rule->slot);
+        struct identity identity = {.variable = variable};
+        if (variable->source == SOURCE_AGENT && !variable->is_fixed)
+            EACH (rule, variable->rules, variable->rule_count)
+                add_ids(model, &identity, rule->slot);
         consider(model, &best, identity, -1);
     }
     model->player_id = best.identity.variable;
@@ -219,9 +199,8 @@ void learn_players(struct model *model)
         model->roster.ids_per_room |= !value_is_distinctive(id->value) &&
                                       model->player_id->source == SOURCE_SERVER && model->has_rooms;
     EACH (slot, model->slots, model->slot_count)
-        if ((*slot)->kind->sent && (*slot)->count && (*slot)->all[0].value->type > ST_BOOL &&
-            (*slot)->all[0].value->type < ST_ARRAY && (*slot)->origin != ORIGIN_COUNTER &&
-            (*slot)->origin != ORIGIN_CLOCK &&
-            !value_equal((*slot)->all[0].value, (*slot)->kind->type))
-            relate_slot(model, &best.identity, *slot);
+        if (slot->kind->sent && slot->count && slot->example->type > ST_BOOL &&
+            slot->example->type < ST_ARRAY && slot->origin != ORIGIN_COUNTER &&
+            slot->origin != ORIGIN_CLOCK && !value_equal(slot->example, slot->kind->type))
+            relate_slot(model, &best.identity, slot);
 }

@@ -15,18 +15,17 @@ struct search {
     const struct identity *identity;
     const struct slot *slots[MOST_SLOTS]; /* those that hold the ids of a room's players */
     uint32_t slot_count;
-    bool *is_listed; /* for each visit: someone was told of it, so it was no watcher's */
 };
 
-const struct visit *visit_of_id(const struct model *model, const struct identity *identity,
-                                uint64_t hash, const struct visit *observer, double seconds)
+struct visit *visit_of_id(const struct model *model, const struct identity *identity,
+                          const struct occurrence *one)
 {
-    const struct visit *nearest = NULL;
-    double least = INFINITY;
+    struct visit *nearest = NULL, *observer = one->at->visit;
+    double least = INFINITY, seconds = one->at->seconds;
     EACH (id, identity->ids, observer ? identity->count : 0) {
-        EACH (visit, model->visits, id->hash == hash ? model->visit_count : 0) {
+        EACH (visit, model->visits, id->hash == one->hash ? model->visit_count : 0) {
             double distance = fmax(0, fmax(visit->start - seconds, seconds - visit->end));
-            if (visit->player == id->at.player && visit->room == observer->room &&
+            if (visit->player == id->at->player && visit->room == observer->room &&
                 distance < least) {
                 least = distance;
                 nearest = visit;
@@ -36,34 +35,31 @@ const struct visit *visit_of_id(const struct model *model, const struct identity
     return nearest;
 }
 
-static const struct visit *subject_of(const struct search *search, const struct occurrence *one)
+static struct visit *subject_of(const struct search *search, const struct occurrence *one)
 {
-    const struct exchange *message = exchange_at(search->model, one->at);
-    return visit_of_id(search->model, search->identity, one->hash, message->visit,
-                       message->seconds);
+    return visit_of_id(search->model, search->identity, one);
 }
 
 /* A slot that names players of other rooms, as a lobby's does, is about no room. */
 static void add_slot(struct search *search, const struct slot *slot)
 {
     uint32_t named = 0, tried = 0;
-    EACH (known, search->slots, search->slot_count)
-        if (*known == slot)
-            return;
+    if (HAS(search->slots, search->slot_count, slot))
+        return;
     if (search->model->answer_id && strcmp(slot->path, search->model->answer_id) == 0)
         return;
     /* A small number is a player's id only under a name that says so, and is otherwise a score. */
-    if (slot->has_own_key && slot->all[0].value->type == ST_NUMBER && !slot_is_distinctive(slot) &&
+    if (slot->has_own_key && slot->example->type == ST_NUMBER && !slot_is_distinctive(slot) &&
         !name_has_word(slot->key, ID_WORDS PLAYER_WORDS) && *slot->step != '#' &&
         *slot->step != '@')
         return;
     EACH (one, slot->all, MIN(slot->count, MOST_LISTED)) {
         if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
-            !exchange_at(search->model, one->at)->visit)
+            !one->at->visit)
             continue;
         /* A list of players has nobody twice, unlike a list of scores. */
         if (slot->is_listed && one > slot->all && one[-1].hash == one->hash &&
-            memcmp(&one[-1].at, &one->at, sizeof one->at) == 0)
+            one[-1].at == one->at)
             return;
         tried++;
         named += subject_of(search, one) != NULL;
@@ -76,14 +72,12 @@ static void add_slot(struct search *search, const struct slot *slot)
 static bool is_mentioned(const struct search *search, const struct occurrence *one, double from,
                          double until)
 {
-    const struct exchange *message = exchange_at(search->model, one->at);
     EACH (slot, search->slots, search->slot_count) {
-        const struct occurrence *last =
-            slot_before(*slot, (struct place){one->at.player, message->visit->last + 1});
-        for (uint32_t i = last ? (uint32_t)(last - (*slot)->all) + 1 : 0; i--;) {
-            const struct occurrence *other = &(*slot)->all[i];
-            double seconds = seconds_at(search->model, other->at) - message->seconds;
-            if (other->at.player != one->at.player || seconds < from)
+        const struct occurrence *last = slot_before(slot, one->at->visit->last + 1);
+        for (uint32_t i = last ? (uint32_t)(last - slot->all) + 1 : 0; i--;) {
+            const struct occurrence *other = &slot->all[i];
+            double seconds = other->at->seconds - one->at->seconds;
+            if (other->at->player != one->at->player || seconds < from)
                 break;
             if (other->hash == one->hash && seconds < until &&
                 subject_of(search, other) == subject_of(search, one))
@@ -98,12 +92,12 @@ static bool announces(const struct search *search, const struct slot *slot, enum
 {
     uint32_t proofs = 0;
     EACH (other, search->slots, search->slot_count)
-        if (!slot->is_listed && (*other)->is_listed && slot_value_at(*other, slot->all[0].at))
+        if (!slot->is_listed && other->is_listed && slot_value_at(other, slot->all[0].at))
             return false;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(search->model, one->at);
+        const struct exchange *message = one->at;
         const struct visit *subject = subject_of(search, one), *observer = message->visit;
-        if (!subject || subject->player == one->at.player)
+        if (!subject || subject->player == one->at->player)
             continue;
         double since = message->seconds - fmax(subject->start, observer->start);
         if (verb == VERB_ADD
@@ -118,12 +112,11 @@ static bool announces(const struct search *search, const struct slot *slot, enum
     return proofs;
 }
 
-static bool is_surely_there(const struct search *search, const struct visit *observer,
-                            const struct visit *other, double seconds, double slack)
+static bool is_surely_there(const struct visit *observer, const struct visit *other, double seconds,
+                            double slack)
 {
-    return other->room == observer->room && other->player != observer->player &&
-           search->is_listed[other - search->model->visits] && seconds > other->start + slack &&
-           seconds < other->end - SLACK_SECONDS;
+    return other->room == observer->room && other->player != observer->player && other->is_listed &&
+           seconds > other->start + slack && seconds < other->end - SLACK_SECONDS;
 }
 
 /* Whether each message with this list had everyone in it who was in the room. */
@@ -131,20 +124,15 @@ static bool lists_everyone(const struct search *search, const struct slot *slot)
 {
     uint32_t messages = 0, short_ones = 0;
     for (uint32_t start = 0, end = 0; start < slot->count; start = end) {
-        const struct exchange *message = exchange_at(search->model, slot->all[start].at);
-        while (end < slot->count && exchange_at(search->model, slot->all[end].at) == message)
+        const struct exchange *message = slot->all[start].at;
+        while (end < slot->count && slot->all[end].at == message)
             end++;
-        bool is_short = false;
-        EACH (other, search->model->visits,
-              message->visit && search->model->has_rooms ? search->model->visit_count : 0) {
-            bool is_missing =
-                is_surely_there(search, message->visit, other, message->seconds, SLACK_SECONDS * 2);
-            for (uint32_t i = start; is_missing && i < end; i++)
-                is_missing = subject_of(search, &slot->all[i]) != other;
-            is_short |= is_missing;
-        }
         messages++;
-        short_ones += is_short;
+        if (message->visit && search->model->has_rooms)
+            short_ones += ANY(
+                other, search->model->visits, search->model->visit_count,
+                is_surely_there(message->visit, other, message->seconds, SLACK_SECONDS * 2) &&
+                    !ANY(one, slot->all + start, end - start, subject_of(search, one) == other));
     }
     return short_ones * 50 <= messages;
 }
@@ -164,18 +152,14 @@ static void try_pair(const struct search *search, const struct variable *players
 {
     bool is_listed = false, was_ever_listed = false;
     double missing_since = INFINITY, longest_missing = 0;
-    for (struct place at = {observer->player, observer->entry}; at.index <= observer->last;
-         at.index++) {
-        const struct exchange *message = exchange_at(search->model, at);
+    for (const struct exchange *message = observer->entry; message <= observer->last; message++) {
         bool was_listed = is_listed;
         EACH (rule, players->rules, players->rule_count) {
             const struct occurrence *last =
-                rule->kind == message->kind
-                    ? slot_before(rule->slot, (struct place){at.player, at.index + 1})
-                    : NULL;
-            bool is_named = false, is_filled = last && last->at.index == at.index;
+                rule->kind == message->kind ? slot_before(rule->slot, message + 1) : NULL;
+            bool is_named = false, is_filled = last && last->at == message;
             for (uint32_t i = is_filled ? (uint32_t)(last - rule->slot->all) + 1 : 0;
-                 i-- && memcmp(&rule->slot->all[i].at, &at, sizeof at) == 0;) {
+                 i-- && rule->slot->all[i].at == message;) {
                 const struct visit *subject = subject_of(search, &rule->slot->all[i]);
                 is_named |= subject && subject->player == other->player;
             }
@@ -188,16 +172,15 @@ static void try_pair(const struct search *search, const struct variable *players
                                message->cause && !message->cause->kind->is_entry &&
                                other->start > observer->start + SLACK_SECONDS;
         was_ever_listed |= is_listed;
-        bool is_missing = !is_listed &&
-                          is_surely_there(search, observer, other, message->seconds, 0) &&
-                          is_surely_there(search, other, observer, message->seconds, 0);
+        bool is_missing = !is_listed && is_surely_there(observer, other, message->seconds, 0) &&
+                          is_surely_there(other, observer, message->seconds, 0);
         missing_since = is_missing ? fmin(missing_since, message->seconds) : INFINITY;
         longest_missing = fmax(longest_missing, message->seconds - missing_since);
         double stay = message->seconds - other->end;
         if (!was_listed || is_listed || stay < -SLACK_SECONDS)
             continue;
         /* A list that was asked for does not show when the server removed a player. */
-        const struct exchange *cause = sent_before(search->model, at);
+        const struct exchange *cause = message->cause;
         if (other->left_explicitly) {
             trial->stale_entries += stay > MOST_MISSING_SECONDS;
         } else if (!message->kind->is_answer &&
@@ -215,8 +198,7 @@ static void try_pair(const struct search *search, const struct variable *players
     trial->pairs += was_ever_listed;
     trial->never_listed +=
         !was_ever_listed && longest_missing > SLACK_SECONDS && search->model->has_rooms;
-    bool came_back = other + 1 < search->model->visits + search->model->visit_count &&
-                     other[1].player == other->player && other[1].room == other->room;
+    bool came_back = other->has_next && other[1].room == other->room;
     trial->stale_entries += is_listed && other->left_explicitly && !came_back &&
                             observer->end > other->end + NOTIFY_SECONDS;
 }
@@ -237,15 +219,14 @@ static bool comes_on_entering(const struct search *search, const struct slot *sl
 {
     bool is_always_early = true;
     EACH (one, slot->all, slot->count) {
-        const struct exchange *message = exchange_at(search->model, one->at),
-                              *cause = sent_before(search->model, one->at);
+        const struct exchange *message = one->at, *cause = one->at->cause;
         bool is_first = message->visit && message->seconds < message->visit->start + NOTIFY_SECONDS;
         is_always_early &=
             is_first && cause && cause->kind->is_early && cause->kind->reply == message->kind;
         EACH (other, search->slots, is_first ? search->slot_count : 0) {
             const struct occurrence *earlier =
-                (*other)->is_listed ? slot_before(*other, one->at) : NULL;
-            is_first &= !earlier || earlier->at.index < message->visit->first;
+                other->is_listed ? slot_before(other, one->at) : NULL;
+            is_first &= !earlier || earlier->at < message->visit->first;
         }
         if (is_first)
             return true;
@@ -275,8 +256,7 @@ static void add_list(const struct search *search, struct variable *players, cons
 
 static void add_lists(const struct search *search, struct variable *players, int rank)
 {
-    EACH (each, search->slots, search->slot_count) {
-        const struct slot *slot = *each;
+    EACH (slot, search->slots, search->slot_count) {
         if (slot->is_listed && rank == (slot->kind->interval              ? LIST_EACH_TICK
                                         : comes_on_entering(search, slot) ? LIST_ON_ENTERING
                                                                           : LIST_AT_TIMES))
@@ -285,27 +265,27 @@ static void add_lists(const struct search *search, struct variable *players, int
     /* The same list in another message, as after a resume, is as good. */
     for (uint32_t i = 0, count = players->rule_count; i < count; i++)
         EACH (slot, search->slots, players->rules[i].verb == VERB_SET ? search->slot_count : 0)
-            if ((*slot)->has_own_key && !(*slot)->kind->interval &&
-                strcmp((*slot)->path, players->rules[i].slot->path) == 0)
-                add_list(search, players, *slot, false);
+            if (slot->has_own_key && !slot->kind->interval &&
+                strcmp(slot->path, players->rules[i].slot->path) == 0)
+                add_list(search, players, slot, false);
 }
 
 /* Marks the visits that a list or an arrival mentions. Any other visit is a spectator's. */
 static void find_listed_visits(struct search *search)
 {
-    struct model *model = search->model;
-    search->is_listed = arena_zalloc(&model->arena, model->visit_count * sizeof(bool));
+    EACH (visit, search->model->visits, search->model->visit_count)
+        visit->is_listed = false;
     const struct slot *widest = NULL;
     EACH (slot, search->slots, search->slot_count)
-        if ((*slot)->is_listed && (!widest || (*slot)->count > widest->count))
-            widest = *slot;
+        if (slot->is_listed && (!widest || slot->count > widest->count))
+            widest = slot;
     EACH (slot, search->slots, search->slot_count) {
-        EACH (one, (*slot)->all, (*slot)->count < MOST_LISTED * MOST_LISTED ? (*slot)->count : 0) {
-            const struct visit *subject = subject_of(search, one);
-            double seconds = seconds_at(model, one->at);
+        EACH (one, slot->all, slot->count < MOST_LISTED * MOST_LISTED ? slot->count : 0) {
+            struct visit *subject = subject_of(search, one);
+            double seconds = one->at->seconds;
             if (subject && seconds >= subject->start - SLACK_SECONDS && seconds <= subject->end &&
-                (*slot == widest || subject->player != one->at.player))
-                search->is_listed[subject - model->visits] = true;
+                (slot == widest || subject->player != one->at->player))
+                subject->is_listed = true;
         }
     }
 }
@@ -320,10 +300,10 @@ struct roster learn_roster(struct model *model, const struct identity *identity)
     struct variable *players = arena_zalloc(&model->arena, sizeof *players);
     *players = (struct variable){"players", .is_list = true};
     EACH (slot, search.slots, search.slot_count)
-        for (enum verb verb = VERB_ADD; verb <= VERB_REMOVE && !(*slot)->kind->is_answer; verb++)
-            if (!(verb == VERB_ADD && (*slot)->is_listed && lists_everyone(&search, *slot)) &&
-                announces(&search, *slot, verb))
-                variable_add_rule(model, players, verb, *slot);
+        for (enum verb verb = VERB_ADD; verb <= VERB_REMOVE && !slot->kind->is_answer; verb++)
+            if (!(verb == VERB_ADD && slot->is_listed && lists_everyone(&search, slot)) &&
+                announces(&search, slot, verb))
+                variable_add_rule(model, players, verb, slot);
     struct trial trial = {0};
     struct roster roster = {0};
     for (int rank = 0; rank < LIST_RANKS && !roster.is_sure; rank++) {
@@ -333,8 +313,8 @@ struct roster learn_roster(struct model *model, const struct identity *identity)
                          !trial.stale_entries && !trial.never_listed;
     }
     roster.players = players->rule_count ? players : NULL;
-    for (uint32_t i = 0; i < model->visit_count; i++)
-        roster.has_watchers |= !search.is_listed[i] && !model->visits[i].opened_room;
+    roster.has_watchers =
+        ANY(visit, model->visits, model->visit_count, !visit->is_listed && !visit->opened_room);
     roster.reconnect_window =
         trial.drops ? ceil(trial.longest_stay * 1.25 + SLACK_SECONDS) : UNKNOWN_RECONNECT_WINDOW;
     roster.evidence = roster.is_sure     ? NULL

@@ -18,15 +18,17 @@ enum { LAST_TAIL = 5, MOST_VALUES = 3000000 };
 
 struct splitting {
     struct model *model;
-    const struct map *texts;
     struct json_reader reader;
     size_t values;
 };
 
 static struct slot *slot_new(struct model *model, struct slot wanted)
 {
-    return ADD(model, model->slots, model->slot_count) =
-               memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
+    struct slot *slot = memcpy(arena_alloc(&model->arena, sizeof wanted), &wanted, sizeof wanted);
+    slot->is_at_type =
+        ANY(path, model->sent_type.paths, model->sent_type.count, strcmp(path, slot->path) == 0);
+    ADD(model, slot->kind->slots, slot->kind->slot_count) = slot;
+    return ADD(model, model->slots, model->slot_count) = slot;
 }
 
 /* `key` is NULL for a step that is no member's name. NULL past the limits. */
@@ -35,8 +37,8 @@ static struct slot *child_of(struct splitting *splitting, struct slot *slot, con
 {
     struct model *model = splitting->model;
     EACH (child, slot->children, slot->child_count)
-        if (strcmp((*child)->step, step) == 0)
-            return *child;
+        if (strcmp(child->step, step) == 0)
+            return child;
     if (!slot->kind->sent && (slot->child_count == MOST_CHILDREN ||
                               model->slot_count > MOST_SLOTS || splitting->values > MOST_VALUES))
         return NULL;
@@ -51,7 +53,7 @@ static struct slot *child_of(struct splitting *splitting, struct slot *slot, con
     return ADD(model, slot->children, slot->child_count) = child;
 }
 
-static void add(struct splitting *splitting, struct slot *slot, struct place at,
+static void add(struct splitting *splitting, struct slot *slot, const struct exchange *at,
                 const st_value *value)
 {
     if (!slot || !value)
@@ -59,13 +61,14 @@ static void add(struct splitting *splitting, struct slot *slot, struct place at,
     bool is_large = value_type(value) >= ST_ARRAY && !slot->kind->sent &&
                     (!slot->parent || value->size > LONGEST_TUPLE * 2);
     splitting->values++;
+    slot->example = slot->count ? slot->example : value;
     ADD(splitting->model, slot->all, slot->count) =
         (struct occurrence){at, value, is_large ? 0 : value_hash(value)};
 }
 
 static bool is_data(const struct splitting *splitting, const char *key)
 {
-    return map_find(splitting->texts, hash_text(0, key)) || text_is_digits(key) ||
+    return map_find(&splitting->model->texts, hash_text(0, key)) || text_is_digits(key) ||
            (strpbrk(key, "0123456789") && strlen(key) > 4 &&
             strspn(key, "abcdefghijklmnopqrstuvwxyz") + 2 < strlen(key)) ||
            text_looks_random(key);
@@ -219,19 +222,14 @@ static const st_value *inside_of(struct splitting *splitting, const st_value *te
 static void split_texts(struct splitting *splitting, struct slot *slot)
 {
     char opening = opening_of(splitting, slot), by_sign[] = {'(', opening, ')', '\0'};
+    const char *step = opening == '{' ? "(json)" : opening == 'b' ? "(base64)" : by_sign;
     EACH (one, slot->all, opening ? slot->count : 0) {
         const st_value *inside =
             value_text(one->value) ? inside_of(splitting, one->value, opening) : NULL;
         if (!inside)
             continue;
         slot->opening = opening;
-        add(splitting,
-            child_of(splitting, slot,
-                     opening == '{'   ? "(json)"
-                     : opening == 'b' ? "(base64)"
-                                      : by_sign,
-                     NULL),
-            one->at, inside);
+        add(splitting, child_of(splitting, slot, step, NULL), one->at, inside);
     }
 }
 
@@ -252,15 +250,15 @@ static void split_kind(struct splitting *splitting, struct kind *kind)
     struct model *model = splitting->model;
     uint32_t of_player = 0;
     for (uint32_t i = 0; i < kind->count; i++) {
-        struct place at = kind->places[i];
-        of_player = i && at.player == kind->places[i - 1].player ? of_player + 1 : 0;
-        const st_value *args = exchange_at(model, at)->args;
+        const struct exchange *at = kind->places[i];
+        of_player = i && at->player == kind->places[i - 1]->player ? of_player + 1 : 0;
+        const st_value *args = at->args;
         for (uint32_t j = 0; of_player < MOST_PER_PLAYER && j < args->size && j < MOST_ITEMS; j++) {
             if (j == kind->root_count)
                 ADD(model, kind->roots, kind->root_count) = slot_new(
                     model, (struct slot){kind, .step = "",
                                          .path = j ? arena_printf(&model->arena, "#%u", j + 1) : "",
-                                         .key = kind_name(&model->arena, kind)});
+                                         .key = kind->name});
             add(splitting, kind->roots[j], at, value_at(args, j));
         }
     }
@@ -286,27 +284,26 @@ static void note_sightings(struct model *model, const struct slot *slot)
     EACH (one, slot->all, slot->count) {
         if (!is_worth_following(model, slot, one))
             continue;
-        uint32_t newest = (uint32_t)map_get(&model->sightings, one->hash);
-        struct sighting *last = newest ? &model->all_sightings[newest - 1] : NULL;
-        if (last && last->slot == slot && last->player == one->at.player) {
-            last->last = one->at.index;
+        struct sighting *newest = sighting_first(model, one->hash);
+        if (newest && newest->slot == slot && newest->player == one->at->player) {
+            newest->last = one->at;
             continue;
         }
-        APPEND(model->all_sightings, model->sighting_count) =
-            (struct sighting){slot, one->at.player, one->at.index, one->at.index, newest};
-        map_put(&model->sightings, one->hash, model->sighting_count);
+        struct sighting *seen = arena_alloc(&model->arena, sizeof *seen);
+        *seen = (struct sighting){slot, one->at->player, one->at, one->at, newest};
+        map_put(&model->sightings, one->hash, (intptr_t)seen);
     }
 }
 
-void learn_slots(struct model *model, const struct map *texts)
+void learn_slots(struct model *model)
 {
-    struct splitting splitting = {model, .texts = texts};
+    struct splitting splitting = {.model = model};
     /* Rare kinds go first, so that a flood cannot use up their share of the limits. */
     for (int pass = 0; pass < 3; pass++)
         EACH (kind, model->kinds, model->kind_count)
-            if (pass == ((*kind)->sent ? 0 : (*kind)->count < MOST_PER_PLAYER ? 1 : 2))
-                split_kind(&splitting, *kind);
+            if (pass == (kind->sent ? 0 : kind->count < MOST_PER_PLAYER ? 1 : 2))
+                split_kind(&splitting, kind);
     json_reader_free(&splitting.reader);
     EACH (slot, model->slots, model->slot_count)
-        note_sightings(model, *slot);
+        note_sightings(model, slot);
 }

@@ -42,13 +42,10 @@ struct fit {
 /* The name of an object's one member that is an object or an array; or NULL. */
 static const char *only_container_in(const st_value *object)
 {
-    const char *key = NULL;
-    for (uint32_t i = 0; object->type == ST_OBJECT && i < object->size; i++) {
-        if (value_at(object, i)->type >= ST_ARRAY && key)
-            return NULL;
-        key = value_at(object, i)->type >= ST_ARRAY ? value_key_at(object, i) : key;
-    }
-    return key;
+    if (object->type != ST_OBJECT ||
+        HOW_MANY(one, object->members, object->size, one->value.type >= ST_ARRAY) != 1)
+        return NULL;
+    return FIND(one, object->members, object->size, one->value.type >= ST_ARRAY)->key;
 }
 
 const st_value *value_follow(struct arena *arena, const st_value *value, const char *path)
@@ -80,7 +77,7 @@ const st_value *type_of_message(struct model *model, const struct exchange *mess
 {
     const struct type_place *place = message->sent ? &model->sent_type : &model->received_type;
     EACH (path, place->paths, message->name ? 0 : place->count) {
-        const st_value *type = value_follow(&model->arena, value_at(message->args, 0), *path);
+        const st_value *type = value_follow(&model->arena, value_at(message->args, 0), path);
         if (is_label(type))
             return type;
     }
@@ -108,10 +105,8 @@ static uint64_t outline_of(const st_value *value, int depth)
 
 static void add_path(struct samples *samples, struct path path)
 {
-    EACH (known, samples->paths, samples->path_count)
-        if (strcmp(known->text, path.text) == 0)
-            return;
-    if (samples->path_count < MOST_PATHS)
+    if (samples->path_count < MOST_PATHS &&
+        !ANY(known, samples->paths, samples->path_count, strcmp(known->text, path.text) == 0))
         samples->paths[samples->path_count++] = path;
 }
 
@@ -209,15 +204,13 @@ static struct fit best_fit(struct model *model, const struct samples *samples,
 {
     struct fit best = {0};
     EACH (path, samples->paths, samples->path_count) {
-        bool is_taken = false;
-        EACH (other, taken->paths, taken->count)
-            is_taken |= *other == path->text;
-        struct fit fit = is_taken ? best : fit_of(&model->arena, samples, path);
-        best = fit.coverage > 0.4 && !fit.holds_tokens &&
-                       !(fit.distinct > FEWEST_IN_A_COUNT && fit.rising > 0.85 * fit.coverage) &&
-                       (!best.path || fit.score > best.score)
-                   ? fit
-                   : best;
+        if (ANY(other, taken->paths, taken->count, strcmp(other, path->text) == 0))
+            continue;
+        struct fit fit = fit_of(&model->arena, samples, path);
+        if (fit.coverage > 0.4 && !fit.holds_tokens &&
+            !(fit.distinct > FEWEST_IN_A_COUNT && fit.rising > 0.85 * fit.coverage) &&
+            (!best.path || fit.score > best.score))
+            best = fit;
     }
     return best;
 }

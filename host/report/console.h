@@ -1,7 +1,7 @@
-/* Text for a terminal. Whatever is printed through this stays text. */
+/* Text for a terminal. Control characters in it are escaped. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/arena.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -21,8 +21,10 @@ PRINTF_LIKE(3) void console_add(struct console *console, enum style style, const
 void console_add_cut(struct console *console, enum style style, const char *text, size_t size,
                      size_t limit);
 void console_end_line(struct console *console);
-PRINTF_LIKE(3)
-void console_line(struct console *console, enum style style, const char *format, ...);
+#define console_line(console, ...) (console_add(console, __VA_ARGS__), console_end_line(console))
+
+/* Returns `text` with control characters and invalid UTF-8 escaped. */
+const char *printable(struct arena *arena, const char *text);
 
 struct count_text {
     char text[32];

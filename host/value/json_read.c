@@ -58,9 +58,7 @@ static st_value convert(struct arena *into, const cJSON *node, bool rewritten);
 
 static st_value convert_container(struct arena *into, const cJSON *node, bool rewritten)
 {
-    uint32_t count = 0, at = 0;
-    for (const cJSON *child = node->child; child; child = child->next)
-        count++;
+    uint32_t count = (uint32_t)cJSON_GetArraySize(node), at = 0;
     if (node->type == cJSON_Array) {
         st_value *items = arena_alloc(into, count * sizeof *items);
         for (const cJSON *child = node->child; child; child = child->next)
@@ -201,6 +199,16 @@ struct text_place json_explain(const struct json_reader *reader, const char *tex
         error_set(error, "invalid JSON near `%.*s`", (int)utf8_cut(text + from, shown, 36),
                   text + from);
     return place;
+}
+
+const st_value *json_parse(struct arena *into, const char *text, size_t size, struct error *error)
+{
+    struct json_reader reader = {0};
+    const st_value *value = json_read(&reader, into, text, size);
+    if (!value && error)
+        json_explain(&reader, text, size, error);
+    json_reader_free(&reader);
+    return value;
 }
 
 /* Blanks out comments and trailing commas, which editors allow, and keeps every position. */

@@ -1,9 +1,10 @@
 #include "app/stored_settings.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/memory.h"
 #include "cmd/cluster/job.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { CA_FILE_LIMIT = 16 << 20 };
 
@@ -47,8 +48,7 @@ static void add_settings(struct buffer *out, struct workspace *workspace,
     }
     add_settled(out, workspace, endpoint);
     wire_text(out, NULL);
-    /* The worker hides these too. Those that are in no setting above, such as the broker's token,
-     * stay here. */
+    /* Values from the environment are sent for masking, but only if a setting above holds them. */
     size_t size = out->size;
     for (size_t i = 0; i < settings->environment_count; i++)
         if (memmem(out->data, size, settings->environment_values[i],
@@ -67,57 +67,45 @@ static void add_plugin(struct buffer *out, struct arena *arena, const struct plu
     wire_text(out, path_stem(arena, plugin->path));
 }
 
-static void add_trees(struct buffer *out, const struct tree_pool *pool)
+static void add_trees(struct buffer *out, struct arena *arena, const struct tree_pool *pool)
 {
     wire_number(out, pool->generates);
-    for (const struct tree_list *tree_list = pool->lists; tree_list < pool->lists + GENERATED;
-         tree_list++) {
-        for (size_t i = 0; i < tree_list->count; i++) {
-            struct buffer json = {0};
-            json_value(&(struct json_writer){.out = &json}, NULL, tree_list->trees[i]->json);
-            wire_text(out, json.data);
-            buffer_free(&json);
-        }
+    for (const struct tree_list *list = pool->lists; list < pool->lists + GENERATED; list++) {
+        for (size_t i = 0; i < list->count; i++)
+            wire_text(out, signal_text_of(arena, list->trees[i]->json));
         wire_text(out, NULL);
     }
 }
 
-/* Each cell says whether it is a secret, which is so if masking changes it. */
-static void add_row(struct buffer *out, struct secrets *secrets, const st_value *row)
+/* Each cell says whether it is a secret, which it is if masking changes it. */
+static void add_row(struct buffer *out, const struct workspace *workspace, uint64_t agent)
 {
-    struct buffer masked = {0};
+    const st_value *row = value_at(workspace->credentials, agent);
+    wire_number(out, agent + 1);
     wire_number(out, value_size(row));
     for (uint64_t i = 0; i < value_size(row); i++) {
         const char *cell = value_text(value_at(row, i));
-        buffer_truncate(&masked, 0);
-        buffer_add_text(&masked, cell);
-        secrets_mask(secrets, masked.data, masked.size);
+        char *masked = must_strdup(cell);
+        secrets_mask(workspace->secrets, masked, strlen(masked));
         wire_text(out, value_key_at(row, i));
         wire_text(out, cell);
-        wire_number(out, strcmp(masked.data, cell) != 0);
+        wire_number(out, strcmp(masked, cell) != 0);
+        free(masked);
     }
-    buffer_free(&masked);
 }
 
-/* Only the worker's own rows go, and the first, by which trees are checked. */
+/* Sends the worker's own rows, and also the first row, against which trees are checked. */
 static void add_credentials(struct buffer *out, const struct workspace *workspace,
                             const struct share *share)
 {
     uint64_t size = (uint64_t)workspace->run.group_size,
              agents = workspace->credentials ? (uint64_t)workspace->run.agents : 0;
-    for (uint32_t i = 0; i < share->count; i++) {
-        for (uint64_t first = share->threads[i] * size; first < agents;
-             first += share->all_threads * size) {
-            for (uint64_t agent = first; agent < first + size; agent++) {
-                wire_number(out, agent + 1);
-                add_row(out, workspace->secrets, value_at(workspace->credentials, agent));
-            }
-        }
-    }
-    if (agents) {
-        wire_number(out, 1);
-        add_row(out, workspace->secrets, value_at(workspace->credentials, 0));
-    }
+    for (uint32_t i = 0; i < share->count; i++)
+        for (uint64_t group = share->threads[i]; group * size < agents; group += share->all_threads)
+            for (uint64_t member = 0; member < size; member++)
+                add_row(out, workspace, group * size + member);
+    if (agents)
+        add_row(out, workspace, 0);
     wire_number(out, 0);
 }
 
@@ -128,7 +116,6 @@ bool job_write(struct buffer *out, struct workspace *workspace, const struct end
     struct buffer certificates = {0};
     bool ok = !endpoint->ca_file ||
               file_read_text(endpoint->ca_file, CA_FILE_LIMIT, &certificates, error);
-    wire_number(out, ORDER_JOB);
     add_settings(out, workspace, endpoint);
     wire_text(out, certificates.data);
     wire_number(out, session->run.watches_server);
@@ -141,7 +128,7 @@ bool job_write(struct buffer *out, struct workspace *workspace, const struct end
     for (size_t instance = 0; instance < session->instance_count; instance++)
         add_plugin(out, &workspace->settings.arena, session->instances[instance].plugin);
     add_credentials(out, workspace, share);
-    add_trees(out, pool);
+    add_trees(out, &workspace->settings.arena, pool);
     buffer_free(&certificates);
     return ok;
 }

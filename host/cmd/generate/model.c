@@ -21,16 +21,15 @@ enum {
 };
 
 static const struct provider {
-    const char *name, *key_variable, *url_variable, *url, *path, *model;
+    const char *name, *key_variable, *url_variable, *url, *path, *model, *key_prefix;
 } providers[] = {
     {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com",
-     "/v1/messages", "claude-sonnet-4-5"},
+     "/v1/messages", "claude-sonnet-4-5", "x-api-key: "},
     {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1",
-     "/chat/completions", "gpt-4o-mini"},
+     "/chat/completions", "gpt-4o-mini", "Authorization: Bearer "},
 };
 
 struct call {
-
     struct arena *arena;
     bool done;
     unsigned status;
@@ -87,17 +86,13 @@ bool model_open(struct model *model, const struct model_options *options, const 
         return fail(error, "the endpoint must start with http:// or https://");
     if (key)
         secrets_add(secrets, key, strlen(key));
-    return url_resolve(arena, &model->endpoint.url, arena_printf(arena, "%s%s", base, path),
-                       &model->endpoint.url, error) &&
-           (!key ||
-            endpoint_add_header(
-                &model->endpoint, arena,
-                arena_printf(
-                    arena, model->is_anthropic ? "x-api-key: %s" : "Authorization: Bearer %s", key),
-                error)) &&
-
+    struct endpoint *endpoint = &model->endpoint;
+    const char *key_header = arena_printf(arena, "%s%s", provider->key_prefix, or_empty(key));
+    return url_resolve(arena, &endpoint->url, arena_printf(arena, "%s%s", base, path),
+                       &endpoint->url, error) &&
+           (!key || endpoint_add_header(endpoint, arena, key_header, error)) &&
            (!model->is_anthropic ||
-            endpoint_add_header(&model->endpoint, arena, "anthropic-version: 2023-06-01", error));
+            endpoint_add_header(endpoint, arena, "anthropic-version: 2023-06-01", error));
 }
 
 static void write_turn(struct json_writer *writer, const char *role, const char *content)
@@ -157,12 +152,10 @@ static void post(struct model *model, struct net_loop *loop, const struct buffer
 
 static const char *text_of(struct model *model, const struct call *call, struct error *error)
 {
-    struct json_reader reader = {0};
-    const st_value *json = json_read(&reader, &model->arena, call->body, call->size),
+    const st_value *json = json_parse(&model->arena, call->body, call->size, NULL),
                    *blocks = value_get(json, "content");
     const char *text = value_text(value_at_path(json, "choices.0.message.content")),
                *complaint = value_text(value_at_path(json, "error.message"));
-    json_reader_free(&reader);
     for (uint64_t i = 0; value_type(blocks) == ST_ARRAY && i < blocks->size; i++)
         if (value_text(value_get(value_at(blocks, i), "text")))
             text = arena_printf(&model->arena, "%s%s", text ? text : "",
@@ -190,7 +183,6 @@ const char *model_ask(struct model *model, const char *system, const char *const
         return NULL;
 
     write_request(model, &body, system, turns, count);
-
     for (int tries = 1;; tries++) {
         post(model, loop, &body, &call);
         if (tries == TRIES || (call.status != TOO_MANY_REQUESTS && call.status / 100 != 5) ||
@@ -201,7 +193,6 @@ const char *model_ask(struct model *model, const char *system, const char *const
         clock_sleep_us((int64_t)(wait_s * US_PER_SECOND));
     }
     net_loop_free(loop);
-
     buffer_free(&body);
     return text_of(model, &call, error);
 }

@@ -47,10 +47,7 @@ static int play(struct arena *arena, const char *folder, const char *const *flag
 
 static struct action_tally *tally_of(struct check_result *result, const char *name)
 {
-    EACH (tally, result->actions, result->action_count)
-        if (strcmp(tally->name, name) == 0)
-            return tally;
-    return NULL;
+    return FIND(tally, result->actions, result->action_count, strcmp(tally->name, name) == 0);
 }
 
 /* Each line of the log that reads "NAME, agent-N: outcome [WHAT, ACTION, TYPE]". */
@@ -101,7 +98,7 @@ static void read_outcomes(struct arena *arena, char *log, struct check_result *r
         const char *type = is_refused ? value_as_id(arena, one->type) : NULL;
         if (type && !text_ends_with(type, " answer") && !text_starts_with(type, "http_") &&
             map_count(&refusals, value_hash(one->type)) == FEWEST_REFUSALS)
-            lua_list_add(&refusal_types, lua_literal(arena, one->type));
+            lua_list_add(&refusal_types, "%s", lua_literal(arena, one->type));
     }
     result->playing = players.count;
     result->refusal_types = refusal_types.size ? arena_take(arena, &refusal_types) : NULL;

@@ -106,19 +106,9 @@ static int32_t owner_by_token(const struct file *file, const struct har_entry *e
 
 static bool is_connected_at(const struct file *file, int32_t player, double seconds)
 {
-    EACH (entry, file->entries, file->count)
-        if (entry->frames && entry->player >= 0 && (player < 0 || entry->player == player) &&
-            entry->end > seconds)
-            return true;
-    return false;
-}
-
-static void merge_players(struct har *har, struct file *file, int32_t kept, int32_t gone)
-{
-    EACH (entry, file->entries, file->count)
-        entry->player =
-            entry->player == gone ? kept - (kept > gone) : entry->player - (entry->player > gone);
-    har->player_count--;
+    return ANY(entry, file->entries, file->count,
+               entry->frames && entry->player >= 0 && (player < 0 || entry->player == player) &&
+                   entry->end > seconds);
 }
 
 /* Merges two players if one reconnected, as its call with the other's token shows. */
@@ -131,22 +121,17 @@ static void merge_by_calls(struct har *har, struct file *file)
         call->player = -1;
         int32_t other = owner_by_token(file, call, SENT, SENT, false);
         call->player = own;
-        if (other >= 0 && other < own && !is_connected_at(file, other, call->end))
-            merge_players(har, file, other, own);
+        if (other < 0 || other >= own || is_connected_at(file, other, call->end))
+            continue;
+        EACH (entry, file->entries, file->count)
+            entry->player = entry->player == own ? other : entry->player - (entry->player > own);
+        har->player_count--;
     }
-}
-
-static const char *endpoint_of(struct har *har, const struct har_entry *socket)
-{
-    const char *rest = NULL;
-    bool is_secure = text_starts_with(socket->url, "wss") || text_starts_with(socket->url, "https");
-    return arena_printf(&har->arena, "ws%s://%s", is_secure ? "s" : "",
-                        url_authority(&har->arena, socket->url, &rest));
 }
 
 static bool is_game_socket(struct har *har, const struct har_entry *entry)
 {
-    return entry->frames && strcmp(endpoint_of(har, entry), har->endpoint) == 0;
+    return entry->frames && strcmp(entry->origin, har->endpoint) == 0;
 }
 
 static void find_players_in(struct har *har, struct file *file)
@@ -198,17 +183,16 @@ static void find_endpoint(struct har *har)
     EACH (entry, har->entries, har->count) {
         if (!entry->frames)
             continue;
-        const char *endpoint = endpoint_of(har, entry);
-        int64_t weight = map_get(&weights, hash_text(0, endpoint)) +
+        int64_t weight = map_get(&weights, hash_text(0, entry->origin)) +
                          ((int64_t)entry->sent_count << 24) + entry->frame_count;
-        map_put(&weights, hash_text(0, endpoint), weight);
-        har->endpoint = weight > most ? endpoint : har->endpoint;
+        map_put(&weights, hash_text(0, entry->origin), weight);
+        har->endpoint = weight > most ? entry->origin : har->endpoint;
         most = weight > most ? weight : most;
     }
     map_free(&weights);
     EACH (entry, har->entries, har->count)
         if (entry->frames && !is_game_socket(har, entry))
-            har->left_out = endpoint_of(har, entry);
+            har->left_out = entry->origin;
 }
 
 void har_find_players(struct har *har)
