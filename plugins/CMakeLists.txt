@@ -1,4 +1,5 @@
 foreach(name capacity cost crash deadlock desync divergence ghost groupthink invariant latency
-             liveness message_rate ordering ownership protocol server)
+             identity leak liveness message_rate ordering ownership poison progress protocol race roster
+             server snapshot)
   add_plugin(${name} ${name} plugins)
 endforeach()

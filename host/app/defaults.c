@@ -71,6 +71,13 @@ static bool settle_shape(struct workspace *workspace, struct shape *shape, struc
     return true;
 }
 
+void settle_seed(struct workspace *workspace)
+{
+    struct random random = random_stream((uint64_t)clock_steady_us(), (uint64_t)getpid());
+    if (!settings_find(&workspace->settings, "run", "seed"))
+        workspace->run.seed = (int64_t)random_below(&random, RANDOM_SEEDS);
+}
+
 bool settle_defaults(struct workspace *workspace, struct shape *shape, struct error *error)
 {
     struct run_options *run = &workspace->run;
@@ -82,10 +89,7 @@ bool settle_defaults(struct workspace *workspace, struct shape *shape, struct er
     if (!settings_find(&workspace->settings, "run", "stagger"))
         run->stagger_us =
             least(USUAL_STAGGER_US, run->duration_us / 4 / (run->agents ? run->agents : 1));
-    if (!settings_find(&workspace->settings, "run", "seed")) {
-        struct random random = random_stream((uint64_t)clock_steady_us(), (uint64_t)getpid());
-        run->seed = (int64_t)random_below(&random, RANDOM_SEEDS);
-    }
+    settle_seed(workspace);
     if (!run->threads) {
         cpu_set_t cores;
         int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;

@@ -71,21 +71,6 @@ static void take_steps(struct repro *repro, const struct step_list *past, size_t
     map_free(&actors);
 }
 
-static const st_value *describe(struct arena *arena, const struct finding *finding, int64_t suspect)
-{
-    const st_member members[] = {
-        {"severity", value_of_string(arena, severity_name(finding->severity))},
-        {"category", value_of_string(arena, finding->category)},
-        {"rule", value_of_string(arena, finding->rule)},
-        {"kind", value_of_string(arena, finding->kind)},
-        {"title", value_of_string(arena, finding->title)},
-        {"description", value_of_string(arena, finding->description)},
-        {"agentId", suspect < 0 ? NULL
-                                : value_of_string(arena, arena_printf(arena, "agent-%lld",
-                                                                      (long long)suspect))}};
-    return value_of_members(arena, members, COUNT_OF(members));
-}
-
 static const st_value *tree_of(struct evidence *evidence, const struct step_list *past,
                                int64_t agent)
 {
@@ -130,7 +115,7 @@ static void exhibit(struct evidence *evidence, const struct group *group)
                                        : value_at_path(finding->misbehaviours, "0.agentId"));
     repro.suspect =
         repro.suspect < 0 && repro.count ? repro.steps[repro.count - 1].agent : repro.suspect;
-    repro.finding = describe(&repro.arena, finding, repro.suspect);
+    repro.finding = repro_finding_value(&repro.arena, finding, repro.suspect);
     repro.settings = plugin_settings_of(workspace, &repro.arena, false);
     const char *folder = path_join(&evidence->arena, workspace->run.out, "repro"),
                *path = arena_printf(&evidence->arena, "%s/%s.json", folder, group->fingerprint);

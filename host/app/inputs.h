@@ -13,6 +13,8 @@ bool load_trees(struct workspace *workspace, struct session *session, struct tre
                 struct error *error);
 /* A bit for each misbehaviour that --chaos names. */
 bool load_chaos(const struct workspace *workspace, uint32_t *chaos, struct error *error);
+/* Draws a seed, unless one is given. */
+void settle_seed(struct workspace *workspace);
 /* Fills in the options whose default depends on others. */
 bool settle_defaults(struct workspace *workspace, struct shape *shape, struct error *error);
 /* After that, since it needs the number of agents. */

@@ -294,3 +294,13 @@ void secrets_add_if_long(struct secrets *secrets, const char *text, size_t size)
     if (size >= SHORTEST_SECRET)
         secrets_add(secrets, text, size);
 }
+
+static void add_one(void *into, const char *text, size_t size)
+{
+    secrets_add_spelling(into, text, size);
+}
+
+void secrets_add_all(struct secrets *into, struct secrets *from)
+{
+    secrets_since(from, &(size_t){0}, add_one, into);
+}

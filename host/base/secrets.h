@@ -15,6 +15,7 @@ void secrets_since(struct secrets *secrets, size_t *next,
                    void (*each)(void *user, const char *text, size_t size), void *user);
 /* Adds one spelling, as secrets_since() gave it, without deriving others. */
 void secrets_add_spelling(struct secrets *secrets, const char *text, size_t size);
+void secrets_add_all(struct secrets *into, struct secrets *from);
 /* Whether a field of this name probably holds a secret. */
 bool secrets_name_suggests_one(const char *name);
 

@@ -15,6 +15,7 @@ static const struct {
     const char *module; /* or else the module that has it */
 } commands[] = {
     {"run", "Play a server with a swarm and report findings", command_run, NULL},
+    {"hunt", "Find logic bugs by experiment, and prove each one", NULL, "hunt"},
     {"record", "Record players through a proxy, as a HAR file", NULL, "record"},
     {"init", "Draft an INI file and an adapter from players' recordings", NULL, "init"},
     {"introspect", "Analyse a log of signals between agents", NULL, "introspect"},

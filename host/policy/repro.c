@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "config/options.h"
 
 #include <stdlib.h>
 
@@ -322,4 +323,20 @@ uint32_t repro_agent_count(const struct repro *repro, int64_t group_size)
                                                                             : last;
     }
     return (uint32_t)((last / group_size + 1) * group_size);
+}
+
+const st_value *repro_finding_value(struct arena *arena, const struct finding *finding,
+                                    int64_t suspect)
+{
+    const st_member members[] = {
+        {"severity", value_of_string(arena, severity_name(finding->severity))},
+        {"category", value_of_string(arena, finding->category)},
+        {"rule", value_of_string(arena, finding->rule)},
+        {"kind", value_of_string(arena, finding->kind)},
+        {"title", value_of_string(arena, finding->title)},
+        {"description", value_of_string(arena, finding->description)},
+        {"agentId", suspect < 0 ? NULL
+                                : value_of_string(arena, arena_printf(arena, "agent-%lld",
+                                                                      (long long)suspect))}};
+    return value_of_members(arena, members, COUNT_OF(members));
 }

@@ -82,6 +82,9 @@ void repro_write_as_tree(const struct repro *repro, uint32_t agent, bool with_ch
                          struct buffer *out);
 /* How many agents it takes, in whole groups. */
 uint32_t repro_agent_count(const struct repro *repro, int64_t group_size);
+/* For the `finding` field. `suspect` is the agent most concerned, or -1. */
+const st_value *repro_finding_value(struct arena *arena, const struct finding *finding,
+                                    int64_t suspect);
 void repro_free(struct repro *repro);
 /* From 3 or "agent-3"; -1 for anything else. */
 int64_t agent_number_of(const st_value *value);

@@ -59,6 +59,7 @@ struct run_outcome {
     struct observed observed;
     struct findings_list findings; /* sorted */
     const struct timeline *timeline;
+    const st_value *hunt; /* what a hunt learned and tried; NULL for a run */
     struct threshold thresholds[THRESHOLDS];
     size_t threshold_count;
     struct verdict verdict;

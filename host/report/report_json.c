@@ -312,6 +312,8 @@ void report_json(struct buffer *out, const struct run_outcome *outcome, bool bri
     write_coverage(&writer, outcome);
     write_by_name(&writer, "byAction", &coverage->actions, session->setup.secrets);
     write_by_name(&writer, "byMessageType", &coverage->message_types, session->setup.secrets);
+    if (outcome->hunt)
+        json_value(&writer, "hunt", outcome->hunt);
     timeline_write(&writer, "timeline", outcome->timeline);
     report_json_detectors(&writer, outcome);
     write_rules(&writer, "invariants", &session->setup.adapter->is);

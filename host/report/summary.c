@@ -68,13 +68,28 @@ static void print_indented(struct console *console, enum style style, const char
     console_end_line(console);
 }
 
-static void print_group(struct console *console, const struct group *group)
+/* A hunt's finding is one sentence and its steps. */
+static void print_steps(struct console *console, const struct finding *finding,
+                        const st_value *steps)
+{
+    print_indented(console, STYLE_PLAIN, finding->description, (size_t)3 * LINE_BYTES);
+    for (uint64_t i = 0; i < steps->size; i++)
+        console_line(console, STYLE_PLAIN, "        %2u. %s", (unsigned)i + 1,
+                     or_empty(value_text(value_at(steps, i))));
+    console_end_line(console);
+}
+
+static void print_group(struct console *console, const struct group *group, bool is_a_hunts)
 {
     const struct finding *first = group->first;
     add_heading(console, first);
     console_line(console, STYLE_DIM, "  %s", group->fingerprint);
     if (group->ignored_because)
         console_line(console, STYLE_GREEN, "        Ignored: %s", group->ignored_because);
+    if (is_a_hunts) {
+        print_steps(console, first, value_get(first->metadata, "steps"));
+        return;
+    }
     console_add(console, STYLE_PLAIN, "        %s time%s", count_text(group->count).text,
                 plural(group->count));
     if (first->agent)
@@ -101,15 +116,21 @@ static void print_group(struct console *console, const struct group *group)
     console_end_line(console);
 }
 
-void summary_print_groups(struct console *console, const struct findings_list *findings)
+static void print_groups(struct console *console, const struct findings_list *findings,
+                         bool are_a_hunts)
 {
     for (size_t i = 0; i < findings->group_count && i < GROUPS_SHOWN; i++)
-        print_group(console, &findings->groups[i]);
+        print_group(console, &findings->groups[i], are_a_hunts);
     if (findings->group_count > GROUPS_SHOWN) {
         console_line(console, STYLE_PLAIN, "…and %zu more groups, in the JSON report",
                      findings->group_count - GROUPS_SHOWN);
         console_end_line(console);
     }
+}
+
+void summary_print_groups(struct console *console, const struct findings_list *findings)
+{
+    print_groups(console, findings, false);
 }
 
 void summary_print_verdict(struct console *console, const struct verdict *verdict)
@@ -141,7 +162,8 @@ void summary_print_checks(struct console *console, const struct run_outcome *out
     for (size_t i = FIRST_DETECTOR_INDEX, shown = 0; i < session->instance_count; i++) {
         const struct plugin *detector = session->instances[i].plugin;
         /* Most runs have no signals and no --server, and a line about each would be noise. */
-        if (!count->checks[i] && (!detector->is.on_server || session->run.watches_server) &&
+        if (!count->checks[i] && !detector->is.on_experiment == !outcome->hunt &&
+            (!detector->is.on_server || session->run.watches_server) &&
             (!plugin_hears_signals(detector) || expects_signals))
             console_line(console, STYLE_PLAIN, "%-9s %s was not checked (checked 0 times): %s",
                          shown++ ? "" : "Skipped", detector->is.name,
@@ -217,17 +239,48 @@ static void print_cpu(struct console *console, const struct run_outcome *outcome
         console_end_line(console);
 }
 
+static void print_hunt(struct console *console, const struct run_outcome *outcome)
+{
+    const st_value *changes = value_get(outcome->hunt, "changes"),
+                   *states = value_get(outcome->hunt, "states");
+    console_line(console, STYLE_PLAIN,
+                 "Hunted    for %s, with seed %llu: %s experiments, in %s episodes",
+                 time_text(outcome->observed.elapsed_us).text,
+                 (unsigned long long)outcome->session->setup.seed,
+                 count_text((uint64_t)value_get(outcome->hunt, "experiments")->integer).text,
+                 count_text((uint64_t)value_get(outcome->hunt, "episodes")->integer).text);
+    for (uint64_t i = 0; i < value_size(states); i++)
+        if (!value_size(value_get(value_at(states, i), "shortestWay")) &&
+            !name_counts_of(&outcome->observed.coverage.actions,
+                            value_text(value_get(value_at(states, i), "action"))))
+            console_add(console, STYLE_YELLOW, "%s%s", console->line.size ? ", " : "Never did ",
+                        value_text(value_get(value_at(states, i), "action")));
+    if (console->line.size)
+        console_end_line(console);
+    for (uint64_t i = 0, shown = 0; i < value_size(changes) && outcome->observed.tally.count.played;
+         i++) {
+        const char *why = value_text(value_get(value_at(changes, i), "neverTried"));
+        if (why)
+            console_line(console, STYLE_PLAIN, "%-9s %s: %s", shown++ ? "" : "Not tried",
+                         value_text(value_get(value_at(changes, i), "name")), why);
+    }
+}
+
 void summary_print(struct console *console, const struct run_outcome *outcome,
                    const char *report_path)
 {
     console_end_line(console);
     if (outcome->observed.tally.count.opened)
-        summary_print_groups(console, &outcome->findings);
-    print_figures(console, outcome);
+        print_groups(console, &outcome->findings, outcome->hunt);
+    if (outcome->hunt)
+        print_hunt(console, outcome);
+    else
+        print_figures(console, outcome);
     for (size_t i = 0; i < outcome->threshold_count; i++)
         console_line(console, outcome->thresholds[i].is_met ? STYLE_PLAIN : STYLE_RED, "%-9s %s",
                      i ? "" : "Limits", outcome->thresholds[i].said);
-    print_coverage(console, outcome);
+    if (!outcome->hunt)
+        print_coverage(console, outcome);
     print_cpu(console, outcome);
     if (outcome->observed.tally.count.opened)
         summary_print_checks(console, outcome);

@@ -11,6 +11,7 @@ enum { FINDINGS_KEPT_PER_GROUP = 1 };
 struct episode_runner {
     struct swarm_setup model;
     struct session_setup session_setup;
+    struct secrets *secrets;
     struct endpoint endpoint;
     struct net_loop *loop;
     /* The rest is for the episode under way. */
@@ -27,6 +28,7 @@ struct episode_runner *episode_runner_new(const struct swarm_setup *model, struc
     struct episode_runner *runner = must_zalloc(1, sizeof *runner);
     runner->model = *model;
     runner->session_setup = model->session->setup;
+    runner->secrets = runner->session_setup.secrets;
     runner->endpoint = *model->endpoint;
     runner->model.endpoint = &runner->endpoint;
     runner->model.threads = runner->model.own_thread_count = 1;
@@ -93,6 +95,7 @@ static void note_trouble(const struct shard *shard, struct episode *episode)
                                    &shard->notes.shortage};
     const char *failure = session_failure(shard->thread->session);
     struct error *trouble = &episode->trouble;
+    episode->plugin_failed = failure != NULL;
     if (failure)
         error_set(trouble, "%s", failure);
     /* Paced steps may rightly be refused, even in the login. */
@@ -118,6 +121,8 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
                                            .count = repro->count,
                                            .was_skipped = episode->was_skipped,
                                            .settle_us = repro->settle_us};
+    setup->secrets = episode->secrets = secrets_new();
+    secrets_add_all(episode->secrets, runner->secrets);
     setup->findings = episode->findings = findings_new(setup->secrets, FINDINGS_KEPT_PER_GROUP);
     setup->group_size = repro->group_size ? (uint32_t)repro->group_size : setup->group_size;
     setup->episode = repro->settle_us ? episode->number + 1 : 0;
@@ -146,7 +151,10 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
     poll_server(runner);
     session_end(session, episode->now_us);
     note_trouble(&runner->shard, episode);
-    episode->counts = runner->shard.thread->tally.count;
+    if (episode->totals) {
+        tally_merge(&episode->totals->tally, &runner->shard.thread->tally);
+        coverage_merge(&episode->totals->coverage, &runner->shard.thread->coverage);
+    }
     shard_free(&runner->shard);
     session_free(session);
 }
@@ -154,5 +162,6 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
 void episode_free(struct episode *episode)
 {
     findings_free(episode->findings);
+    secrets_free(episode->secrets);
     arena_free(&episode->history.arena);
 }

@@ -9,9 +9,10 @@
 /* The caller sets the fields up to `user`, and episode_play() fills in the rest. */
 struct episode {
     const struct repro *repro;
-    struct server *server; /* one that is up; or NULL to play the runner's own URL */
-    uint64_t number;       /* of a paced one: how many the server has had before */
-    bool *was_skipped;     /* NULL, or gets a flag for each step */
+    struct server *server;   /* one that is up; or NULL to play the runner's own URL */
+    struct observed *totals; /* NULL, or gets its counts added */
+    uint64_t number;         /* of a paced one: how many the server has had before */
+    bool *was_skipped;       /* NULL, or gets a flag for each step */
     /* Called every few milliseconds. True ends the episode before `repro->wait_us` is over. */
     bool (*should_stop)(const struct episode *episode);
     void *user;
@@ -20,10 +21,10 @@ struct episode {
     struct history history;
     struct findings *findings;
     int64_t now_us; /* since it began */
-    bool server_died;
+    bool server_died, plugin_failed;
 
-    struct tally_counts counts;
-    struct error trouble; /* why the steps could not be played properly; or empty */
+    struct secrets *secrets; /* the runner's, and those that this episode learned */
+    struct error trouble;    /* why the steps could not be played properly; or empty */
 };
 
 /*

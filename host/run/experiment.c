@@ -45,8 +45,7 @@ static struct findings *run_hooks(struct judge *judge, struct episode *episode,
                                   struct episode *control, bool is_honest)
 {
     struct session *session = judge->session;
-    struct findings *own = session->setup.findings,
-                    *found = findings_new(session->setup.secrets, 1);
+    struct findings *own = session->setup.findings, *found = findings_new(episode->secrets, 1);
     st_history history = history_annotate(&episode->history, judge->beliefs),
                control_history =
                    control ? history_annotate(&control->history, judge->beliefs) : history;
@@ -80,7 +79,7 @@ static bool watches_the_server(const struct session *session, const char *detect
 struct findings *experiment_judge(struct judge *judge, struct episode *episode,
                                   struct episode *control)
 {
-    struct findings *found = episode->server_died ? findings_new(judge->session->setup.secrets, 1)
+    struct findings *found = episode->server_died ? findings_new(episode->secrets, 1)
                                                   : run_hooks(judge, episode, control, false);
     struct findings_list live = findings_list(episode->findings);
     bool trusts_adapter =

@@ -115,7 +115,8 @@ static void on_line(void *user, char *line)
 {
     struct server *server = user;
     struct buffer safe = {0};
-    secrets_mask(server->setup.secrets, line, strlen(line));
+    secrets_mask(server->session ? server->session->setup.secrets : server->setup.secrets, line,
+                 strlen(line));
     for (char *tab = line; (tab = strchr(tab, '\t'));)
         *tab = ' ';
     text_add_printable(&safe, line, strlen(line));

@@ -50,14 +50,23 @@ static bool is_only_relayed(st_ctx *ctx, const st_step *step, const st_field *fi
            (!step->value && st_type_of(ctx, field->value) == ST_NULL);
 }
 
-static void check_poison(st_ctx *ctx, const st_history *history, const st_step *step)
+static bool control_has_it_too(st_ctx *ctx, const st_history *control, const st_field *field)
 {
+    for (uint64_t i = 0; control && i < control->event_count; i++)
+        if (st_is_news(control->events[i]) && times_spoiled(ctx, control, i, field))
+            return true;
+    return false;
+}
+
+static void check_poison(st_ctx *ctx, const st_experiment *experiment, const st_step *step)
+{
+    const st_history *history = experiment->history;
     for (uint64_t i = step->first_event; i < history->event_count; i++) {
         const st_event *event = history->events[i];
         for (uint64_t k = 0;
              event->agent != step->agent && st_is_news(event) && k < event->field_count; k++) {
             const st_field *field = event->fields[k];
-            if (!is_spoiled(ctx, field) ||
+            if (!is_spoiled(ctx, field) || control_has_it_too(ctx, experiment->control, field) ||
                 (is_only_relayed(ctx, step, field) &&
                  times_spoiled(ctx, history, i, field) < LASTING_MESSAGES))
                 continue;
@@ -156,7 +165,7 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
         if (!*step->how)
             continue;
         st_checked(ctx, 1);
-        check_poison(ctx, history, step);
+        check_poison(ctx, experiment, step);
         if (st_as_number(ctx, step->value, 0) < 0 && !(step->flags & ST_STEP_REFUSED))
             check_amount(ctx, history, step, st_as_number(ctx, step->value, 0));
     }

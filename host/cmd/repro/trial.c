@@ -1,17 +1,21 @@
 #include "cmd/repro/trial.h"
 
 #include "app/interrupt.h"
+#include "run/experiment.h"
+
 #include "app/stored_settings.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "net/net.h"
 #include "policy/step_text.h"
 #include "run/episode.h"
+#include <stdlib.h>
 
 enum {
     QUICK_STOP_US = 300 * US_PER_MS,
     HURRIED_DEATH_WAIT_US = 250 * US_PER_MS,
-    STEPS_PRINTED = 40
+    STEPS_PRINTED = 40,
+    EPISODE_NUMBERS = 10000
 };
 
 static bool check_detector(struct trial_setup *setup, const char *path, struct error *error)
@@ -44,6 +48,8 @@ static bool create_runner(struct trial_setup *setup, struct error *error)
     server.stop_patience_us = QUICK_STOP_US;
     server.picks_port = true;
     endpoint_resolve(&setup->endpoint, &setup->lookup_failure);
+    if (setup->repro.settle_us)
+        session_start(workspace->session, clock_epoch_ms());
     return net_reserve_descriptors((size_t)workspace->run.agents, 2, error) &&
            (setup->runner = episode_runner_new(&model, error)) &&
            (!starts_server || (setup->server = server_new(&server, error)));
@@ -69,6 +75,8 @@ bool trial_setup_load(struct trial_setup *setup, const char *path, struct error 
     plugin_settings_adopt(workspace, setup->repro.settings, game, path);
     if (!workspace_open_adapter(workspace, error) || !workspace_open_detectors(workspace, error) ||
         !check_detector(setup, path, error) ||
+        (!beliefs_declare(&setup->beliefs, setup->repro.beliefs, error) &&
+         !fail_in(error, "%s", path)) ||
         !repro_read_steps(&setup->repro, json, path, workspace->adapter, error) ||
         !load_endpoint(workspace, &setup->endpoint, error))
         return false;
@@ -86,6 +94,9 @@ bool trial_setup_load(struct trial_setup *setup, const char *path, struct error 
 void trial_setup_free(struct trial_setup *setup)
 {
     server_free(setup->server);
+    beliefs_free(&setup->beliefs);
+    if (setup->runner && setup->repro.settle_us)
+        session_end(setup->workspace->session, 0);
     episode_runner_free(setup->runner);
     repro_free(&setup->repro);
     endpoint_free(&setup->endpoint);
@@ -101,6 +112,11 @@ static bool is_cut_off(void *user)
 {
     const struct trial_setup *setup = user;
     return interrupt_requested() || (setup->stop_at_us && clock_steady_us() > setup->stop_at_us);
+}
+
+static bool is_episode_cut_off(const struct episode *episode)
+{
+    return is_cut_off(episode->user);
 }
 
 static bool has_come_back(const struct episode *episode)
@@ -162,8 +178,50 @@ static bool prepare_server(struct trial_setup *setup, struct error *why)
            fail(why, "%s", *failure ? failure : "it ended before its steps did");
 }
 
+/* A hunt's reproduction is judged when it is over, and then again beside its control. */
+static struct trial play_experiment(struct trial_setup *setup, const struct repro *repro,
+                                    bool *was_skipped)
+{
+    struct watch watch = {setup, {.end = COULD_NOT_RUN}, 0};
+    struct trial *trial = &watch.trial;
+    struct repro control_steps = experiment_control(repro);
+    struct judge judge = {setup->workspace->session, &setup->beliefs};
+    struct episode episodes[2] = {{.repro = repro, .was_skipped = was_skipped},
+                                  {.repro = &control_steps}};
+    struct findings *found = NULL;
+    for (size_t i = 0;
+         i < (found && control_steps.count ? 2U : 1U) && prepare_server(setup, &trial->why); i++) {
+        episodes[i].server = setup->server;
+        episodes[i].should_stop = is_episode_cut_off;
+        episodes[i].user = setup;
+        /* A server that is not ours may remember the rooms of earlier plays. */
+        episodes[i].number = setup->server ? 0 : (uint64_t)clock_epoch_ms() % EPISODE_NUMBERS;
+        episode_play(setup->runner, &episodes[i]);
+        findings_free(found);
+        found = experiment_confirm(&judge, episodes, i ? &episodes[i] : NULL, repro->fingerprint);
+        if (*episodes[i].trouble.text || (episodes[i].server_died && (i || !found)))
+            error_set(&trial->why, "%s",
+                      episodes[i].server_died ? "the server died in another way"
+                                              : episodes[i].trouble.text);
+    }
+    if (session_failure(judge.session))
+        error_set(&trial->why, "%s", session_failure(judge.session));
+    trial->end = *trial->why.text ? COULD_NOT_RUN : found ? FAULT_CAME_BACK : FAULT_STAYED_AWAY;
+    trial->found_after_us = repro->wait_us;
+    trial->skipped = episodes[0].replay.skipped;
+    /* A mended server may refuse the bad step, and so make the later ones impossible. */
+    trial->last_was_done = true;
+    findings_free(found);
+    episode_free(&episodes[0]);
+    episode_free(&episodes[1]);
+    free(control_steps.steps);
+    return *trial;
+}
+
 struct trial trial_play(struct trial_setup *setup, const struct repro *repro, bool *was_skipped)
 {
+    if (repro->settle_us)
+        return play_experiment(setup, repro, was_skipped);
     struct watch watch = {setup, {.end = COULD_NOT_RUN}, 0};
     struct episode episode = {.repro = repro,
                               .server = setup->server,

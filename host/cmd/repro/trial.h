@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/live.h"
+#include "engine/beliefs.h"
 #include "policy/repro.h"
 #include "report/console.h"
 
@@ -15,6 +16,7 @@ struct trial_setup {
     struct episode_runner *runner;
     struct server *server; /* NULL without --server */
     struct error lookup_failure;
+    struct beliefs beliefs; /* of a hunt's reproduction */
     /* With this, a trial that finds nothing leaves its server to the next. A fault that then shows
      * is played again on a fresh one. */
     bool reuses_server;

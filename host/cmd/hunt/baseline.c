@@ -1,0 +1,288 @@
+#include "cmd/hunt/baseline.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/hunt/honest.h"
+#include "cmd/hunt/lab.h"
+#include "cmd/hunt/plan.h"
+#include "cmd/hunt/probes.h"
+#include "cmd/hunt/prove.h"
+#include "cmd/hunt/states.h"
+#include "engine/annotate.h"
+
+#include <stdlib.h>
+
+enum {
+    USUAL_PLAYERS = 3,
+    MOST_PLAYERS = 6,
+    CAUTIOUS_GAP_US = 150 * US_PER_MS, /* until the game's delays are known */
+    SLOW_LOGIN_US = 1500 * US_PER_MS,
+    IDLE_US = 1200 * US_PER_MS,
+    TIMERS_US = 2500 * US_PER_MS, /* lets a short round run out */
+    FIRST_PLAYS = 8,
+    FIRST_STEPS = 12,
+    LEAST_HONEST_EPISODES = 40,
+    BASELINE_PERCENT = 15, /* of the budget, at most */
+    LONGEST_GRACE_US = 20 * US_PER_SECOND,
+};
+
+/* Plans that are played side by side, and whose episodes are then read together. */
+struct plan_batch {
+    struct plan *plans;
+    struct episode *episodes;
+    size_t count;
+    _Atomic size_t next;
+};
+
+static bool play_next(struct lab *lab)
+{
+    struct plan_batch *batch = lab->hunt->batch;
+    size_t index = batch->next++;
+    if (index < batch->count)
+        lab_play(lab, &batch->plans[index], false, &batch->episodes[index]);
+    return index < batch->count;
+}
+
+static struct plan *add_plan(struct hunt *hunt, struct plan_batch *batch, uint32_t players,
+                             int64_t wait_us)
+{
+    struct plan *plan = &APPEND(batch->plans, batch->count);
+    *plan = plan_new(hunt);
+    plan->repro.wait_us += wait_us;
+    plan_add_joins(hunt, plan, 0, players);
+    return plan;
+}
+
+static void play_batch(struct hunt *hunt, struct plan_batch *batch,
+                       void (*watch)(struct hunt *hunt))
+{
+    batch->episodes = must_zalloc(batch->count, sizeof *batch->episodes);
+    hunt->batch = batch;
+    labs_run(hunt, play_next, watch);
+}
+
+static void batch_free(struct plan_batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        episode_free(&batch->episodes[i]);
+        repro_free(&batch->plans[i].repro);
+    }
+    free(batch->plans);
+    free(batch->episodes);
+}
+
+static void list_actions(struct hunt *hunt, bool exits_are_known)
+{
+    struct knowledge *known = &hunt->known;
+    const st_value **names = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < hunt->pool.free_action_count; i++) {
+        const st_action *action = hunt->pool.free_actions[i];
+        const struct action_facts *facts = &known->facts[action - hunt->game->actions];
+        if (exits_are_known && 3 * facts->left > 2 * facts->done)
+            beliefs_learn(&hunt->beliefs, "", BELIEF_LEAVES, action->name, true);
+        if (exits_are_known && beliefs_support(&hunt->beliefs, BELIEF_LEAVES, action->name))
+            ARENA_APPEND(&known->arena, known->exits, known->exit_count) = action;
+        else if (!(action->flags & ST_ACTION_SELDOM) || (exits_are_known && facts->done))
+            ARENA_APPEND(&known->arena, names, count) =
+                value_of_string(&known->arena, action->name);
+    }
+    known->plain_actions = value_of_items(&known->arena, names, count);
+}
+
+/* A login that pauses for long is first given time, so that it is not taken for a refused one. */
+static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
+{
+    struct knowledge *known = &hunt->known;
+    struct error why = {"no player got through its login; see swarmtest run --trace"};
+    uint32_t playing = 0;
+    for (int64_t gap_us = CAUTIOUS_GAP_US;
+         playing < known->players && gap_us <= SLOW_LOGIN_US && !hunt_is_over(hunt);
+         gap_us *= SLOW_LOGIN_US / CAUTIOUS_GAP_US) {
+        struct plan_batch batch = {0};
+        known->settle_us = gap_us;
+        add_plan(hunt, &batch, known->players, IDLE_US);
+        play_batch(hunt, &batch, watch);
+        if (probe_room_size(batch.episodes) > playing) {
+            playing = probe_room_size(batch.episodes);
+            episode_free(&known->logins);
+            known->logins = batch.episodes[0];
+            batch.episodes[0] = (struct episode){0};
+            known->first_gap_us = gap_us;
+        } else if (*batch.episodes->trouble.text) {
+            why = batch.episodes->trouble;
+        }
+        batch_free(&batch);
+    }
+    if (!playing) {
+        hunt_stop(hunt, why.text, false);
+        return false;
+    }
+    known->players = playing;
+    known->settle_us = known->first_gap_us;
+    secrets_add_all(hunt->workspace->secrets, known->logins.secrets);
+    probe_periodic(hunt, &known->logins);
+    history_annotate(&known->logins.history, &hunt->beliefs);
+    return true;
+}
+
+static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
+{
+    struct knowledge *known = &hunt->known;
+    struct plan_batch batch = {0};
+    list_actions(hunt, false);
+    add_plan(hunt, &batch,
+             known->group_size > known->players ? known->group_size - 1 : known->players, 0);
+    for (size_t i = 0; i < FIRST_PLAYS && i < 2 + hunt->lab_count; i++)
+        plan_add_free_steps(hunt, add_plan(hunt, &batch, known->players, i % 2 ? 0 : IDLE_US),
+                            FIRST_STEPS);
+    for (size_t i = 0; i < hunt->pool.free_action_count; i++)
+        if (hunt->pool.free_actions[i]->flags & ST_ACTION_SELDOM)
+            plan_add(hunt, add_plan(hunt, &batch, known->players, 0),
+                     (struct repro_step){known->players - 1, .action = hunt->pool.free_actions[i]});
+    play_batch(hunt, &batch, watch);
+    uint32_t admitted = probe_room_size(batch.episodes);
+    known->capacity = admitted < batch.plans[0].repro.count ? admitted : 0;
+    for (size_t i = 0; i < batch.count; i++)
+        probe_periodic(hunt, &batch.episodes[i]);
+    for (size_t i = 1; i < batch.count; i++)
+        probe_honest_steps(hunt, &batch.episodes[i]);
+    probe_delays(hunt, batch.episodes, batch.count);
+    list_actions(hunt, true);
+    batch_free(&batch);
+}
+
+/* Noise, and each action with its fields of the wrong type, show what a refusal looks like. */
+static void learn_refusals(struct hunt *hunt, void (*watch)(struct hunt *hunt))
+{
+    struct plan_batch batch = {0};
+    plan_add(hunt, add_plan(hunt, &batch, hunt->known.players, 0),
+             (struct repro_step){.send = value_of_members(&hunt->known.arena, NULL, 0)});
+    for (uint64_t i = 0; i < value_size(hunt->known.plain_actions); i++) {
+        struct plan *plan = add_plan(hunt, &batch, hunt->known.players, 0);
+        const st_action *action = plugin_action(hunt->workspace->adapter,
+                                                value_text(value_at(hunt->known.plain_actions, i)));
+        for (uint32_t pick = 0; pick < 3; pick++)
+            plan_add(hunt, plan,
+                     (struct repro_step){.action = action,
+                                         .misbehaviour = {MUTATE, FIELD_RETYPED, .pick = pick}});
+    }
+    play_batch(hunt, &batch, watch);
+    probe_refusals(hunt, batch.episodes, batch.count);
+    batch_free(&batch);
+}
+
+void baseline_extend(struct lab *lab)
+{
+    enum { SHORT_PLAY = 6, LONG_PLAY = 24 };
+    struct hunt *hunt = lab->hunt;
+    const struct knowledge *known = &hunt->known;
+    pthread_mutex_lock(&hunt->lock);
+    uint64_t turn = hunt->known.honest_turn++;
+    struct plan plan = plan_new(hunt);
+    const struct state *state = turn % 3 == 2 ? states_draw(hunt, &lab->random, 1) : NULL;
+    for (size_t i = 0; state && i < state->count; i++)
+        plan_add(hunt, &plan, state->steps[i]);
+    if (!state)
+        plan_add_joins(hunt, &plan, 0,
+                       turn % 4 == 1 && known->players > 2 ? known->players - 1
+                       : turn % 16 == 3                    ? 1
+                                                           : known->players);
+    if (!state && turn % 4 == 0)
+        plan_add_joins(hunt, &plan, known->group_size, known->players);
+    plan_add_free_steps(hunt, &plan, turn % 2 ? SHORT_PLAY : LONG_PLAY);
+    if (turn % 5 == 1)
+        plan_add(hunt, &plan, (struct repro_step){.tries = known->plain_actions});
+    if (turn % 10 == 7) {
+        plan.next_gap_us = TIMERS_US;
+        plan_add_free_steps(hunt, &plan, SHORT_PLAY);
+    }
+    plan.repro.wait_us += turn % 10 == 4 ? IDLE_US : 0;
+    if (turn % 3 == 0)
+        plan_watch_streams(hunt, &plan);
+    pthread_mutex_unlock(&hunt->lock);
+    struct episode episode;
+    if (honest_play(lab, &plan, &episode) && findings_group_count(episode.findings))
+        prove_what_was_found(lab, &plan, &episode);
+    episode_free(&episode);
+    repro_free(&plan.repro);
+}
+
+static bool extend_until_enough(struct lab *lab)
+{
+    struct hunt *hunt = lab->hunt;
+    pthread_mutex_lock(&hunt->lock);
+    bool is_enough = hunt->known.honest_turn >= LEAST_HONEST_EPISODES ||
+                     (hunt->known.honest_turn > FIRST_PLAYS &&
+                      (clock_steady_us() - hunt->began_us) * 100 >
+                          (hunt->end_us - hunt->began_us) * BASELINE_PERCENT);
+    pthread_mutex_unlock(&hunt->lock);
+    if (!is_enough)
+        baseline_extend(lab);
+    return !is_enough;
+}
+
+bool baseline_run(struct hunt *hunt, void (*watch)(struct hunt *hunt))
+{
+    struct knowledge *known = &hunt->known;
+    uint32_t own_size = (uint32_t)hunt->workspace->run.group_size;
+    size_t actions = 0;
+    while (hunt->game->actions && hunt->game->actions[actions].name)
+        actions++;
+    known->facts = arena_zalloc(&known->arena, actions * sizeof *known->facts);
+    known->players = own_size < 2              ? USUAL_PLAYERS
+                     : own_size < MOST_PLAYERS ? own_size
+                                               : MOST_PLAYERS;
+    /* A group size that a person wrote is a rule of the game. A guessed one only says how many were
+     * recorded. */
+    known->group_size = (own_size < 2 || hunt->game->game_flags & ST_GAME_GUESSES) &&
+                                known->most_agents >= 2 * WIDE_GROUP
+                            ? WIDE_GROUP
+                        : own_size < 2 ? known->most_agents
+                                       : own_size;
+    known->players =
+        own_size > MOST_PLAYERS && known->group_size == own_size ? own_size : known->players;
+    if (!learn_logins(hunt, watch))
+        return false;
+    learn_rhythm(hunt, watch);
+    learn_refusals(hunt, watch);
+    labs_run(hunt, extend_until_enough, watch);
+    return true;
+}
+
+static bool is_still_named(struct hunt *hunt, struct episode *episode, uint32_t gone)
+{
+    st_history history = history_annotate(&episode->history, &hunt->beliefs);
+    const st_step *witness = history.steps[history.step_count - 1];
+    for (uint64_t i = witness->first_event; i < witness->end_event; i++)
+        if (history.events[i]->agent == witness->agent && st_is_news(history.events[i]) &&
+            st_times_named(history.events[i], NULL, gone))
+            return true;
+    return witness->views[0]->player_count > 1 &&
+           st_list_has(witness->views[0]->players, witness->views[gone]->player_id);
+}
+
+void baseline_measure_grace(struct lab *lab)
+{
+    struct hunt *hunt = lab->hunt;
+    int64_t declared_us = hunt->game->reconnect_window_us, wait_us = CAUTIOUS_GAP_US;
+    int64_t longest_us =
+        declared_us > LONGEST_GRACE_US || declared_us < ST_SECONDS(4) ? ST_SECONDS(4) : declared_us;
+    for (bool is_named = true; is_named && !hunt_is_over(hunt);) {
+        struct episode episode;
+        struct plan plan = plan_new(hunt);
+        plan_add_joins(hunt, &plan, 0, 2);
+        plan_add(hunt, &plan, step_that_drops(1));
+        plan.next_gap_us = wait_us;
+        plan_add_joins(hunt, &plan, 2, 1);
+        is_named = lab_play(lab, &plan, false, &episode);
+        pthread_mutex_lock(&hunt->lock);
+        is_named = is_named && !episode.server_died && is_still_named(hunt, &episode, 1) &&
+                   wait_us < longest_us;
+        hunt->known.grace_us = is_named ? 0 : wait_us;
+        pthread_mutex_unlock(&hunt->lock);
+        wait_us = wait_us < US_PER_SECOND ? 2LL * US_PER_SECOND : 2 * wait_us;
+        episode_free(&episode);
+        repro_free(&plan.repro);
+    }
+}

@@ -1,0 +1,169 @@
+/* Experiments in which players leave, drop, return, come late or stop reading. */
+#include "base/clock.h"
+#include "cmd/hunt/changes.h"
+
+enum { GHOST_MARGIN_US = 1100 * US_PER_MS, NOT_READING_US = 7 * US_PER_SECOND, CROWD = 8 };
+
+#define NO_GRACE "the hunt ended before it knew how long a dropped player is kept"
+
+/* A drop, a plain close, or one of the actions that leave. */
+static struct repro_step draw_way_out(struct draw *draw, uint32_t agent)
+{
+    const struct knowledge *known = &draw->hunt->known;
+    uint32_t way = choose(draw, known->exit_count + 2);
+    return way < known->exit_count    ? (struct repro_step){agent, .action = known->exits[way]}
+           : way == known->exit_count ? step_that_drops(agent)
+                                      : (struct repro_step){agent, .leaves = true};
+}
+
+static struct repro_step step_that_overlaps(uint32_t agent)
+{
+    return (struct repro_step){agent, .misbehaviour = {RECONNECT, RECONNECT_OVERLAPPING},
+                               .control = CONTROL_OMITS};
+}
+
+/* Reaches a state with every player there, or sometimes only has them join. Returns who acted last.
+ */
+static uint32_t reach_any(struct draw *draw, uint32_t least_players, uint32_t *players)
+{
+    const struct state *state =
+        choose(draw, 8) ? states_draw(draw->hunt, draw->random, least_players) : NULL;
+    *players = state ? state->players : draw->hunt->known.players;
+    if (state)
+        reach(draw, state, choose(draw, 2));
+    else
+        plan_add_joins(draw->hunt, &draw->plan, 0, *players);
+    return state ? last_step_of(state)->agent : 0;
+}
+
+const char *draw_departure(struct draw *draw)
+{
+    enum { STAYS_AWAY = 5, RETURNS, OVERLAPS, IS_FOLLOWED, WAYS };
+    const struct knowledge *known = &draw->hunt->known;
+    uint32_t players = 0, actor = reach_any(draw, known->players, &players), way = pick(draw, WAYS);
+    uint32_t agent = pick(draw, 2) ? actor : pick(draw, players), other = (agent + 1) % players;
+    draw->key += (uint64_t)(way < STAYS_AWAY ? STAYS_AWAY : way) * WIDE_GROUP + agent;
+    struct repro_step step =
+        way == OVERLAPS ? step_that_overlaps(agent) : draw_way_out(draw, agent);
+    step.control = way <= STAYS_AWAY && players > 1 ? CONTROL_SWAPS : CONTROL_OMITS;
+    step.control_agent = other;
+    add(draw, step);
+    if (way == RETURNS)
+        add(draw, (struct repro_step){agent, .control = CONTROL_OMITS});
+    if (way == IS_FOLLOWED)
+        add(draw, draw_way_out(draw, other));
+    if (way == STAYS_AWAY && known->grace_us > known->settle_us)
+        draw->plan.next_gap_us = known->grace_us;
+    add(draw, (struct repro_step){.tries = known->plain_actions});
+    play_on(draw, players, 0);
+    plan_watch_streams(draw->hunt, &draw->plan);
+    return NULL;
+}
+
+const char *draw_late_join(struct draw *draw)
+{
+    const struct knowledge *known = &draw->hunt->known;
+    const struct state *state = states_draw(draw->hunt, draw->random, 1);
+    if (!state)
+        return NO_STATE;
+    bool has_room = !known->capacity || state->players < known->capacity,
+         comes_at_once = choose(draw, 2);
+    draw->key += state->players;
+    reach(draw, state, true);
+    draw->plan.repro.steps[state->count - 1].control = CONTROL_OMITS;
+    plan_add_free_steps(draw->hunt, &draw->plan, comes_at_once ? 0 : 3);
+    /* A full room takes a latecomer only in another's place, or as a watcher. */
+    uint32_t leaver = (last_step_of(state)->agent + 1) % state->players;
+    if (!has_room && state->players > 1 && choose(draw, 2))
+        add(draw, draw_way_out(draw, leaver));
+    plan_add_joins(draw->hunt, &draw->plan, state->players, 1);
+    if (choose(draw, 2))
+        add(draw, (struct repro_step){.tries = known->plain_actions});
+    return NULL;
+}
+
+const char *draw_ghost(struct draw *draw)
+{
+    enum { PLAIN, AFTER_A_RETURN, AFTER_AN_OVERLAP, AFTER_A_LATE_RETURN, IN_PLAY, WAYS };
+    const struct knowledge *known = &draw->hunt->known;
+    uint32_t way = choose(draw, WAYS), players = 2, agent = choose(draw, 2);
+    if (!known->grace_us)
+        return NO_GRACE;
+    if (way == IN_PLAY)
+        reach_any(draw, 2, &players);
+    else
+        plan_add_joins(draw->hunt, &draw->plan, 0, players);
+    for (size_t i = players; i < draw->plan.repro.count; i++)
+        draw->plan.repro.steps[i].control = CONTROL_OMITS;
+    if (way == AFTER_AN_OVERLAP)
+        add(draw, step_that_overlaps(agent));
+    if (way == AFTER_A_RETURN || way == AFTER_A_LATE_RETURN) {
+        add(draw, step_that_drops(agent))->control = CONTROL_OMITS;
+        draw->plan.next_gap_us += way == AFTER_A_LATE_RETURN ? known->grace_us : 0;
+        add(draw, (struct repro_step){agent, .control = CONTROL_OMITS});
+    }
+    struct repro_step last =
+        way == PLAIN || way == IN_PLAY ? draw_way_out(draw, agent) : step_that_drops(agent);
+    last.control = way != PLAIN             ? CONTROL_SAME
+                   : last.misbehaviour.kind ? CONTROL_LEAVES
+                                            : CONTROL_DROPS;
+    add(draw, last);
+    draw->plan.next_gap_us = known->grace_us + GHOST_MARGIN_US;
+    play_on(draw, players, 0);
+    return NULL;
+}
+
+static void add_crowd(struct draw *draw, uint32_t in_turn, uint32_t at_once)
+{
+    plan_add_joins(draw->hunt, &draw->plan, 0, in_turn + 1);
+    for (uint32_t agent = in_turn + 1;
+         agent < in_turn + at_once && agent < draw->hunt->known.group_size; agent++) {
+        draw->plan.next_gap_us = 0;
+        add(draw, (struct repro_step){agent, .control = CONTROL_WAITS});
+    }
+}
+
+const char *draw_seats(struct draw *draw)
+{
+    enum { RUSH, LAST_SEAT, AFTER_A_REFUSAL, AFTER_A_RETURN, PLAIN, WAYS };
+    const struct knowledge *known = &draw->hunt->known;
+    uint32_t seats = known->capacity, way = choose(draw, seats > 1 ? WAYS : LAST_SEAT);
+    if (known->group_size <= known->players)
+        return "the adapter's groups leave no room for another player";
+    if (way <= LAST_SEAT) {
+        add_crowd(draw, way == RUSH ? 1 : seats - 1, way == RUSH ? (seats ? seats + 1 : CROWD) : 2);
+        return NULL;
+    }
+    if (!known->grace_us || seats + 2 > known->group_size)
+        return NO_GRACE;
+    plan_add_joins(draw->hunt, &draw->plan, 0, seats);
+    if (way == AFTER_A_REFUSAL)
+        add(draw, (struct repro_step){seats, .control = CONTROL_OMITS});
+    if (way == AFTER_A_RETURN)
+        add(draw, step_that_overlaps(1));
+    struct repro_step leaving = draw_way_out(draw, 1);
+    leaving.control = way != PLAIN                ? CONTROL_SAME
+                      : leaving.misbehaviour.kind ? CONTROL_LEAVES
+                                                  : CONTROL_DROPS;
+    add(draw, leaving);
+    draw->plan.next_gap_us += known->grace_us;
+    plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
+    return NULL;
+}
+
+const char *draw_slow_reader(struct draw *draw)
+{
+    const struct knowledge *known = &draw->hunt->known;
+    if (!draw->hunt->labs->server || !known->period_us)
+        return draw->hunt->labs->server ? "the server sends nothing unasked"
+                                        : "there is no --server whose memory could be read";
+    const struct state *state = choose(draw, 2) ? states_draw(draw->hunt, draw->random, 1) : NULL;
+    if (state)
+        reach(draw, state, true);
+    else
+        plan_add_joins(draw->hunt, &draw->plan, 0, 1);
+    add(draw, (struct repro_step){.misbehaviour.kind = SLOW_READER, .control = CONTROL_OMITS});
+    draw->plan.repro.wait_us = NOT_READING_US;
+    draw->plan.needs_fresh_server = true;
+    return NULL;
+}

@@ -1,0 +1,206 @@
+/* Experiments that change a value: in an action, in the login, or the whole message. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "cmd/hunt/changes.h"
+#include "policy/references.h"
+
+enum { LARGE_DEBT = -1000 };
+
+struct place {
+    const char *path;
+    const st_value *value;
+};
+
+/* Each field and each container is as likely as any other, except the one that gives the type. */
+static void draw_place(struct draw *draw, const st_value *value, const char *path, const char *type,
+                       struct place *drawn, uint32_t *seen)
+{
+    struct arena *arena = &draw->plan.repro.arena;
+    for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++) {
+        const char *key = value_key_at(value, i), *dot = *path ? "." : "";
+        struct place inner = {key ? arena_printf(arena, "%s%s%s", path, dot, key)
+                                  : arena_printf(arena, "%s%s%u", path, dot, (unsigned)i),
+                              value_at(value, i)};
+        bool is_type = value_type(inner.value) < ST_ARRAY &&
+                       strcmp(or_empty(signal_text_of(arena, inner.value)), type) == 0 &&
+                       (key || !i);
+        if (!is_type && strlen(inner.path) < sizeof((struct misbehaviour){0}).path &&
+            !pick(draw, ++*seen))
+            *drawn = inner;
+        draw_place(draw, inner.value, inner.path, type, drawn, seen);
+    }
+}
+
+static double greatest_seen(const struct knowledge *known, const char *type, const char *path,
+                            double greatest)
+{
+    for (const struct state *state = known->states; state < known->states + known->state_count;
+         state++) {
+        double number = greatest;
+        if (state->message && strcmp(state->type, type) == 0)
+            value_number(value_at_path(state->message, path), &number);
+        greatest = number > greatest ? number : greatest;
+    }
+    return greatest;
+}
+
+static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const char *type,
+                         double number)
+{
+    static const uint8_t variants[] = {
+        FIELD_NEGATIVE, FIELD_RETYPED,  FIELD_HUGE,     FIELD_NEGATIVE, FIELD_RETYPED,
+        FIELD_HUGE,     FIELD_FRACTION, FIELD_MISSING,  FIELD_NULL,     FIELD_ZERO,
+        FIELD_UNKNOWN,  FIELD_LIST,     FIELD_PROTOTYPE};
+    struct arena *arena = &draw->plan.repro.arena;
+    uint32_t chosen = choose(draw, COUNT_OF(variants));
+    spoil->variant = variants[chosen];
+    spoil->value =
+        chosen == 0   ? value_of_int(arena, LARGE_DEBT)
+        : chosen == 1 ? value_of_string(arena, arena_printf(arena, "%.15g", number))
+        : chosen == 2 ? value_of_number(
+                            arena, greatest_seen(&draw->hunt->known, type, spoil->path, number) + 1)
+                      : NULL;
+}
+
+/* Returns false if the message has no field. */
+static bool draw_mutation(struct draw *draw, const st_value *message, const char *type,
+                          struct misbehaviour *spoil)
+{
+    static const uint8_t of_text[] = {FIELD_UNKNOWN, FIELD_MISSING, FIELD_NULL,
+                                      FIELD_EMPTY,   FIELD_RETYPED, FIELD_HUGE,
+                                      FIELD_ZERO,    FIELD_LIST,    FIELD_PROTOTYPE},
+                         of_others[] = {FIELD_MISSING, FIELD_NULL, FIELD_EMPTY, FIELD_RETYPED,
+                                        FIELD_ZERO};
+    struct place place = {0};
+    double number = 0;
+    draw_place(draw, message, "", type, &place, &(uint32_t){0});
+    if (!place.path)
+        return false;
+    *spoil = (struct misbehaviour){.kind = MUTATE};
+    snprintf(spoil->path, sizeof spoil->path, "%s", place.path);
+    draw->crash_key = draw->key = hash_text(hash_text(draw->key, type), place.path);
+    if (value_number(place.value, &number))
+        spoil_number(draw, spoil, type, number);
+    else
+        spoil->variant = value_type(place.value) == ST_TEXT
+                             ? of_text[choose(draw, COUNT_OF(of_text))]
+                             : of_others[choose(draw, COUNT_OF(of_others))];
+    /* Values that are absent or of the wrong type tend to reach one and the same line. */
+    bool is_plausible = spoil->variant >= FIELD_NEGATIVE && spoil->variant != FIELD_LIST;
+    draw->crash_key = is_plausible ? draw->key : draw->crash_key;
+    return true;
+}
+
+/* The id that a player in a second room has just used for the same action. */
+static void borrow_from_another_room(struct draw *draw, const struct state *state,
+                                     struct misbehaviour *spoil)
+{
+    uint32_t offset = draw->hunt->known.group_size;
+    for (size_t i = 0; i < state->count; i++) {
+        struct repro_step step = state->steps[i];
+        step.agent += offset;
+        add(draw, step);
+    }
+    spoil->value = reference_to_field(&draw->plan.repro.arena, last_step_of(state)->agent + offset,
+                                      ST_EVENT_SENT, state->type, spoil->path);
+}
+
+const char *draw_bad_value(struct draw *draw)
+{
+    const struct knowledge *known = &draw->hunt->known;
+    const struct state *state = states_draw(draw->hunt, draw->random, known->players > 1 ? 2 : 1);
+    struct repro_step step = state ? *last_step_of(state) : (struct repro_step){0};
+    if (!state)
+        return NO_STATE;
+    if (!draw_mutation(draw, state->message, or_empty(state->type), &step.misbehaviour))
+        return "no action's message has a field";
+    reach(draw, state, false);
+    if (step.misbehaviour.variant == FIELD_UNKNOWN && known->most_agents >= 2 * known->group_size &&
+        choose(draw, 2))
+        borrow_from_another_room(draw, state, &step.misbehaviour);
+    step.control = CONTROL_BEHAVES;
+    add(draw, step);
+    /* A bad value that is stored may do its harm only when it is next used. */
+    add(draw, *last_step_of(state));
+    play_on(draw, state->players, 3);
+    draw->plan.repro.wait_us += 2 * known->period_us;
+    return NULL;
+}
+
+const char *draw_bad_login(struct draw *draw)
+{
+    const struct hunt *hunt = draw->hunt;
+    uint32_t agent = hunt->known.players > 1 ? choose(draw, 2) : 0,
+             place = choose(draw, login_length(hunt, agent));
+    size_t index = login_message(hunt, agent, place);
+    const st_event *sent = index == SIZE_MAX ? NULL : hunt->known.logins.history.events[index];
+    struct repro_step step = {agent, .control = CONTROL_BEHAVES};
+    if (!sent || !draw_mutation(draw, sent->value, sent->type, &step.misbehaviour))
+        return "the login has no message with a field";
+    step.misbehaviour.login_message = (uint8_t)place;
+    plan_add_joins(hunt, &draw->plan, 0, agent);
+    add(draw, step);
+    plan_add_joins(hunt, &draw->plan, agent + 1, hunt->known.players - agent - 1);
+    play_on(draw, hunt->known.players, 4);
+    return NULL;
+}
+
+const char *draw_bad_message(struct draw *draw)
+{
+    const struct hunt *hunt = draw->hunt;
+    struct arena *arena = &draw->plan.repro.arena;
+    const st_value *const wholes[] = {value_null(), value_of_int(arena, 0),
+                                      value_of_string(arena, "x"), value_of_items(arena, NULL, 0),
+                                      value_of_members(arena, NULL, 0)};
+    uint32_t kind = choose(draw, COUNT_OF(wholes) + 2), when = choose(draw, 3),
+             place = when ? 0 : choose(draw, login_length(hunt, 0));
+    const struct state *state = states_draw(hunt, draw->random, 1);
+    draw->crash_key = hash_bytes(0, &kind, sizeof kind);
+    if (kind >= COUNT_OF(wholes) && !state)
+        return NO_STATE;
+    if (kind >= COUNT_OF(wholes)) {
+        struct repro_step step = *last_step_of(state);
+        step.misbehaviour = (struct misbehaviour){GARBAGE, (uint8_t)(kind - COUNT_OF(wholes))};
+        step.control = CONTROL_BEHAVES;
+        reach(draw, state, false);
+        add(draw, step);
+    } else if (when == 0) {
+        add(draw,
+            (struct repro_step){.misbehaviour = {MUTATE, .login_message = (uint8_t)place,
+                                                 .path = WHOLE_MESSAGE, .value = wholes[kind]},
+                                .control = CONTROL_BEHAVES});
+    } else {
+        plan_add_joins(hunt, &draw->plan, 0, hunt->known.players);
+        add(draw, (struct repro_step){.send = wholes[kind], .control = CONTROL_OMITS});
+    }
+    play_on(draw, hunt->known.players, 2);
+    return NULL;
+}
+
+const char *draw_identity(struct draw *draw)
+{
+    const struct state *state = states_draw(draw->hunt, draw->random, 2);
+    if (!state || !state->own_field_count)
+        return state ? "no action's message holds its sender's id or name" : NO_STATE;
+    struct arena *arena = &draw->plan.repro.arena;
+    const struct origin *field = &state->own_fields[choose(draw, state->own_field_count)];
+    struct repro_step step = *last_step_of(state);
+    uint32_t actor = step.agent,
+             other = (actor + 1 + pick(draw, state->players - 1)) % state->players;
+    /* The action may be open only to the player who did it, so that one is also the one to be
+     * impersonated. */
+    bool other_sends = choose(draw, 2);
+    uint32_t victim = other_sends ? actor : other;
+    step.agent = other_sends ? other : actor;
+    step.misbehaviour = (struct misbehaviour){
+        MUTATE, FIELD_PEER,
+        .value = field->type ? reference_to_field(arena, victim, field->event_kind, field->type,
+                                                  field->origin_path)
+                             : reference_to_player(arena, victim)};
+    step.control = CONTROL_BEHAVES;
+    snprintf(step.misbehaviour.path, sizeof step.misbehaviour.path, "%s", field->path);
+    reach(draw, state, false);
+    add(draw, step);
+    play_on(draw, state->players, 1);
+    return NULL;
+}

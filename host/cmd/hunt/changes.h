@@ -1,0 +1,90 @@
+/* The kinds of experiment. Each draws one at random: a way to a state, one change, and what
+ * follows. */
+#pragma once
+
+#include "cmd/hunt/plan.h"
+#include "cmd/hunt/states.h"
+
+/* Start with the first three fields. Hold the lock. */
+struct draw {
+    const struct hunt *hunt;
+    struct random *random;
+    struct plan plan;
+    uint64_t key;       /* tells this change from the others of its kind */
+    uint64_t crash_key; /* shared by the changes that would probably crash the server alike; or 0 */
+};
+
+struct change_kind {
+    const char *name;
+    /* Returns NULL, or why no such change can be made now. */
+    const char *(*draw)(struct draw *draw);
+    unsigned weight; /* its share of the time */
+};
+
+const char *draw_bad_value(struct draw *draw);
+const char *draw_bad_login(struct draw *draw);
+const char *draw_bad_message(struct draw *draw);
+const char *draw_identity(struct draw *draw);
+const char *draw_order(struct draw *draw);
+const char *draw_second_entry(struct draw *draw);
+const char *draw_race(struct draw *draw);
+const char *draw_departure(struct draw *draw);
+const char *draw_late_join(struct draw *draw);
+const char *draw_ghost(struct draw *draw);
+const char *draw_seats(struct draw *draw);
+const char *draw_slow_reader(struct draw *draw);
+
+#define NO_STATE "no action has worked in honest play"
+
+static inline uint32_t pick(struct draw *draw, uint64_t below)
+{
+    return (uint32_t)random_below(draw->random, below);
+}
+
+/* The same, and the choice becomes part of the key. */
+static inline uint32_t choose(struct draw *draw, uint64_t below)
+{
+    uint32_t chosen = pick(draw, below);
+    draw->key = hash_bytes(draw->key, &chosen, sizeof chosen);
+    return chosen;
+}
+
+static inline struct repro_step *add(struct draw *draw, struct repro_step step)
+{
+    return plan_add(draw->hunt, &draw->plan, step);
+}
+
+/* Adds the way to a state, and with `past_it` its last action too. That action joins the key. */
+static inline void reach(struct draw *draw, const struct state *state, bool past_it)
+{
+    for (size_t i = 0; i + !past_it < state->count; i++)
+        add(draw, state->steps[i]);
+    draw->key = hash_text(draw->key + past_it, last_step_of(state)->action->name);
+}
+
+/* The others play on, and then a newcomer looks at the result. */
+static inline void play_on(struct draw *draw, uint32_t players, unsigned steps)
+{
+    plan_add_free_steps(draw->hunt, &draw->plan, steps);
+    plan_add_joins(draw->hunt, &draw->plan, players, 1);
+}
+
+/* Returns the index of the agent's login message number `place` in the first episode, or SIZE_MAX.
+ */
+static inline size_t login_message(const struct hunt *hunt, uint32_t agent, uint32_t place)
+{
+    const struct history *history = &hunt->known.logins.history;
+    for (size_t i = 0; i < history->event_count; i++)
+        if (history->events[i]->agent == agent && history->events[i]->kind == ST_EVENT_SENT &&
+            history->events[i]->flags & ST_EVENT_IN_LOGIN && !place--)
+            return i;
+    return SIZE_MAX;
+}
+
+static inline uint32_t login_length(const struct hunt *hunt, uint32_t agent)
+{
+    uint32_t count = 0;
+    while (login_message(hunt, agent, count) != SIZE_MAX)
+        count++;
+    return count;
+}

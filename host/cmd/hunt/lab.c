@@ -1,0 +1,156 @@
+#include "cmd/hunt/lab.h"
+
+#include "app/interrupt.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "net/net.h"
+#include "plugin/guard.h"
+
+#include <stdlib.h>
+
+enum {
+    QUICK_STOP_US = 300 * US_PER_MS,
+    DEATH_WAIT_US = 300 * US_PER_MS,
+    WATCH_US = 20 * US_PER_MS,
+    EPISODES_PER_SERVER = 300, /* lest what they leave behind slow it down */
+    START_TRIES = 2,           /* another program may take the port first */
+};
+
+bool labs_create(struct hunt *hunt, size_t count, struct error *error)
+{
+    struct workspace *workspace = hunt->workspace;
+    struct swarm_setup model = live_setup(workspace, &hunt->endpoint);
+    struct server_setup server = live_server_setup(workspace, &hunt->endpoint);
+    model.death_wait_us = DEATH_WAIT_US;
+    server.stop_patience_us = QUICK_STOP_US;
+    server.picks_port = true;
+    hunt->labs = must_zalloc(hunt->lab_count = count, sizeof *hunt->labs);
+    bool ok = net_reserve_descriptors(count * 4 * WIDE_GROUP, count * 2, error);
+    for (struct lab *lab = hunt->labs; ok && lab < hunt->labs + count; lab++) {
+        lab->hunt = hunt;
+        lab->is_spent = true;
+        lab->random = random_stream((uint64_t)workspace->run.seed, (uint64_t)(lab - hunt->labs));
+        ok =
+            (lab->runner = episode_runner_new(&model, error)) &&
+            (!workspace->session->run.watches_server || (lab->server = server_new(&server, error)));
+    }
+    return ok;
+}
+
+void labs_close(struct hunt *hunt)
+{
+    for (struct lab *lab = hunt->labs; lab < hunt->labs + hunt->lab_count; lab++) {
+        server_free(lab->server);
+        episode_runner_free(lab->runner);
+        coverage_free(&lab->totals.coverage);
+    }
+    free(hunt->labs);
+}
+
+struct lab_thread {
+    struct lab *lab;
+    bool (*job)(struct lab *lab);
+    _Atomic size_t *running;
+};
+
+static void *work(void *user)
+{
+    const struct lab_thread *own = user;
+    while (!hunt_is_over(own->lab->hunt) && own->job(own->lab))
+        continue;
+    guard_release_thread();
+    --*own->running;
+    return NULL;
+}
+
+void labs_run(struct hunt *hunt, bool (*job)(struct lab *lab), void (*watch)(struct hunt *hunt))
+{
+    struct lab_thread *threads = must_zalloc(hunt->lab_count, sizeof *threads);
+    _Atomic size_t running = 0;
+    size_t started = 0;
+    for (; started < hunt->lab_count; started++) {
+        threads[started] = (struct lab_thread){&hunt->labs[started], job, &running};
+        running++;
+        if (pthread_create(&hunt->labs[started].thread, NULL, work, &threads[started]) != 0) {
+            running--;
+            hunt_stop(hunt, "cannot start a thread here", true);
+            break;
+        }
+    }
+    for (; running; clock_sleep_us(WATCH_US))
+        watch(hunt);
+    while (started)
+        pthread_join(hunt->labs[--started].thread, NULL);
+    free(threads);
+}
+
+bool hunt_is_over(const struct hunt *hunt)
+{
+    return hunt->is_stopped || interrupt_requested() || clock_steady_us() > hunt->end_us;
+}
+
+void hunt_stop(struct hunt *hunt, const char *why, bool is_our_failure)
+{
+    pthread_mutex_lock(&hunt->lock);
+    if (!hunt->is_stopped) {
+        error_set(&hunt->trouble, "%s", why);
+        hunt->is_our_failure = is_our_failure;
+    }
+    hunt->is_stopped = true;
+    pthread_mutex_unlock(&hunt->lock);
+}
+
+static bool is_over(void *hunt)
+{
+    return hunt_is_over(hunt);
+}
+
+static bool should_stop(const struct episode *episode)
+{
+    return hunt_is_over(episode->user);
+}
+
+static bool prepare_server(struct lab *lab, bool must_be_fresh)
+{
+    if (!lab->server || (!lab->is_spent && !(must_be_fresh && lab->episodes) &&
+                         lab->episodes < EPISODES_PER_SERVER &&
+                         server_poll(lab->server, NULL, 0, 0, false) == SERVER_UP))
+        return true;
+    lab->episodes = 0;
+    lab->is_spent = true;
+    for (int tries = 0; lab->is_spent && tries < START_TRIES && !hunt_is_over(lab->hunt); tries++)
+        lab->is_spent = !server_start(lab->server, is_over, lab->hunt);
+    if (lab->is_spent && !hunt_is_over(lab->hunt))
+        hunt_stop(lab->hunt, server_record(lab->server)->failure.text, false);
+    return !lab->is_spent;
+}
+
+static bool went_silent(const struct history *history)
+{
+    for (size_t i = 0; i < history->event_count; i++)
+        if (history->events[i]->kind == ST_EVENT_SILENCE)
+            return true;
+    return false;
+}
+
+bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct episode *episode)
+{
+    struct hunt *hunt = lab->hunt;
+    *episode = (struct episode){.repro = &plan->repro,
+                                .server = lab->server,
+                                .totals = &lab->totals,
+                                .should_stop = should_stop,
+                                .user = hunt};
+    if (!plan->repro.count || !prepare_server(lab, on_fresh_server || plan->needs_fresh_server))
+        return false;
+    /* A server that is in use may still know the names that a seed gives. */
+    plan->repro.seed = (int64_t)random_below(&lab->random, INT32_MAX);
+    episode->number = lab->episodes++;
+    episode_play(lab->runner, episode);
+    hunt->episodes++;
+    lab->is_spent =
+        episode->server_died || *episode->trouble.text || went_silent(&episode->history);
+    if (episode->plugin_failed)
+        hunt_stop(hunt, episode->trouble.text, true);
+    return !*episode->trouble.text && !hunt_is_over(hunt);
+}

@@ -1,0 +1,23 @@
+/* Building a list of paced steps. Each gap is as long as the step before it takes. */
+#pragma once
+
+#include "cmd/hunt/hunt.h"
+
+struct plan plan_new(const struct hunt *hunt);
+/* Copies the step with its values. It is good until the next one is added. */
+struct repro_step *plan_add(const struct hunt *hunt, struct plan *plan, struct repro_step step);
+void plan_add_joins(const struct hunt *hunt, struct plan *plan, uint32_t first, uint32_t count);
+void plan_add_free_steps(const struct hunt *hunt, struct plan *plan, unsigned count);
+/* A plan with the first `count` of `steps`, at their own times. */
+struct plan plan_of(const struct hunt *hunt, const struct repro_step *steps, size_t count);
+/* A copy without the steps that `is_dropped` marks; NULL drops none. Waits and instants are kept.
+ */
+struct plan plan_without(const struct hunt *hunt, const struct plan *plan, const bool *is_dropped);
+/* Has the episode go on until periodic messages have come several times. */
+void plan_watch_streams(const struct hunt *hunt, struct plan *plan);
+struct repro_step step_copy(struct arena *arena, struct repro_step step);
+
+static inline struct repro_step step_that_drops(uint32_t agent)
+{
+    return (struct repro_step){agent, .misbehaviour = {DROP, DROP_AND_STAY_AWAY, true}};
+}

@@ -1,0 +1,154 @@
+#include "cmd/hunt/probes.h"
+
+#include "base/clock.h"
+#include "engine/annotate.h"
+
+#include <stdlib.h>
+
+enum {
+    PERIODIC_MESSAGES = 3,
+    EFFECTS_OVER_US = 150 * US_PER_MS,
+    MARGIN_US = 6 * US_PER_MS,
+    MOST_SAMPLES = 256
+};
+
+void probe_periodic(struct hunt *hunt, const struct episode *episode)
+{
+    const struct history *history = &episode->history;
+    int64_t from_us = episode->replay.finished_us + EFFECTS_OVER_US;
+    struct map counts = {0}, last_times = {0};
+    for (size_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        uint64_t key = hash_text(event->agent, event->type);
+        const int64_t *last_us = map_find(&last_times, key);
+        /* Several in one frame count as one. */
+        if (event->kind != ST_EVENT_RECEIVED || event->time_us < from_us ||
+            event->time_us > history->end_us || (last_us && event->time_us - *last_us < MARGIN_US))
+            continue;
+        int64_t period_us = last_us ? event->time_us - *last_us : 0;
+        map_put(&last_times, key, event->time_us);
+        if (map_count(&counts, key) != PERIODIC_MESSAGES)
+            continue;
+        beliefs_learn(&hunt->beliefs, "", BELIEF_PERIODIC, event->type, true);
+        hunt->known.period_us =
+            hunt->known.period_us ? (3 * hunt->known.period_us + period_us) / 4 : period_us;
+    }
+    map_free(&counts);
+    map_free(&last_times);
+}
+
+static bool reaches_others(const struct history *history, const st_step *step)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++)
+        if (st_is_effect(history->events[i]) && history->events[i]->agent != step->agent)
+            return true;
+    return false;
+}
+
+void probe_honest_steps(struct hunt *hunt, struct episode *episode)
+{
+    const struct history *history = &episode->history;
+    history_annotate(&episode->history, &hunt->beliefs);
+    for (size_t i = 0; i < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        const st_view *after = step->views[step->agent];
+        const st_action *action = episode->replay.played[i].action;
+        for (uint64_t k = step->first_event;
+             k < step->end_event &&
+             (action ? reaches_others(history, step) : after->phase == ST_PLAYING);
+             k++)
+            if (st_is_effect(history->events[k]))
+                beliefs_learn(&hunt->beliefs, "", BELIEF_REFUSAL, history->events[k]->type, false);
+        if (!action || step->flags & ST_STEP_REFUSED)
+            continue;
+        struct action_facts *facts = &hunt->known.facts[action - hunt->game->actions];
+        bool had_room = *history->steps[i - 1]->views[step->agent]->room;
+        facts->done++;
+        facts->left += after->phase != ST_PLAYING ||
+                       (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
+    }
+}
+
+void probe_refusals(struct hunt *hunt, struct episode *episodes, size_t count)
+{
+    struct map pairs = {0}, kinds = {0};
+    for (struct episode *episode = episodes; episode < episodes + count; episode++) {
+        const struct history *history = &episode->history;
+        history_annotate(&episode->history, &hunt->beliefs);
+        for (size_t i = 0; i < history->event_count; i++) {
+            const st_event *event = history->events[i];
+            const st_step *step = history->steps[event->step];
+            if (!(step->flags & ST_STEP_MISBEHAVES) || !st_is_effect(event) ||
+                reaches_others(history, step) || !*event->type)
+                continue;
+            /* The answer to one action may be a success, so it takes two. */
+            if (map_count(&pairs, hash_text(hash_text(0, step->action), event->type)) == 1 &&
+                map_count(&kinds, hash_text(0, event->type)) == 2)
+                beliefs_learn(&hunt->beliefs, "", BELIEF_REFUSAL, event->type, true);
+        }
+    }
+    map_free(&pairs);
+    map_free(&kinds);
+}
+
+/* From the agent's last message in the step to the step's last effect. */
+static int64_t delay_of(const struct history *history, const st_step *step)
+{
+    int64_t sent_us = step->time_us, delay_us = -1;
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *event = history->events[i];
+        sent_us = event->kind == ST_EVENT_SENT ? event->time_us : sent_us;
+        if (st_is_effect(event) && event->time_us - sent_us < EFFECTS_OVER_US &&
+            event->time_us - sent_us > delay_us)
+            delay_us = event->time_us - sent_us;
+    }
+    return delay_us;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* The median, with a margin; or 0 with no sample. A NULL `action` stands for guests' joins. */
+static int64_t usual_delay(struct episode *episodes, size_t count, const st_action *action)
+{
+    int64_t samples[MOST_SAMPLES];
+    size_t taken = 0;
+    for (const struct episode *episode = episodes; episode < episodes + count; episode++)
+        for (size_t i = 1; i < episode->history.step_count && taken < MOST_SAMPLES; i++)
+            if (episode->replay.played[i].action == action &&
+                st_succeeded(episode->history.steps[i]))
+                taken +=
+                    (samples[taken] = delay_of(&episode->history, episode->history.steps[i])) >= 0;
+    qsort(samples, taken, sizeof *samples, ascending);
+    return taken ? (samples[taken / 2] * 5 / 4 + MARGIN_US) / US_PER_MS * US_PER_MS : 0;
+}
+
+void probe_delays(struct hunt *hunt, struct episode *episodes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        history_annotate(&episodes[i].history, &hunt->beliefs);
+    int64_t longest_us = usual_delay(episodes, count, NULL);
+    for (const st_action *action = hunt->game->actions; action && action->name; action++) {
+        int64_t delay_us = hunt->known.facts[action - hunt->game->actions].delay_us =
+            usual_delay(episodes, count, action);
+        longest_us = delay_us > longest_us ? delay_us : longest_us;
+    }
+    hunt->known.settle_us =
+        longest_us > 2 * (int64_t)MARGIN_US ? longest_us : 2 * (int64_t)MARGIN_US;
+}
+
+uint32_t probe_room_size(const struct episode *episode)
+{
+    const struct history *history = &episode->history;
+    const st_view *const *views =
+        history->step_count ? history->steps[history->step_count - 1]->views : NULL;
+    uint32_t count = 0;
+    for (uint32_t agent = 0; views && agent < history->agent_count; agent++)
+        count +=
+            views[agent]->phase == ST_PLAYING && (!*views[agent]->room || !*views[0]->room ||
+                                                  strcmp(views[agent]->room, views[0]->room) == 0);
+    return count;
+}

@@ -1,0 +1,13 @@
+/* One play of an experiment and its control, in search of one fingerprint. */
+#pragma once
+
+#include "cmd/hunt/hunt.h"
+
+/* Plays a copy of `plan`. Returns NULL unless the finding comes and the control confirms it. */
+struct proof *proof_play(struct lab *lab, const struct plan *plan, const char *fingerprint,
+                         bool on_fresh_server);
+void proof_free(struct proof *proof);
+/* Returns the plan with as few steps as still give the finding. It stops when little time is left.
+ */
+struct plan proof_shrink(struct lab *lab, const struct plan *plan, const char *fingerprint,
+                         bool with_care);

@@ -1,0 +1,226 @@
+#include "cmd/hunt/prove.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/hunt/honest.h"
+#include "cmd/hunt/lab.h"
+#include "cmd/hunt/plan.h"
+#include "cmd/hunt/proof.h"
+#include "cmd/hunt/results.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_PROOFS = 4,
+    FRESH_PLAYS = 3,
+    SLOW_PLAY_US = 3 * US_PER_SECOND,
+    TIMERS_US = 3 * US_PER_SECOND,
+    REFUTING_PLAYS = 3,
+    REFUTING_STEPS = 12,
+};
+
+static void set_controls(struct plan *plan, enum step_control control)
+{
+    for (size_t i = 0; i < plan->repro.count; i++)
+        plan->repro.steps[i].control = plan->repro.steps[i].control ? control : CONTROL_SAME;
+}
+
+/* The steps as they were played, or as they were planned; with their own control, or one that omits
+ * the changes. */
+static struct proof *first_proof(struct lab *lab, const struct plan *plan,
+                                 const struct episode *episode, const char *fingerprint)
+{
+    struct proof *proof = NULL;
+    bool has_tries = false, has_free_steps = false, swaps = false;
+    for (size_t i = 0; i < plan->repro.count; i++) {
+        has_tries |= plan->repro.steps[i].tries && !plan->repro.steps[i].is_free;
+        has_free_steps |= plan->repro.steps[i].is_free;
+        swaps |= plan->repro.steps[i].control >= CONTROL_LEAVES;
+    }
+    for (int form = 0; form < 3 && !proof; form++) {
+        if ((form == 1 && (!has_tries || has_free_steps)) ||
+            (form == 2 && (!swaps || episode->server_died)))
+            continue;
+        struct plan candidate =
+            form == 1 ? plan_without(lab->hunt, plan, NULL)
+                      : plan_of(lab->hunt, episode->replay.played, episode->history.step_count);
+        candidate.repro.wait_us = plan->repro.wait_us;
+        candidate.needs_fresh_server = plan->needs_fresh_server;
+        /* A crash is a fault whatever led to it. */
+        if (form == 2 || episode->server_died)
+            set_controls(&candidate, episode->server_died ? CONTROL_SAME : CONTROL_OMITS);
+        proof = proof_play(lab, &candidate, fingerprint, false);
+        repro_free(&candidate.repro);
+    }
+    return proof;
+}
+
+/* Honest play of the same actions may show that what looked wrong is normal. */
+static void try_to_refute(struct lab *lab, const struct plan *suspect)
+{
+    struct hunt *hunt = lab->hunt;
+    for (unsigned play = 0; play < REFUTING_PLAYS; play++) {
+        struct plan plan = plan_new(hunt);
+        struct episode episode;
+        plan_add_joins(hunt, &plan, 0, hunt->known.players);
+        pthread_mutex_lock(&hunt->lock);
+        for (const struct repro_step *step = suspect->repro.steps;
+             step < suspect->repro.steps + suspect->repro.count; step++)
+            if (step->action && !beliefs_support(&hunt->beliefs, BELIEF_LEAVES, step->action->name))
+                plan_add(hunt, &plan,
+                         (struct repro_step){step->agent % hunt->known.players,
+                                             .action = step->action, .params = step->params});
+        pthread_mutex_unlock(&hunt->lock);
+        plan_add_free_steps(hunt, &plan, play * REFUTING_STEPS);
+        plan.repro.wait_us = play                                 ? plan.repro.wait_us
+                             : suspect->repro.wait_us < TIMERS_US ? suspect->repro.wait_us
+                                                                  : 0;
+        honest_play(lab, &plan, &episode);
+        episode_free(&episode);
+        repro_free(&plan.repro);
+    }
+}
+
+/* A room that is stuck only until a turn times out is not stuck. */
+static void let_timers_run(struct plan *plan, int64_t grace_us)
+{
+    int64_t shift_us = 0;
+    for (size_t i = 0; i < plan->repro.count; i++) {
+        shift_us += plan->repro.steps[i].tries ? TIMERS_US + grace_us : 0;
+        plan->repro.steps[i].at_us += shift_us;
+    }
+}
+
+/* Returns how many of the plays on fresh servers failed. `*kept` becomes one that worked. */
+static unsigned verify(struct lab *lab, const struct plan *plan, const char *fingerprint,
+                       struct proof **kept)
+{
+    bool is_slow =
+        plan->repro.steps[plan->repro.count - 1].at_us + plan->repro.wait_us > SLOW_PLAY_US;
+    unsigned misses = 0;
+    for (unsigned hits = 0; hits + is_slow < FRESH_PLAYS && misses < 2;) {
+        struct proof *proof = proof_play(lab, plan, fingerprint, true);
+        hits += proof != NULL;
+        misses += !proof;
+        if (proof) {
+            proof_free(*kept);
+            *kept = proof;
+        }
+    }
+    return misses;
+}
+
+/* A shorter list of steps is kept only if it fails about as often as the longer one. */
+static const char *prove(struct lab *lab, struct proof **proof, const char *fingerprint)
+{
+    struct hunt *hunt = lab->hunt;
+    bool is_crash = (*proof)->episode.server_died;
+    if ((*proof)->finding->severity < ST_BUG)
+        return "the detector is not sure that it is a fault";
+    struct plan whole = plan_without(hunt, &(*proof)->plan, NULL);
+    struct proof *fresh = NULL;
+    unsigned misses = 2;
+    for (int with_care = 0;
+         with_care < 2 && misses && !hunt_is_over(hunt) && (!with_care || fresh || is_crash);
+         with_care++) {
+        struct plan shortest = proof_shrink(lab, &whole, fingerprint, with_care);
+        struct proof *again = NULL;
+        if (!is_crash && !with_care)
+            try_to_refute(lab, &shortest);
+        pthread_mutex_lock(&hunt->lock);
+        let_timers_run(&shortest, hunt->known.grace_us);
+        pthread_mutex_unlock(&hunt->lock);
+        unsigned now = verify(lab, &shortest, fingerprint, &again);
+        bool is_better = again && (!fresh || now < misses);
+        proof_free(is_better ? fresh : again);
+        fresh = is_better ? again : fresh;
+        misses = is_better ? now : misses;
+        repro_free(&shortest.repro);
+    }
+    repro_free(&whole.repro);
+    proof_free(*proof);
+    *proof = fresh;
+    return fresh && (is_crash || misses < 2) ? NULL
+           : hunt_is_over(hunt)              ? "the hunt ended before its proof did"
+                                             : "it comes back only at times";
+}
+
+static struct suspect *suspect_for(struct hunt *hunt, const char *fingerprint)
+{
+    for (struct suspect *suspect = hunt->suspects; suspect < hunt->suspects + hunt->suspect_count;
+         suspect++)
+        if (strcmp(suspect->fingerprint, fingerprint) == 0)
+            return suspect;
+    if (hunt->suspect_count == MOST_SUSPECTS)
+        return NULL;
+    struct suspect *suspect = &hunt->suspects[hunt->suspect_count++];
+    snprintf(suspect->fingerprint, sizeof suspect->fingerprint, "%s", fingerprint);
+    return suspect;
+}
+
+/* Most suspicions end at their control. Only those that get past it count against the limit. */
+static void examine(struct lab *lab, const struct plan *plan, const struct episode *episode,
+                    const char *fingerprint)
+{
+    struct hunt *hunt = lab->hunt;
+    pthread_mutex_lock(&hunt->lock);
+    struct suspect *suspect = suspect_for(hunt, fingerprint);
+    bool is_due = suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
+                  random_below(&lab->random, 1 + suspect->dismissals / MOST_PROOFS) == 0;
+    if (suspect)
+        suspect->sightings++;
+    pthread_mutex_unlock(&hunt->lock);
+    struct proof *proof = is_due ? first_proof(lab, plan, episode, fingerprint) : NULL;
+    pthread_mutex_lock(&hunt->lock);
+    if (is_due)
+        suspect->dismissals += !proof;
+    is_due = proof && suspect->status == SUSPECT_OPEN;
+    if (is_due)
+        suspect->status = SUSPECT_IN_PROOF;
+    pthread_mutex_unlock(&hunt->lock);
+    if (!is_due) {
+        proof_free(proof);
+        return;
+    }
+    bool is_unsure = proof->finding->severity < ST_BUG;
+    const char *why = prove(lab, &proof, fingerprint);
+    pthread_mutex_lock(&hunt->lock);
+    suspect->proofs += is_unsure ? MOST_PROOFS / 2 : 1;
+    suspect->status = why ? SUSPECT_OPEN : SUSPECT_PROVED;
+    suspect->was_cut_short = why && !is_unsure && hunt_is_over(hunt);
+    if (proof) {
+        proof_free(suspect->evidence);
+        suspect->evidence = proof;
+        suspect->why_unproved = why;
+        suspect->found_ms = clock_epoch_ms();
+    }
+    if (!why)
+        results_save(hunt, suspect);
+    pthread_mutex_unlock(&hunt->lock);
+}
+
+void prove_what_was_found(struct lab *lab, const struct plan *plan, struct episode *episode)
+{
+    struct hunt *hunt = lab->hunt;
+    pthread_mutex_lock(&hunt->lock);
+    struct findings *found = experiment_judge(&hunt->judge, episode, NULL);
+    pthread_mutex_unlock(&hunt->lock);
+    const char *failure = session_failure(hunt->judge.session);
+    if (failure)
+        hunt_stop(hunt, failure, true);
+    struct findings_list list = findings_list(found);
+    for (size_t i = 0; i < list.group_count && !hunt_is_over(hunt); i++)
+        examine(lab, plan, episode, list.groups[i].fingerprint);
+    findings_list_free(&list);
+    findings_free(found);
+}
+
+void prove_note_outage(struct lab *lab, const struct plan *plan, struct episode *episode)
+{
+    struct hunt *hunt = lab->hunt;
+    struct plan played = plan_of(hunt, episode->replay.played, episode->history.step_count);
+    pthread_mutex_lock(&hunt->lock);
+    results_add_outage(hunt, played.repro.count ? &played.repro : &plan->repro);
+    pthread_mutex_unlock(&hunt->lock);
+    repro_free(&played.repro);
+}

@@ -1,0 +1,9 @@
+/* From a suspicion to a proved finding with a short reproduction. Call these without the lock. */
+#pragma once
+
+#include "cmd/hunt/hunt.h"
+
+/* Judges an episode that was played from `plan`, and tries to prove each new suspicion in it. */
+void prove_what_was_found(struct lab *lab, const struct plan *plan, struct episode *episode);
+/* Keeps the steps after which a server that we did not start went down. */
+void prove_note_outage(struct lab *lab, const struct plan *plan, struct episode *episode);

@@ -1,0 +1,179 @@
+#include "cmd/hunt/search.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "cmd/hunt/baseline.h"
+#include "cmd/hunt/lab.h"
+#include "cmd/hunt/prove.h"
+
+enum {
+    DRAWS = 40,
+    SET_ASIDE = 1000000, /* as a count of tries */
+    MOST_KEYS = 200000,
+    HONEST_WEIGHT = 4,
+    REPEATS_COST = 4, /* a kind with nothing new left gets this much less time */
+    USUAL_EPISODE_US = 300 * US_PER_MS,
+    DOWN_US = 10 * US_PER_SECOND,
+};
+
+static const char *draw_two(struct draw *draw);
+
+const struct change_kind change_kinds[] = {
+    {"a bad value in an action", draw_bad_value, 8},
+    {"a bad value in the login", draw_bad_login, 2},
+    {"a bad message", draw_bad_message, 1},
+    {"a peer's identity", draw_identity, 2},
+    {"a message out of order", draw_order, 4},
+    {"a second entry", draw_second_entry, 2},
+    {"two steps in one instant", draw_race, 4},
+    {"a departure", draw_departure, 12},
+    {"a late join", draw_late_join, 3},
+    {"a long absence", draw_ghost, 4},
+    {"a full room", draw_seats, 1},
+    {"a player who does not read", draw_slow_reader, 1},
+    {"two changes", draw_two, 2},
+    {0},
+};
+
+enum { KINDS = COUNT_OF(change_kinds) - 1, HONEST = KINDS };
+_Static_assert((int)HONEST < (int)MOST_KINDS_OF_CHANGE, "raise MOST_KINDS_OF_CHANGE");
+
+/* One experiment, and then the changed steps of another. */
+static const char *draw_two(struct draw *draw)
+{
+    const char *(*const simple[])(struct draw *) = {draw_bad_value, draw_order, draw_race,
+                                                    draw_departure, draw_second_entry};
+    struct draw second = {draw->hunt, draw->random, plan_new(draw->hunt), 0, 0};
+    const char *why = simple[pick(draw, COUNT_OF(simple))](draw);
+    why = why ? why : simple[pick(draw, COUNT_OF(simple))](&second);
+    for (size_t i = 0; !why && i < second.plan.repro.count; i++) {
+        struct repro_step step = second.plan.repro.steps[i];
+        if (!step.control)
+            continue;
+        step.control = CONTROL_OMITS;
+        add(draw, step);
+    }
+    plan_add_free_steps(draw->hunt, &draw->plan, 4);
+    draw->key = hash_bytes(draw->key, &second.key, sizeof second.key);
+    repro_free(&second.plan.repro);
+    return why;
+}
+
+static int64_t times_tried(const struct hunt *hunt, const struct draw *draw)
+{
+    const int64_t *own = map_find(&hunt->tried, draw->key),
+                  *alike = draw->crash_key ? map_find(&hunt->tried, ~draw->crash_key) : NULL;
+    return (own ? *own : 0) + (alike ? *alike : 0);
+}
+
+/* Draws until it has a change that was never made, or else takes the least tried. False if there is
+ * none. */
+static bool draw_least_tried(struct lab *lab, size_t kind, struct draw *best)
+{
+    struct hunt *hunt = lab->hunt;
+    struct change_tally *tally = &hunt->changes[kind];
+    int64_t fewest = SET_ASIDE;
+    for (int left = DRAWS; left && fewest; left--) {
+        struct draw draw = {hunt, &lab->random, plan_new(hunt), kind + 1, 0};
+        const char *why = change_kinds[kind].draw(&draw);
+        bool is_better = !why && times_tried(hunt, &draw) < fewest;
+        tally->never_because = why ? why : tally->never_because;
+        repro_free(is_better ? &best->plan.repro : &draw.plan.repro);
+        if (is_better) {
+            fewest = times_tried(hunt, &draw);
+            *best = draw;
+        }
+    }
+    tally->is_exhausted = fewest > 0;
+    if (fewest == SET_ASIDE)
+        return false;
+    tally->episodes++;
+    tally->distinct += !fewest;
+    if (fewest || hunt->tried.count < MOST_KEYS)
+        map_count(&hunt->tried, best->key);
+    return true;
+}
+
+/* Each kind gets its share of the time. One is charged when it starts, so that labs do not all take
+ * the same. */
+static size_t next_kind(struct hunt *hunt)
+{
+    size_t next = HONEST;
+    for (size_t kind = 0; kind < KINDS; kind++)
+        if (hunt->changes[kind].spent_us / change_kinds[kind].weight <
+            hunt->changes[next].spent_us /
+                (next == HONEST ? HONEST_WEIGHT : change_kinds[next].weight))
+            next = kind;
+    hunt->changes[next].spent_us += USUAL_EPISODE_US;
+    return next;
+}
+
+/* Without --server, nothing restarts a server that an experiment has killed. */
+static void await_live_server(struct lab *lab, struct plan *suspect, struct episode *episode)
+{
+    struct hunt *hunt = lab->hunt;
+    struct plan join = plan_new(hunt);
+    struct episode probe;
+    bool is_up = false;
+    plan_add_joins(hunt, &join, 0, hunt->known.players);
+    for (int64_t until_us = clock_steady_us() + DOWN_US;
+         !is_up && !hunt_is_over(hunt) && clock_steady_us() < until_us; episode_free(&probe))
+        if (!(is_up = lab_play(lab, &join, false, &probe)))
+            clock_sleep_us(USUAL_EPISODE_US);
+    repro_free(&join.repro);
+    if (is_up || hunt_is_over(hunt))
+        return;
+    prove_note_outage(lab, suspect, episode);
+    hunt_stop(hunt,
+              "the server went down and stayed down. Without --server, it cannot be started again, "
+              "so the cause is not proved",
+              false);
+}
+
+static bool lost_a_connection(const struct history *history)
+{
+    for (size_t i = 0; i < history->event_count; i++)
+        if (history->events[i]->kind == ST_EVENT_CLOSED &&
+            !(history->events[i]->flags & ST_CLOSE_OURS))
+            return true;
+    return false;
+}
+
+static bool experiment_once(struct lab *lab)
+{
+    struct hunt *hunt = lab->hunt;
+    struct draw draw = {0};
+    struct episode episode = {0};
+    pthread_mutex_lock(&hunt->lock);
+    bool measures_grace = !hunt->has_begun_grace;
+    hunt->has_begun_grace = true;
+    size_t kind = next_kind(hunt);
+    bool is_drawn = kind != HONEST && draw_least_tried(lab, kind, &draw);
+    pthread_mutex_unlock(&hunt->lock);
+    if (measures_grace)
+        baseline_measure_grace(lab);
+    int64_t began_us = clock_steady_us();
+    if (kind == HONEST)
+        baseline_extend(lab);
+    bool was_played = is_drawn && lab_play(lab, &draw.plan, false, &episode);
+    pthread_mutex_lock(&hunt->lock);
+    if (kind == HONEST || is_drawn)
+        hunt->changes[kind].spent_us +=
+            (clock_steady_us() - began_us) * (hunt->changes[kind].is_exhausted ? REPEATS_COST : 1) -
+            USUAL_EPISODE_US;
+    if (episode.server_died)
+        map_put(&hunt->tried, draw.crash_key ? ~draw.crash_key : draw.key, SET_ASIDE);
+    pthread_mutex_unlock(&hunt->lock);
+    if (is_drawn && !lab->server && (!was_played || lost_a_connection(&episode.history)))
+        await_live_server(lab, &draw.plan, &episode);
+    if (was_played)
+        prove_what_was_found(lab, &draw.plan, &episode);
+    episode_free(&episode);
+    repro_free(&draw.plan.repro);
+    return true;
+}
+
+void search_run(struct hunt *hunt, void (*watch)(struct hunt *hunt))
+{
+    labs_run(hunt, experiment_once, watch);
+}

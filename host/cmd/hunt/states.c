@@ -1,0 +1,141 @@
+#include "cmd/hunt/states.h"
+
+#include "cmd/hunt/plan.h"
+#include "engine/annotate.h"
+
+enum { LONGEST_WAY = 40 };
+
+bool origin_of(const struct history *history, uint32_t agent, size_t end, const st_value *value,
+               struct origin *origin)
+{
+    for (size_t i = 0; i < end; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; event->agent == agent && k < event->field_count; k++) {
+            if (!value_equal(event->fields[k]->value, value))
+                continue;
+            *origin = (struct origin){.event_kind = event->kind,
+                                      .type = event->type,
+                                      .origin_path = event->fields[k]->path};
+            return event->flags & ST_EVENT_IN_LOGIN;
+        }
+    }
+    return false;
+}
+
+static const st_value *value_at_origin(const struct history *history, uint32_t agent,
+                                       const struct origin *origin)
+{
+    for (size_t i = 0; i < history->event_count; i++)
+        if (history->events[i]->agent == agent && history->events[i]->kind == origin->event_kind &&
+            strcmp(history->events[i]->type, origin->type) == 0)
+            return value_at_path(history->events[i]->value, origin->origin_path);
+    return NULL;
+}
+
+static bool is_a_parameter(const st_value *params, const st_value *value)
+{
+    for (uint64_t i = 0; i < value_size(params); i++)
+        if (value_equal(value_at(params, i), value))
+            return true;
+    return false;
+}
+
+/* A field is the sender's own if it holds its id, or something from its login that differs for a
+ * peer. */
+static void find_own_fields(struct arena *arena, const struct history *history, size_t index,
+                            struct state *state)
+{
+    const st_event *sent = history->events[index];
+    for (uint64_t k = 0; k < sent->field_count; k++) {
+        const st_field *field = sent->fields[k];
+        struct origin origin = {0};
+        bool is_id = field->player == (int32_t)sent->agent;
+        const st_value *peers =
+            !is_id && origin_of(history, sent->agent, index, field->value, &origin)
+                ? value_at_origin(history, !sent->agent, &origin)
+                : NULL;
+        if ((is_id || (peers && !value_equal(peers, field->value))) &&
+            !is_a_parameter(last_step_of(state)->params, field->value))
+            ARENA_APPEND(arena, state->own_fields, state->own_field_count) =
+                (struct origin){arena_strdup(arena, field->path), origin.event_kind,
+                                is_id ? NULL : arena_strdup(arena, origin.type),
+                                is_id ? NULL : arena_strdup(arena, origin.origin_path)};
+    }
+}
+
+static struct state *place_for(struct knowledge *known, uint64_t key, size_t count)
+{
+    for (struct state *state = known->states; state < known->states + known->state_count; state++)
+        if (state->key == key)
+            return count < state->count ? state : NULL;
+    return known->state_count < MOST_STATES ? &known->states[known->state_count++] : NULL;
+}
+
+static void keep(struct knowledge *known, const struct history *history, const st_step *step,
+                 struct state way)
+{
+    struct arena *arena = &known->arena;
+    struct state *state = place_for(known, way.key, way.count);
+    if (!state)
+        return;
+    *state = way;
+    state->steps = arena_alloc(arena, way.count * sizeof *way.steps);
+    for (size_t i = 0; i < way.count; i++)
+        state->steps[i] = step_copy(arena, way.steps[i]);
+    for (size_t i = step->first_event; i < step->end_event && !state->message; i++) {
+        if (history->events[i]->kind != ST_EVENT_SENT || history->events[i]->agent != step->agent)
+            continue;
+        state->type = arena_strdup(arena, history->events[i]->type);
+        state->message = value_copy(arena, history->events[i]->value, SIZE_MAX);
+        find_own_fields(arena, history, i, state);
+    }
+}
+
+void states_note(struct hunt *hunt, struct episode *episode)
+{
+    struct repro_step steps[LONGEST_WAY];
+    struct state way = {.steps = steps};
+    const char *earlier_action = "";
+    history_annotate(&episode->history, &hunt->beliefs);
+    for (size_t i = 0; i < episode->history.step_count && way.count < LONGEST_WAY; i++) {
+        const st_step *step = episode->history.steps[i];
+        if (step->agent >= hunt->known.group_size || step->flags & ST_STEP_REFUSED)
+            continue;
+        if (step->flags & ST_STEP_IS_TRY && !(step->flags & ST_STEP_HAD_EFFECT))
+            continue;
+        steps[way.count++] = episode->replay.played[i];
+        way.players += step->kind == ST_STEP_JOINS;
+        if (!*step->action)
+            continue;
+        way.key =
+            hash_text(hash_text((uint64_t)way.players * WIDE_GROUP + step->agent, step->action),
+                      earlier_action);
+        keep(&hunt->known, &episode->history, step, way);
+        earlier_action = step->action;
+        if (step->kind == ST_STEP_LEAVES)
+            return;
+    }
+}
+
+const struct state *states_draw(const struct hunt *hunt, struct random *random,
+                                uint32_t least_players)
+{
+    const struct knowledge *known = &hunt->known;
+    const struct state *drawn = NULL, *end = known->states + known->state_count;
+    uint64_t salt = random_next(random), best = 0;
+    bool any_agent = !random_below(random, 3), any_length = !random_below(random, 3);
+    /* The greatest hash picks the action, then the agent, and then either the shortest way or any.
+     */
+    for (const struct state *state = known->states; state < end; state++) {
+        const struct repro_step *last = last_step_of(state);
+        uint64_t rank = (hash_text(salt, last->action->name) | 1ULL << 63) >> 40 << 40;
+        rank |= any_agent ? 0 : hash_bytes(salt, &last->agent, sizeof last->agent) >> 48 << 24;
+        rank |= (any_length ? 0 : (uint64_t)(LONGEST_WAY - (state->count - state->players)) << 16) |
+                hash_bytes(salt, &state->key, sizeof state->key) >> 48;
+        if (state->players >= least_players && rank > best) {
+            best = rank;
+            drawn = state;
+        }
+    }
+    return drawn;
+}

@@ -1,0 +1,19 @@
+/* The states that honest play has reached, each with a short way there. Hold the lock. */
+#pragma once
+
+#include "cmd/hunt/hunt.h"
+
+/* Keeps each state of an honest episode that is new, or reached in fewer steps than before. */
+void states_note(struct hunt *hunt, struct episode *episode);
+/* Draws an action first, so that rare ones get their turn, and favours short ways. NULL if there is
+ * none. */
+const struct state *states_draw(const struct hunt *hunt, struct random *random,
+                                uint32_t least_players);
+/* Finds where an agent first met a value, before event number `end`. False if it never did. */
+bool origin_of(const struct history *history, uint32_t agent, size_t end, const st_value *value,
+               struct origin *origin);
+
+static inline const struct repro_step *last_step_of(const struct state *state)
+{
+    return &state->steps[state->count - 1];
+}
