@@ -5,7 +5,11 @@
 #include "report/console.h"
 
 /* Prints a line, as console_line() does. */
-#define SAY(style, ...) console_line((struct console[]){console_for(stdout)}, style, __VA_ARGS__)
+#define SAY(style, ...)                                                                            \
+    do {                                                                                           \
+        struct console out_ = console_for(stdout);                                                 \
+        console_line(&out_, style, __VA_ARGS__);                                                   \
+    } while (0)
 
 /* What was read, what was learned, and what the user must still do. */
 void summarize_draft(const struct draft *draft, const struct har *har);
