@@ -160,7 +160,8 @@ const char *draw_bad_message(struct draw *draw)
         return NO_STATE;
     if (kind >= COUNT_OF(wholes)) {
         struct repro_step step = *last_step_of(state);
-        step.misbehaviour = (struct misbehaviour){GARBAGE, (uint8_t)(kind - COUNT_OF(wholes))};
+        step.misbehaviour =
+            (struct misbehaviour){.kind = GARBAGE, .variant = (uint8_t)(kind - COUNT_OF(wholes))};
         step.control = CONTROL_BEHAVES;
         reach(draw, state, false);
         add(draw, step);
