@@ -295,6 +295,9 @@ typedef struct st_finding {
     const st_view *about;      /* in a serial hook, the agent concerned */
     uint64_t context_messages; /* 0: the rule's */
     const char *subject; /* instead of `about`: the name of an agent known only from signals */
+    /* Since 1.1. The `kind` that an older version gave it, so that stored fingerprints still match.
+     */
+    const char *former_kind;
 } st_finding;
 
 #define ST_FINDING(...) ST_SIZED(st_finding, __VA_ARGS__)

@@ -136,6 +136,11 @@ static void on_analysis(st_ctx *ctx, bool last)
     tell(ctx, "on_analysis", NULL, NULL, last);
 }
 
+static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
+{
+    tell(ctx, "on_experiment", experiment_value(ctx, experiment), NULL, 0);
+}
+
 static void on_action(st_ctx *ctx, const st_action *action, const st_value *params)
 {
     tell(ctx, "on_action", params, action->name, 0);
@@ -222,4 +227,5 @@ void hooks_set(lua_State *lua, st_plugin *plugin)
     SET(on_round_trip), SET(on_error), SET(on_close), SET(on_sample);
     SET(decode), SET(encode), SET(ping), SET(leave), SET(state), SET(check_invariants);
     SET(on_prepare), SET(on_response), SET(on_timer), SET(on_group), SET(waiting_for), SET(fact);
+    SET(on_experiment);
 }

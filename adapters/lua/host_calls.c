@@ -243,6 +243,7 @@ int open_host_calls(lua_State *lua)
     luaL_setfuncs(lua, game_calls, 0);
     luaL_setfuncs(lua, codec_calls, 0);
     luaL_setfuncs(lua, detector_calls, 0);
+    luaL_setfuncs(lua, experiment_calls, 0);
     push_run_task(lua);
     lua_setfield(lua, -2, "run_task");
     values_open(lua);

@@ -6,7 +6,8 @@
 int open_host_calls(lua_State *lua);
 
 /* The groups of functions in `host`, followed by the helpers that they share. */
-extern const luaL_Reg game_calls[], codec_calls[], detector_calls[];
+extern const luaL_Reg game_calls[], codec_calls[], detector_calls[], experiment_calls[];
+const st_value *experiment_value(st_ctx *ctx, const st_experiment *experiment);
 void push_run_task(lua_State *lua);
 /* Pushes a host pointer as a light userdata, or nil for NULL. Returns 1. */
 int push_handle(lua_State *lua, const void *pointer);

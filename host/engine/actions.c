@@ -1,6 +1,7 @@
 #include "engine/actions.h"
 
 #include "engine/call.h"
+#include "engine/crash_causes.h"
 #include "engine/timing.h"
 #include "engine/trace.h"
 
@@ -56,12 +57,14 @@ void agent_misbehave(struct agent *agent, struct misbehaviour misbehaviour, cons
     if (!action && misbehaviour.kind == MUTATE)
         agent->in_login = misbehaviour;
     agent->misbehaviour = &misbehaviour;
+    agent->misbehaving_action = action;
     for (int left = !action ? 0 : misbehaviour.kind == REPEAT ? 2 : 1; left > 0; left--)
         perform(agent, action, params);
     agent->misbehaviour = NULL;
     remember(agent, action, params, &misbehaviour);
-    session_note_misbehaviour(
-        session,
-        &(struct past_misbehaviour){agent->thread->now_us, hash_text(0, agent->view.room),
-                                    agent->view.agent, action ? action->name : NULL, misbehaviour});
+    if (misbehaviour.kind)
+        crash_causes_note_misbehaviour(
+            session, &(struct past_misbehaviour){agent->thread->now_us,
+                                                 hash_text(0, agent->view.room), agent->view.agent,
+                                                 action ? action->name : NULL, misbehaviour});
 }

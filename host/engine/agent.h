@@ -40,7 +40,8 @@ struct agent {
     const st_value *encoding;          /* the value that the adapter is turning into frames */
     struct trace *trace;               /* NULL unless this agent is traced */
     struct misbehaviour *misbehaviour; /* to apply to the next message sent */
-    struct misbehaviour in_login;      /* to apply to one message of the next login */
+    const st_action *misbehaving_action;
+    struct misbehaviour in_login; /* to apply to one message of the next login */
     uint32_t login_messages;
     bool holds_output;     /* `io` is to hold frames back, so that a message can go in between */
     bool interrupts_login; /* that message is being sent */

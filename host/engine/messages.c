@@ -1,6 +1,7 @@
 #include "engine/messages.h"
 
 #include "engine/call.h"
+#include "engine/crash_causes.h"
 #include "engine/history.h"
 #include "engine/lifecycle.h"
 #include "engine/timing.h"
@@ -168,7 +169,13 @@ const st_value *agent_prepare_message(struct agent *agent, const char *type, con
     if (!type && agent->thread->session->history)
         type = sent_type_of(scratch, game_of(agent), value);
     if (agent->misbehaviour && agent->misbehaviour->kind == MUTATE) {
-        value = misbehaviour_mutate(scratch, agent->misbehaviour, value, type_path, &agent->view);
+        const st_value *mutated =
+            misbehaviour_mutate(scratch, agent->misbehaviour, value, type_path, &agent->view);
+        if (crash_causes_include(agent->thread->session, agent->misbehaviour,
+                                 agent->misbehaving_action->name))
+            *agent->misbehaviour = (struct misbehaviour){0};
+        else
+            value = mutated;
         agent->misbehaviour = NULL;
     } else if (in_login && agent->login_messages++ == agent->in_login.login_message) {
         agent->holds_output = agent->in_login.kind == OUT_OF_TURN;

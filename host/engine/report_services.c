@@ -107,6 +107,7 @@ static void store(struct call *call, const st_finding *finding)
                      .category = call->instance->plugin->is.name,
                      .rule = finding->rule,
                      .kind = finding->kind,
+                     .former_kind = finding->former_kind,
                      .title = finding->title ? finding->title : finding->rule,
                      .description = finding->description,
                      .severity = finding->severity,

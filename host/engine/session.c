@@ -71,6 +71,8 @@ void session_free(struct session *session)
     signal_queue_free(&session->emitted);
     map_free(&session->cooldowns);
     map_free(&session->earlier_suspicions);
+    map_free(&session->crash_causes.uses);
+    map_free(&session->crash_causes.deaths);
     step_log_free(&session->steps);
     arena_free(&session->arena);
     free(session);

@@ -53,6 +53,12 @@ struct past_misbehaviour {
     struct misbehaviour misbehaviour;
 };
 
+struct crash_causes {
+    struct map uses, deaths; /* of each kind of misbehaviour */
+    uint32_t death_count;
+    uint64_t judged; /* misbehaviours that came before the last death */
+};
+
 struct session {
     struct session_setup setup;
     const st_host *host;
@@ -76,6 +82,7 @@ struct session {
     struct step_log steps; /* its lock guards the misbehaviours too */
     struct past_misbehaviour misbehaviours[MISBEHAVIOURS_KEPT];
     _Atomic uint64_t misbehaviour_count;
+    struct crash_causes crash_causes;
 
     st_introspect *introspect;
     struct signal_queue emitted;
@@ -85,7 +92,6 @@ struct session {
     struct error failure;
 };
 
-void session_note_misbehaviour(struct session *session, const struct past_misbehaviour *past);
 /* Ends the run as an error. Only the first reason is kept. */
 void session_fail(struct session *session, const char *why);
 /* Returns the reason given to session_fail(), or NULL. */

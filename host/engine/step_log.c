@@ -29,6 +29,7 @@ static void pass_step(struct wire *wire, struct past_step *step)
     const char *path = how->path;
     WIRE_PASS(wire, how->variant, UINT8_MAX);
     WIRE_PASS(wire, how->keeps_variant, true);
+    WIRE_PASS(wire, how->login_message, UINT8_MAX);
     WIRE_PASS(wire, how->pick, UINT32_MAX);
     wire_pass_text(wire, &path);
     if (!wire->out)

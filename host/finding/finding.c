@@ -1,5 +1,6 @@
 #include "finding/finding.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "config/options.h"
 
@@ -88,6 +89,8 @@ const struct finding *finding_clean(struct arena *arena, struct secrets *secrets
     clean->category = arena_strdup(arena, finding->category);
     clean->rule = finding_clean_text(arena, secrets, finding->rule, NAME_LIMIT);
     clean->kind = finding_clean_text(arena, secrets, finding->kind, NAME_LIMIT);
+    if (finding->former_kind)
+        clean->former_kind = finding_clean_text(arena, secrets, finding->former_kind, NAME_LIMIT);
     clean->title = finding_clean_text(arena, secrets, finding->title, TITLE_LIMIT);
     clean->description = finding_clean_text(arena, secrets, finding->description, TEXT_LIMIT);
     if (finding->agent)
@@ -130,10 +133,23 @@ static void write_message(struct json_writer *writer, const struct context_messa
     json_end_object(writer);
 }
 
+struct fingerprint finding_former_fingerprint(const struct finding *finding)
+{
+    struct fingerprint former = {""};
+    if (finding->former_kind)
+        snprintf(former.text, sizeof former.text, "%08x",
+                 (unsigned)(hash_text(hash_text(hash_text(0, finding->category), finding->rule),
+                                      finding->former_kind) >>
+                            32));
+    return former;
+}
+
 void finding_write_identity(struct json_writer *writer, const struct finding *finding,
                             const char *fingerprint)
 {
     json_text(writer, "fingerprint", fingerprint);
+    if (finding->former_kind)
+        json_text(writer, "formerFingerprint", finding_former_fingerprint(finding).text);
     json_text(writer, "severity", severity_name(finding->severity));
     json_text(writer, "category", finding->category);
     json_text(writer, "rule", finding->rule);

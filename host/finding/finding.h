@@ -15,6 +15,7 @@ struct context_message {
 
 struct finding {
     const char *category, *rule, *kind, *title, *description;
+    const char *former_kind; /* or NULL */
     uint32_t severity;
     const char *agent; /* NULL when it concerns no one agent */
     int64_t timestamp_ms;
@@ -27,6 +28,11 @@ struct finding {
 /* A copy of bounded size with every secret masked. */
 const struct finding *finding_clean(struct arena *arena, struct secrets *secrets,
                                     const struct finding *finding);
+struct fingerprint {
+    char text[9];
+};
+/* The fingerprint that a clean finding had under its `former_kind`; or "". */
+struct fingerprint finding_former_fingerprint(const struct finding *finding);
 bool is_a_fingerprint(const char *text);
 const char *finding_clean_text(struct arena *arena, struct secrets *secrets, const char *text,
                                size_t limit);

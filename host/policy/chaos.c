@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/crash_causes.h"
 #include "engine/queries.h"
 #include "policy/params.h"
 #include "policy/tree_pool.h"
@@ -200,6 +201,8 @@ bool chaos_misbehave(struct chaos *chaos, struct agent *agent, struct misbehavio
             choose_mutation(&own->random, &misbehaviour);
         *mutations += variant_is_chosen || !misbehaviour.keeps_variant;
     }
+    if (crash_causes_include(agent->thread->session, &misbehaviour, action ? action->name : NULL))
+        return false;
     if (misbehaviour.kind == RACE && !race(chaos, agent, misbehaviour, action, NULL))
         return false;
     chaos->policies->control->misbehave(agent, misbehaviour, action, params);
@@ -251,7 +254,8 @@ static void opened(void *state, struct agent *agent)
         return;
     }
     choose_mutation(&own->random, &misbehaviour);
-    chaos->policies->control->misbehave(agent, misbehaviour, NULL, NULL);
+    if (!crash_causes_include(agent->thread->session, &misbehaviour, NULL))
+        chaos->policies->control->misbehave(agent, misbehaviour, NULL, NULL);
 }
 
 /* Also called once the agent plays, for a login that has fewer messages than were waited for. */

@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { TRY_ROUNDS = 2 };
+enum { TRY_ROUNDS = 2, MOST_EXCHANGES = 4 };
 
 struct pacer {
     const struct policies *policies;
@@ -17,6 +17,8 @@ struct pacer {
     struct history *history;
     struct random random;
     int64_t quiet_since_us;
+    bool was_busy;
+    unsigned exchanges;   /* with the server, since the last step */
     int64_t extra_gap_us; /* after a join or a try that the list does not spell out */
     size_t tries_done, first_open_step;
     size_t joined_for; /* one more than the last step for which agents were brought in */
@@ -252,6 +254,20 @@ static bool is_busy(const struct pacer *pacer)
     return busy;
 }
 
+/* A step's gap starts once its messages have been read. Later ones, such as answers to heartbeats,
+ * do not start it again. */
+static bool must_wait(struct pacer *pacer)
+{
+    int64_t now_us = pacer->policies->thread->now_us;
+    bool busy = is_busy(pacer);
+    if (busy && !pacer->was_busy)
+        pacer->exchanges +=
+            now_us - pacer->quiet_since_us > pacer->replay->settle_us ? MOST_EXCHANGES : 1;
+    if (busy && pacer->exchanges < MOST_EXCHANGES)
+        pacer->quiet_since_us = now_us;
+    return pacer->was_busy = busy;
+}
+
 /* An agent's first step brings it in, and so does its next after it has left. */
 static bool bring_in(struct pacer *pacer, size_t end, int64_t gap_us)
 {
@@ -301,10 +317,8 @@ static void beat(void *state)
     struct thread_context *thread = pacer->policies->thread;
     if (replay->finished_us)
         return;
-    if (is_busy(pacer)) {
-        pacer->quiet_since_us = thread->now_us;
+    if (must_wait(pacer))
         return;
-    }
     if (replay->done == replay->count) {
         replay->finished_us = thread->now_us + 1;
         return;
@@ -319,7 +333,8 @@ static void beat(void *state)
     play_instant(pacer, gap_us > 0 ? gap_us : replay->settle_us);
     scratch_release(thread);
     pacer->quiet_since_us = thread->now_us;
-    is_busy(pacer);
+    pacer->exchanges = 0;
+    pacer->was_busy = is_busy(pacer);
 }
 
 static void *create(struct policies *policies)

@@ -65,6 +65,9 @@ void criteria_judge_findings(const struct criteria *criteria, struct findings_li
         struct group *group = &findings->groups[i];
         const struct setting *line =
             settings_find(criteria->settings, "ignore", group->fingerprint);
+        if (!line && group->first->former_kind)
+            line = settings_find(criteria->settings, "ignore",
+                                 finding_former_fingerprint(group->first).text);
         if (line)
             group->ignored_because =
                 finding_clean_text(&verdict->arena, verdict->secrets, line->value, REASON_LIMIT);

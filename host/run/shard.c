@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/crash_causes.h"
 #include "engine/sample.h"
 #include "engine/trace.h"
 #include "policy/policies.h"
@@ -97,6 +98,7 @@ static void on_beat(void *user)
     shard->last_beat_us = shard->thread->now_us;
     if (shard->server_deaths != shard->control->server_deaths) {
         shard->server_deaths = shard->control->server_deaths;
+        crash_causes_note_death(shard->thread->session, shard->server_deaths);
         reconnect_after_restart(shard);
     }
     if (shard->control->leave) {

@@ -157,6 +157,15 @@ static bool actor_gets_the_same(st_ctx *ctx, const st_history *history, const st
     return false;
 }
 
+/* A message that the adapter did not mean to send may have moved a player without its knowledge. */
+static bool may_share_a_room(const st_step *step, uint32_t a, uint32_t b)
+{
+    const st_view *first = step->views[a], *second = step->views[b];
+    return lists(step, a, second->player_id) || lists(step, b, first->player_id) ||
+           ((first->misbehaved || second->misbehaved) &&
+            !(first->player_count && second->player_count));
+}
+
 static void check_rooms(st_ctx *ctx, const st_experiment *experiment, uint64_t index)
 {
     const st_history *history = experiment->history;
@@ -181,9 +190,10 @@ static void check_rooms(st_ctx *ctx, const st_experiment *experiment, uint64_t i
         return;
     bool has_left = has_left_the_room(history, event->step, step->agent, event->agent);
     if (has_left || (is_outside && st_is_present(history, event->step, event->agent) &&
-                     !st_times_named(event, NULL, event->agent)))
+                     !st_times_named(event, NULL, event->agent) &&
+                     !may_share_a_room(step, step->agent, event->agent)))
         st_report(ctx,
-                  ST_FINDING(.rule = "room_leak", .kind = has_left ? "after leaving" : step->action,
+                  ST_FINDING(.rule = "room_leak", .kind = has_left ? "after leaving" : NULL,
                              .cooldown_us = ST_ONCE,
                              .description = st_format(
                                  ctx,

@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 enum { LINES_TO_FIND_A_SITE = 12, LINES_TO_FIND_A_CARET = 2, ERROR_SHOWN = 80, SITE_SHOWN = 56 };
 
@@ -41,10 +42,29 @@ static void note_thrown(st_ctx *ctx, struct output *output, const char *line)
     snprintf(output->thrown.site, LINE_BYTES, "%s", line);
 }
 
+/* The column that ends a frame such as "at move (game.js:12:34)", or 0. */
+static long column_of(const char *frame)
+{
+    const char *last = strrchr(frame, ':'), *line = last;
+    while (line && line > frame && isdigit((unsigned char)line[-1]))
+        line--;
+    return line != last && line > frame && line[-1] == ':' ? strtol(last + 1, NULL, 10) : 0;
+}
+
+static void note_own_site(struct logged_error *error, uint64_t number, const char *line)
+{
+    if (*error->line && !*error->own_site && number - error->number <= LINES_TO_FIND_A_SITE &&
+        is_a_frame(line) && column_of(line) && !strstr(line, "node_modules") &&
+        !strstr(line, "node:"))
+        snprintf(error->own_site, LINE_BYTES, "%s", line);
+}
+
 void output_add(st_ctx *ctx, struct output *output, const char *line, const char *patterns)
 {
     note_thrown(ctx, output, line);
     snprintf(output->lines[output->count++ % LINES_KEPT], LINE_BYTES, "%s", line);
+    note_own_site(&output->thrown, output->count, line);
+    note_own_site(&output->matched, output->count, line);
     bool is_near =
         *output->matched.line && output->count - output->matched.number <= LINES_TO_FIND_A_SITE;
     /* Python's last frame is the innermost, and its error comes after them all. */
@@ -58,7 +78,7 @@ void output_add(st_ctx *ctx, struct output *output, const char *line, const char
         if (!strstr(line, pattern))
             continue;
         snprintf(output->matched.line, LINE_BYTES, "%s", strstr(line, pattern));
-        *output->matched.site = '\0';
+        *output->matched.site = *output->matched.own_site = '\0';
         output->matched.time_us = ctx->now_us;
         output->matched.number = output->count;
         output->matched.source_hash = source_hash_above(output, output->count);
@@ -110,4 +130,22 @@ const char *output_signature(st_ctx *ctx, const struct output *output)
         ctx, "%s%s%s%s", shortened(ctx, generalised(ctx, matched->line), ERROR_SHOWN),
         *matched->site ? " " : "", shortened(ctx, generalised(ctx, matched->site), SITE_SHOWN),
         matched->source_hash ? st_format(ctx, " [%04x]", matched->source_hash % 0xfff1) : "");
+}
+
+/* A column, like a quoted line and unlike a line number, survives edits elsewhere. */
+const char *output_place(st_ctx *ctx, const struct output *output)
+{
+    const struct logged_error *matched = &output->matched;
+    if (!*matched->line || !*matched->own_site)
+        return NULL;
+    char *site = st_scratch(ctx, LINE_BYTES);
+    snprintf(site, LINE_BYTES, "%s", generalised(ctx, matched->own_site));
+    char *numbers = strstr(site, ":#:#");
+    if (numbers)
+        memmove(numbers, numbers + strlen(":#:#"), strlen(numbers + strlen(":#:#")) + 1);
+    return matched->source_hash && strcmp(matched->site, matched->own_site) == 0
+               ? st_format(ctx, "%s [%04x]", shortened(ctx, site, ERROR_SHOWN),
+                           matched->source_hash % 0xfff1)
+               : st_format(ctx, "%s, column %ld", shortened(ctx, site, ERROR_SHOWN),
+                           column_of(matched->own_site));
 }

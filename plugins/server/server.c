@@ -21,14 +21,23 @@ struct swarm {
     int64_t slice_began_us;
 };
 
+static void report_at_place(st_ctx *ctx, const struct output *output, st_finding *finding)
+{
+    const char *place = output_place(ctx, output);
+    finding->former_kind = place ? finding->kind : NULL;
+    finding->kind = place ? place : finding->kind;
+    st_report(ctx, finding);
+}
+
 static void report_matched(st_ctx *ctx, struct output *output)
 {
     if (*output->matched.line)
-        st_report(
-            ctx, ST_FINDING(.rule = "server_log", .kind = output_signature(ctx, output),
-                            .description = output->matched.line,
-                            .metadata = ST_FIELDS(ctx, {"line", st_text(ctx, output->matched.line)},
-                                                  {"output", output_last_lines(ctx, output)})));
+        report_at_place(
+            ctx, output,
+            ST_FINDING(.rule = "server_log", .kind = output_signature(ctx, output),
+                       .description = output->matched.line,
+                       .metadata = ST_FIELDS(ctx, {"line", st_text(ctx, output->matched.line)},
+                                             {"output", output_last_lines(ctx, output)})));
     *output->matched.line = '\0';
 }
 
@@ -42,8 +51,8 @@ static void report_exit(st_ctx *ctx, struct swarm *swarm, const st_server_news *
                                                   : "nothing";
     const char *site =
         *output->matched.line ? output->matched.site + strspn(output->matched.site, " ") : "";
-    st_report(
-        ctx,
+    report_at_place(
+        ctx, output,
         ST_FINDING(.rule = "server_exit",
                    .kind = *output->matched.line ? output_signature(ctx, output) : how,
                    .description = st_format(ctx, "The server ended with %s, having printed: %s%s%s",

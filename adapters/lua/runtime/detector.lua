@@ -57,6 +57,11 @@ local ARGUMENTS = {
   on_analysis = function(_, _, last)
     return last ~= 0
   end,
+  on_experiment = function(value)
+    local experiment = host.to_lua(value)
+    experiment.learn, experiment.believes = host.learn, host.believes
+    return experiment
+  end,
   on_action = function(params, name)
     return name, host.to_lua(params)
   end,

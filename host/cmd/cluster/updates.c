@@ -1,5 +1,6 @@
 #include "cmd/cluster/updates.h"
 
+#include "engine/crash_causes.h"
 #include "engine/sample.h"
 
 enum { MOST_THREADS = 65536 };
@@ -184,7 +185,7 @@ static bool take_steps(struct session *session, struct wire wire)
                      step.text);
         const char *action = step.action < 0 || !actions ? NULL : actions[step.action].name;
         if (how->kind)
-            session_note_misbehaviour(
+            crash_causes_note_misbehaviour(
                 session, &(struct past_misbehaviour){step.time_us, 0, step.agent, action, *how});
     }
     return true;

@@ -44,31 +44,41 @@ static double greatest_seen(const struct knowledge *known, const char *type, con
     return greatest;
 }
 
+/* For a list that is in order of promise. */
+static uint32_t choose_ranked(struct draw *draw, uint32_t count)
+{
+    uint32_t chosen = choose(draw, count);
+    draw->rank = chosen * RANKS / count;
+    return chosen;
+}
+
 static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const char *type,
                          double number)
 {
+    enum { DEBT = 0, DIGITS = 3, PAST_THE_RANGE = 4 };
     static const uint8_t variants[] = {
-        FIELD_NEGATIVE, FIELD_RETYPED,  FIELD_HUGE,     FIELD_NEGATIVE, FIELD_RETYPED,
-        FIELD_HUGE,     FIELD_FRACTION, FIELD_MISSING,  FIELD_NULL,     FIELD_ZERO,
-        FIELD_UNKNOWN,  FIELD_LIST,     FIELD_PROTOTYPE};
+        FIELD_NEGATIVE, FIELD_MISSING, FIELD_FRACTION, FIELD_RETYPED, FIELD_HUGE,
+        FIELD_NEGATIVE, FIELD_RETYPED, FIELD_HUGE,     FIELD_NULL,    FIELD_ZERO,
+        FIELD_UNKNOWN,  FIELD_LIST,    FIELD_PROTOTYPE};
     struct arena *arena = &draw->plan.repro.arena;
-    uint32_t chosen = choose(draw, COUNT_OF(variants));
+    uint32_t chosen = choose_ranked(draw, COUNT_OF(variants));
     spoil->variant = variants[chosen];
     spoil->value =
-        chosen == 0   ? value_of_int(arena, LARGE_DEBT)
-        : chosen == 1 ? value_of_string(arena, arena_printf(arena, "%.15g", number))
-        : chosen == 2 ? value_of_number(
-                            arena, greatest_seen(&draw->hunt->known, type, spoil->path, number) + 1)
-                      : NULL;
+        chosen == DEBT     ? value_of_int(arena, LARGE_DEBT)
+        : chosen == DIGITS ? value_of_string(arena, arena_printf(arena, "%.15g", number))
+        : chosen == PAST_THE_RANGE
+            ? value_of_number(arena,
+                              greatest_seen(&draw->hunt->known, type, spoil->path, number) + 1)
+            : NULL;
 }
 
 /* Returns false if the message has no field. */
 static bool draw_mutation(struct draw *draw, const st_value *message, const char *type,
                           struct misbehaviour *spoil)
 {
-    static const uint8_t of_text[] = {FIELD_UNKNOWN, FIELD_MISSING, FIELD_NULL,
-                                      FIELD_EMPTY,   FIELD_RETYPED, FIELD_HUGE,
-                                      FIELD_ZERO,    FIELD_LIST,    FIELD_PROTOTYPE},
+    static const uint8_t of_text[] = {FIELD_UNKNOWN,   FIELD_MISSING, FIELD_RETYPED,
+                                      FIELD_PROTOTYPE, FIELD_NULL,    FIELD_EMPTY,
+                                      FIELD_HUGE,      FIELD_ZERO,    FIELD_LIST},
                          of_others[] = {FIELD_MISSING, FIELD_NULL, FIELD_EMPTY, FIELD_RETYPED,
                                         FIELD_ZERO};
     struct place place = {0};
@@ -83,8 +93,8 @@ static bool draw_mutation(struct draw *draw, const st_value *message, const char
         spoil_number(draw, spoil, type, number);
     else
         spoil->variant = value_type(place.value) == ST_TEXT
-                             ? of_text[choose(draw, COUNT_OF(of_text))]
-                             : of_others[choose(draw, COUNT_OF(of_others))];
+                             ? of_text[choose_ranked(draw, COUNT_OF(of_text))]
+                             : of_others[choose_ranked(draw, COUNT_OF(of_others))];
     /* Values that are absent or of the wrong type tend to reach one and the same line. */
     bool is_plausible = spoil->variant >= FIELD_NEGATIVE && spoil->variant != FIELD_LIST;
     draw->crash_key = is_plausible ? draw->key : draw->crash_key;

@@ -5,6 +5,8 @@
 #include "cmd/hunt/plan.h"
 #include "cmd/hunt/states.h"
 
+enum { RANKS = 4 };
+
 /* Start with the first three fields. Hold the lock. */
 struct draw {
     const struct hunt *hunt;
@@ -12,6 +14,7 @@ struct draw {
     struct plan plan;
     uint64_t key;       /* tells this change from the others of its kind */
     uint64_t crash_key; /* shared by the changes that would probably crash the server alike; or 0 */
+    uint32_t rank;      /* below RANKS. Lower ranks are tried first */
 };
 
 struct change_kind {

@@ -43,7 +43,7 @@ static const char *draw_two(struct draw *draw)
 {
     const char *(*const simple[])(struct draw *) = {draw_bad_value, draw_order, draw_race,
                                                     draw_departure, draw_second_entry};
-    struct draw second = {draw->hunt, draw->random, plan_new(draw->hunt), 0, 0};
+    struct draw second = {draw->hunt, draw->random, plan_new(draw->hunt), 0, 0, 0};
     const char *why = simple[pick(draw, COUNT_OF(simple))](draw);
     why = why ? why : simple[pick(draw, COUNT_OF(simple))](&second);
     for (size_t i = 0; !why && i < second.plan.repro.count; i++) {
@@ -59,11 +59,12 @@ static const char *draw_two(struct draw *draw)
     return why;
 }
 
-static int64_t times_tried(const struct hunt *hunt, const struct draw *draw)
+/* Counts RANKS for each time that it was tried. */
+static int64_t lateness(const struct hunt *hunt, const struct draw *draw)
 {
     const int64_t *own = map_find(&hunt->tried, draw->key),
                   *alike = draw->crash_key ? map_find(&hunt->tried, ~draw->crash_key) : NULL;
-    return (own ? *own : 0) + (alike ? *alike : 0);
+    return ((own ? *own : 0) + (alike ? *alike : 0)) * RANKS + draw->rank;
 }
 
 /* Draws until it has a change that was never made, or else takes the least tried. False if there is
@@ -74,22 +75,22 @@ static bool draw_least_tried(struct lab *lab, size_t kind, struct draw *best)
     struct change_tally *tally = &hunt->changes[kind];
     int64_t fewest = SET_ASIDE;
     for (int left = DRAWS; left && fewest; left--) {
-        struct draw draw = {hunt, &lab->random, plan_new(hunt), kind + 1, 0};
+        struct draw draw = {hunt, &lab->random, plan_new(hunt), kind + 1, 0, 0};
         const char *why = change_kinds[kind].draw(&draw);
-        bool is_better = !why && times_tried(hunt, &draw) < fewest;
+        bool is_better = !why && lateness(hunt, &draw) < fewest;
         tally->never_because = why ? why : tally->never_because;
         repro_free(is_better ? &best->plan.repro : &draw.plan.repro);
         if (is_better) {
-            fewest = times_tried(hunt, &draw);
+            fewest = lateness(hunt, &draw);
             *best = draw;
         }
     }
-    tally->is_exhausted = fewest > 0;
+    tally->is_exhausted = fewest >= RANKS;
     if (fewest == SET_ASIDE)
         return false;
     tally->episodes++;
-    tally->distinct += !fewest;
-    if (fewest || hunt->tried.count < MOST_KEYS)
+    tally->distinct += fewest < RANKS;
+    if (fewest >= RANKS || hunt->tried.count < MOST_KEYS)
         map_count(&hunt->tried, best->key);
     return true;
 }

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { SLACK_US = 60 * US_PER_MS, GUESS_WAIT_US = 1500 * US_PER_MS };
+enum { SLACK_US = 60 * US_PER_MS, GUESS_WAIT_US = 1500 * US_PER_MS, SLOW_PLAY_US = US_PER_SECOND };
 
 int64_t steps_last_time(const struct repro *repro)
 {
@@ -108,7 +108,28 @@ static void adopt(struct search *search, struct repro candidate, const struct tr
                  count_text(candidate.count).text, plural(candidate.count));
 }
 
-/* A short one must work twice, so that luck is not mistaken for a result. */
+/* A first hit may be luck. A changed list must go on to fail about as often as the one it replaces.
+ */
+static struct trial confirm(struct search *search, const struct repro *candidate,
+                            struct trial first, bool *was_skipped)
+{
+    bool is_slow = steps_last_time(candidate) + first.found_after_us > SLOW_PLAY_US;
+    unsigned needed = is_slow ? 1 : 2, misses_left = needed * (search->plays_per_try - 1);
+    if (candidate->count == search->best.count &&
+        steps_last_time(candidate) == steps_last_time(&search->best) && !search->was_skipped)
+        return first;
+    while (needed) {
+        struct trial trial = trial_play(search->setup, candidate, was_skipped);
+        if (trial.end == FAULT_CAME_BACK) {
+            needed--;
+            first = trial.found_after_us > first.found_after_us ? trial : first;
+        } else if (!misses_left-- || search_is_over(search)) {
+            return trial;
+        }
+    }
+    return first;
+}
+
 static bool try_within(struct search *search, struct repro candidate)
 {
     struct trial trial = {.end = FAULT_STAYED_AWAY};
@@ -118,9 +139,8 @@ static bool try_within(struct search *search, struct repro candidate)
                             trial.end != FAULT_CAME_BACK && !search_is_over(search);
          play++)
         trial = trial_play(search->setup, &candidate, was_skipped);
-    if (trial.end == FAULT_CAME_BACK && search->plays_per_try == 1 &&
-        candidate.count <= (size_t)2 * FEW_STEPS && trial.found_after_us < US_PER_SECOND)
-        trial = trial_play(search->setup, &candidate, was_skipped);
+    if (trial.end == FAULT_CAME_BACK)
+        trial = confirm(search, &candidate, trial, was_skipped);
     if (trial.end == COULD_NOT_RUN)
         search->why = trial.why;
     if (trial.end != FAULT_CAME_BACK) {

@@ -129,7 +129,9 @@ static bool has_come_back(const struct episode *episode)
     struct findings_list list = findings_list(episode->findings);
     for (; watch->groups_seen < list.group_count; watch->groups_seen++) {
         const struct group *group = &list.groups[watch->groups_seen];
-        if (strcmp(group->fingerprint, episode->repro->fingerprint) != 0) {
+        if (strcmp(group->fingerprint, episode->repro->fingerprint) != 0 &&
+            strcmp(finding_former_fingerprint(group->first).text, episode->repro->fingerprint) !=
+                0) {
             if (!trial->other_is_a_crash)
                 error_set(&trial->other, "%s (%s)", group->first->title, group->fingerprint);
             trial->other_is_a_crash |= group->first->severity == ST_CRASH;

@@ -69,9 +69,16 @@ static const st_value *read_report(struct arena *arena, const char *path, struct
     return report && (check_report(report, error) || fail_in(error, "%s", path)) ? report : NULL;
 }
 
+/* One of the two reports may be from a version that gave the group another fingerprint. */
 static const st_value *same_group(const st_value *report, const st_value *group)
 {
-    return item_with(report, "groups", "fingerprint", text_at(group, "fingerprint"));
+    const char *now = text_at(group, "fingerprint"), *former = text_at(group, "formerFingerprint");
+    EACH_ITEM (other, report, "groups")
+        if (strcmp(text_at(other, "fingerprint"), now) == 0 ||
+            strcmp(text_at(other, "fingerprint"), former) == 0 ||
+            strcmp(text_at(other, "formerFingerprint"), now) == 0)
+            return other;
+    return NULL;
 }
 
 static int64_t severity_of(const st_value *group)
