@@ -41,6 +41,11 @@ static inline bool report_is_conclusive(const st_value *report)
            !value_size(value_get(report, "doubts"));
 }
 
+static inline bool report_is_hunt(const st_value *report)
+{
+    return value_type(value_get(report, "hunt")) == ST_OBJECT;
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EACH_ITEM(item, root, key)                                                                 \
     for (const st_value *item = NULL; (item = item_after(root, key, item));)

@@ -53,13 +53,21 @@ static void add_line(struct suite *suite, struct buffer *out, const char *label,
 
 static void describe_group(struct suite *suite, struct buffer *out, const st_value *group)
 {
-    buffer_printf(out, "%s%s %s, count %.0f: ", out->size ? "\n" : "", text_at(group, "severity"),
-                  text_at(group, "fingerprint"), number_at(group, "count"));
+    bool is_hunt = report_is_hunt(suite->report);
+    buffer_printf(out, "%s%s %s", out->size ? "\n" : "", text_at(group, "severity"),
+                  text_at(group, "fingerprint"));
+    if (!is_hunt)
+        buffer_printf(out, ", count %.0f", number_at(group, "count"));
+    buffer_add_text(out, ": ");
     add_line(suite, out, "", text_at(group, "title"));
     add_line(suite, out, "Kind: ", text_at(group, "kind"));
     const st_value *example =
         item_with(suite->report, "findings", "fingerprint", text_at(group, "fingerprint"));
     add_line(suite, out, "", text_at(example, "description"));
+    const st_value *metadata = is_hunt ? value_get(example, "metadata") : NULL;
+    unsigned number = 0;
+    EACH_ITEM (step, metadata, "steps")
+        buffer_printf(out, "%u. %s\n", ++number, xml(suite, text_at(step, "")));
     add_line(suite, out, "Ignored: ", text_at(group, "ignored"));
     add_line(suite, out, "To see it again: ", text_at(group, "command"));
 }

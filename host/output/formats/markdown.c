@@ -25,6 +25,14 @@ static void add_item(struct arena *arena, struct buffer *out, const char *label,
                   text[strspn(text, prose)] ? code(arena, text, false) : text);
 }
 
+static void add_groups_left_out(struct buffer *out, const st_value *report)
+{
+    uint64_t count = value_size(value_get(report, "groups"));
+    if (count > GROUPS_SHOWN)
+        buffer_printf(out, "\nAnd %.0f more groups, in `report.json`.\n",
+                      (double)(count - GROUPS_SHOWN) + number_at(report, "groupsOmitted"));
+}
+
 static void add_groups(struct arena *arena, struct buffer *out, const st_value *report)
 {
     uint64_t count = value_size(value_get(report, "groups")), left = GROUPS_SHOWN;
@@ -44,9 +52,62 @@ static void add_groups(struct arena *arena, struct buffer *out, const st_value *
             out, " | %s | %s | `%s` |\n", count_text((uint64_t)number_at(group, "count")).text,
             count_text((uint64_t)number_at(group, "agents")).text, text_at(group, "fingerprint"));
     }
-    if (count > GROUPS_SHOWN)
-        buffer_printf(out, "\nAnd %.0f more groups, in `report.json`.\n",
-                      (double)(count - GROUPS_SHOWN) + number_at(report, "groupsOmitted"));
+    add_groups_left_out(out, report);
+}
+
+static void add_hunt_group(struct arena *arena, struct buffer *out, const st_value *report,
+                           const st_value *group)
+{
+    const st_value *example =
+        item_with(report, "findings", "fingerprint", text_at(group, "fingerprint"));
+    const st_value *metadata = value_get(example, "metadata");
+    unsigned number = 0;
+    buffer_printf(out, "\n### %s%s: %s %s\n\n", text_at(group, "severity"),
+                  *text_at(group, "ignored") ? " (ignored)" : "",
+                  code(arena, text_at(group, "title"), false),
+                  code(arena, text_at(group, "kind"), false));
+    buffer_printf(out, "%s\n\n", code(arena, text_at(example, "description"), false));
+    EACH_ITEM (step, metadata, "steps")
+        buffer_printf(out, "%u. %s\n", ++number, code(arena, text_at(step, ""), false));
+    buffer_printf(out, "\nRule %s, fingerprint `%s`.", code(arena, text_at(group, "rule"), false),
+                  text_at(group, "fingerprint"));
+    if (*text_at(group, "command"))
+        buffer_printf(out, " To see it again: %s", code(arena, text_at(group, "command"), false));
+    buffer_add_char(out, '\n');
+}
+
+static void add_hunt_groups(struct arena *arena, struct buffer *out, const st_value *report)
+{
+    uint64_t left = GROUPS_SHOWN;
+    EACH_ITEM (group, report, "groups") {
+        if (!left--)
+            break;
+        add_hunt_group(arena, out, report, group);
+    }
+    add_groups_left_out(out, report);
+}
+
+static void end_figures_with_seed(struct buffer *out, const st_value *report)
+{
+    int64_t seed = 0;
+    value_int(value_get(report, "seed"), &seed);
+    buffer_printf(out, "| %lld |\n\n", (long long)seed);
+}
+
+static void add_hunt_figures(struct arena *arena, struct buffer *out, const st_value *report)
+{
+    const st_value *hunt = value_get(report, "hunt");
+    buffer_add_text(out, "\n| Duration | Episodes | Experiments | Seed |\n|--:|--:|--:|--:|\n");
+    buffer_printf(out, "| %s ",
+                  time_text((int64_t)number_at(report, "durationMs") * US_PER_MS).text);
+    ST_EACH (key, "episodes\0experiments\0")
+        buffer_printf(out, "| %s ", count_text((uint64_t)number_at(hunt, key)).text);
+    end_figures_with_seed(out, report);
+    EACH_ITEM (change, hunt, "changes")
+        if (*text_at(change, "neverTried") && number_at(hunt, "honestEpisodes") > 0)
+            add_item(arena, out, "Never tried: ",
+                     arena_printf(arena, "%s, since %s", text_at(change, "name"),
+                                  text_at(change, "neverTried")));
 }
 
 static void add_figures(struct buffer *out, const st_value *report)
@@ -63,9 +124,7 @@ static void add_figures(struct buffer *out, const st_value *report)
                       number_at(report, "latencyMs.count") > 0
                           ? time_text(llround(number_at(report, path) * US_PER_MS)).text
                           : "none");
-    int64_t seed = 0;
-    value_int(value_get(report, "seed"), &seed);
-    buffer_printf(out, "| %lld |\n\n", (long long)seed);
+    end_figures_with_seed(out, report);
 }
 
 void add_markdown(struct buffer *out, const st_value *report)
@@ -74,13 +133,19 @@ void add_markdown(struct buffer *out, const st_value *report)
     buffer_printf(out, "## swarmtest: %s\n\n", text_at(report, "verdict"));
     EACH_ITEM (reason, report, "reasons")
         add_item(&arena, out, "", reason->text);
-    add_groups(&arena, out, report);
-    add_figures(out, report);
+    if (report_is_hunt(report)) {
+        add_hunt_groups(&arena, out, report);
+        add_hunt_figures(&arena, out, report);
+    } else {
+        add_groups(&arena, out, report);
+        add_figures(out, report);
+    }
     EACH_ITEM (threshold, report, "thresholds")
         if (value_truth(value_get(threshold, "met")))
             add_item(&arena, out, "Met: ", text_at(threshold, "description"));
     EACH_ITEM (note, report, "notes")
-        add_item(&arena, out, "", note->text);
+        if (!report_is_hunt(report) || !text_starts_with(note->text, "to see a finding again"))
+            add_item(&arena, out, "", note->text);
     const char *separator = "- Not checked: ";
     EACH_ITEM (detector, report, "detectors") {
         if (!*text_at(detector, "notChecked"))

@@ -13,7 +13,9 @@ static bool write_reports(const char *folder, const struct buffer *json, struct 
     struct json_reader reader = {.max_values = json->size};
     struct buffer files[COUNT_OF(names)] = {{0}};
     const st_value *report = json_read(&reader, &arena, json->data, json->size);
-    add_page(&files[0], json, "parts.js\0findings.js\0charts.js\0run.js\0");
+    add_page(&files[0], json,
+             report_is_hunt(report) ? "parts.js\0findings.js\0sequence.js\0learned.js\0hunt.js\0"
+                                    : "parts.js\0findings.js\0charts.js\0run.js\0");
     add_junit(&files[1], report);
     add_markdown(&files[2], report);
     bool ok = report || fail(error, "%s: the report cannot be read back", folder);

@@ -1,6 +1,6 @@
 /* The groups of findings, with their filters. */
 /* global data, make, count, plural, duration, section, card */
-/* exported findingsSection, toneOf */
+/* exported findingsSection, toneOf, heading, evidenceOf */
 
 const toneOf = (group) => (group.ignored ? 'ignored' : group.severity);
 const heading = (text) => make('h4', null, text);
@@ -14,14 +14,18 @@ function messagesOf(finding) {
   ]));
 }
 
+function evidenceOf(entries) {
+  const lines = entries.map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
+  return lines.length > 0 && [heading('Evidence'), make('pre', { tabindex: 0 }, lines.join('\n'))];
+}
+
 function exampleOf(finding) {
   const chaos = (finding.misbehaviours ?? []).map((deed) => make('p', null,
     `${deed.agentId}, ${duration(deed.msBefore)} before: ${deed.detail}${deed.action ? ` on ${deed.action}` : ''}`));
-  const evidence = Object.entries(finding.metadata).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
   return make('div', null,
     make('p', null, finding.description),
     chaos.length > 0 && [heading('Recent chaos, which may be unrelated'), chaos],
-    evidence.length > 0 && [heading('Evidence'), make('pre', { tabindex: 0 }, evidence.join('\n'))],
+    evidenceOf(Object.entries(finding.metadata)),
     finding.context.length > 0 && [heading(`Last messages of ${finding.agentId}`), messagesOf(finding)]);
 }
 
@@ -35,10 +39,10 @@ function commandOf(group) {
   return [heading('To see it again'), make('div', { class: 'command' }, text, make('button', { click: copy }, 'Copy'))];
 }
 
-function bodyOf(group, examples) {
+function bodyOf(group, examples, describe) {
   const label = (finding) => [finding.agentId, data.startedAt && `at ${duration(finding.timestamp - data.startedAt)}`].filter(Boolean).join(' ');
-  const place = make('div', null, examples.length ? exampleOf(examples[0]) : make('p', null, 'Its examples are in the JSON report.'));
-  const change = (event) => place.replaceChildren(exampleOf(examples[event.target.selectedIndex]));
+  const place = make('div', null, examples.length ? describe(examples[0]) : make('p', null, 'Its examples are in the JSON report.'));
+  const change = (event) => place.replaceChildren(describe(examples[event.target.selectedIndex]));
   return make('div', null,
     group.ignored && make('p', null, make('b', null, 'Ignored: '), group.ignored),
     place, group.command && commandOf(group),
@@ -47,14 +51,17 @@ function bodyOf(group, examples) {
       : examples.map(label), ` ${group.category}/${group.rule} · fingerprint `, make('code', null, group.fingerprint)));
 }
 
-function groupOf(group, examples) {
+function groupOf(group, examples, describe) {
+  // A hunt reports each cause once, so the count says nothing there.
+  const steps = examples[0]?.metadata.steps;
+  const size = data.hunt ? steps && plural(steps.length, 'step') : plural(group.count, 'time');
+  const first = data.startedAt && `first at ${duration(group.timestamp - data.startedAt)}`;
   const node = make('details', { class: `card group ${toneOf(group)}`, id: `group-${group.fingerprint}` },
     make('summary', null,
       make('span', { class: 'badge' }, group.ignored ? `${group.severity}, ignored` : group.severity),
       make('b', null, group.title, group.kind && ` (${group.kind})`),
-      make('span', { class: 'soft' }, plural(group.count, 'time'), group.agents > 0 && ` · ${plural(group.agents, 'agent')}`,
-        data.startedAt && ` · first at ${duration(group.timestamp - data.startedAt)}`)));
-  node.addEventListener('toggle', () => node.append(bodyOf(group, examples)), { once: true });
+      make('span', { class: 'soft' }, [size, group.agents > 0 && plural(group.agents, 'agent'), first].filter(Boolean).join(' · '))));
+  node.addEventListener('toggle', () => node.append(bodyOf(group, examples, describe)), { once: true });
   const words = [group.title, group.kind, group.category, group.rule, group.fingerprint, ...examples.flatMap((finding) => [finding.description, finding.agentId])];
   return { group, node, words: words.join(' ').toLowerCase() };
 }
@@ -89,14 +96,15 @@ function filtersFor(entries) {
   return make('div', { class: 'filters' }, ['crash', 'bug', 'jank', 'warning', 'ignored'].map(switchFor), detector, search, status);
 }
 
-function findingsSection() {
+/* `describe` makes the body of one finding. */
+function findingsSection(describe = exampleOf) {
   if (!data.groups.length) {
     const checks = data.detectors.reduce((sum, detector) => sum + detector.checks, 0);
     return section('Findings', card(null, checks ? `None, in ${plural(checks, 'check')}.` : 'None, but nothing was checked.'));
   }
   const examples = new Map(data.groups.map((group) => [group.fingerprint, []]));
   for (const finding of data.findings) examples.get(finding.fingerprint)?.push(finding);
-  const entries = data.groups.map((group) => groupOf(group, examples.get(group.fingerprint)));
+  const entries = data.groups.map((group) => groupOf(group, examples.get(group.fingerprint), describe));
   const openLinked = () => entries.filter(({ node }) => `#${node.id}` === location.hash).forEach(({ node }) => Object.assign(node, { open: true, hidden: false }));
   addEventListener('hashchange', openLinked);
   entries[0].node.open = !location.hash;

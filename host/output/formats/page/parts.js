@@ -1,5 +1,6 @@
-/* What both pages are built from. Data only ever becomes text nodes and attribute values. */
+/* What the pages are built from. Data only ever becomes text nodes and attribute values. */
 /* exported data, count, percent, duration, bytes, plural, shape, table, card, section, tiles, show */
+/* exported columns, soft, byCount, subjectOfRun */
 
 const data = JSON.parse(document.getElementById('data').textContent);
 
@@ -50,6 +51,10 @@ function table(headings, rows) {
     rows.map((row) => make('tr', null, row.map((cell, i) => make('td', kind(i), cell))))));
 }
 
+const columns = (...cards) => make('div', { class: 'columns' }, cards);
+const soft = (text) => make('p', { class: 'soft' }, text);
+const byCount = (list) => [...list].sort((a, b) => b.count - a.count);
+
 function card(title, ...children) {
   return make('div', { class: 'card' }, title && make('h3', null, title), children);
 }
@@ -61,6 +66,10 @@ function section(title, ...children) {
 function tiles(list) {
   return make('div', { class: 'tiles' }, list.filter(Boolean).map(([label, value]) =>
     card(null, make('span', { class: 'soft' }, label), make('b', null, value))));
+}
+
+function subjectOfRun() {
+  return [data.game, data.url, new Date(data.startedAt).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'long' }), `seed ${data.seed}`, `swarmtest ${data.version}`].join(' · ');
 }
 
 function show(subject, figures, sections) {

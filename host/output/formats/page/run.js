@@ -1,9 +1,6 @@
 /* The report of a run or a replay. */
 /* global data, make, count, percent, duration, bytes, plural, table, card, section, tiles, show, findingsSection, chart */
-
-const columns = (...cards) => make('div', { class: 'columns' }, cards);
-const soft = (text) => make('p', { class: 'soft' }, text);
-const byCount = (list) => [...list].sort((a, b) => b.count - a.count);
+/* global columns, soft, byCount, subjectOfRun */
 
 function thresholdsSection() {
   const badge = ({ met, value }) => {
@@ -68,7 +65,7 @@ function uncheckedSection() {
 }
 
 show(
-  [data.game, data.url, new Date(data.startedAt).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'long' }), `seed ${data.seed}`, `swarmtest ${data.version}`].join(' · '),
+  subjectOfRun(),
   tiles([
     ['Agents', `${count(data.agents.connected)} of ${count(data.agents.requested)}`],
     ['Duration', duration(data.durationMs)],
