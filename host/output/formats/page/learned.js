@@ -68,7 +68,7 @@ function learnedSection() {
   return honestEpisodes > 0 && section('What it learned', make('div', { class: 'stack' },
     card(null, `It played ${plural(honestEpisodes, 'honest episode')}.`,
       roomCapacity !== null && ` A room holds ${plural(roomCapacity, 'player')}.`,
-      goneAfterDropMs !== null && ` A player who drops is gone within ${duration(goneAfterDropMs)}.`),
+      goneAfterDropMs !== null && ` It gave the server ${duration(goneAfterDropMs)} to remove a player who drops.`),
     columns(typesCard(), statesCard()), beliefsCard()));
 }
 

@@ -2,7 +2,7 @@
 /* global make, plural, bytes */
 /* exported sequenceDiagram */
 
-const MOST_ROWS_UNFOLDED = 20, LAST_STEPS_UNFOLDED = 2;
+const LAST_STEPS_UNFOLDED = 2;
 const SHOWN_AT_START = 40, SHOWN_BEFORE_VALUE = 70, SHOWN_AFTER_VALUE = 50;
 
 /* Returns where the value at a dotted path starts and ends. The JSON may be cut, so it is not parsed. */
@@ -63,8 +63,9 @@ function byStep(rows) {
   return steps;
 }
 
-/* `path` is that of the offending value. `ending` is a last, marked note in the server's lane. */
-function sequenceDiagram(title, rows, { path, ending } = {}) {
+/* `isFolded` closes the early steps. `path` is that of the offending value.
+ * `ending` is a last, marked note in the server's lane. */
+function sequenceDiagram(title, rows, { isFolded, path, ending }) {
   const isPlayers = (row) => row.kind !== 'memory';
   const agents = [...new Set(rows.filter(isPlayers).map((row) => row.agent))].sort((a, b) => a - b);
   const laneOf = (row) => (isPlayers(row) ? agents.indexOf(row.agent) + 1 : 0);
@@ -72,7 +73,7 @@ function sequenceDiagram(title, rows, { path, ending } = {}) {
 
   function stepOf(step, i, steps) {
     if (!step.rows.length) return make('div', { class: 'step' }, make('div', { class: 'deed' }, step.text));
-    const isOpen = rows.length <= MOST_ROWS_UNFOLDED || i >= steps.length - LAST_STEPS_UNFOLDED || step.rows.some((row) => row.marked);
+    const isOpen = !isFolded || i >= steps.length - LAST_STEPS_UNFOLDED || step.rows.some((row) => row.marked);
     return make('details', { class: 'step', open: isOpen ? '' : null },
       make('summary', { class: 'deed' }, step.text, make('span', { class: 'soft' }, ` · ${plural(step.rows.length, 'message')}`)),
       step.rows.map((row) => rowOf(row, laneOf(row), path)));
