@@ -329,6 +329,7 @@ enum {
     ST_ACTION_ON_REQUEST = 2, /* only a tree that names it performs it */
     ST_ACTION_TIMELY = 4, /* since 1.1: on offer only at times, so every generated tree tries it */
     ST_ACTION_SELDOM = 8, /* since 1.1: players do it rarely, as they do with leaving */
+    ST_ACTION_IN_LOBBY = 16, /* since 1.1: it is for a player who is in no room */
 };
 
 typedef struct st_action st_action;

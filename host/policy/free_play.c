@@ -48,25 +48,28 @@ static const st_value *draw_param(const struct policies *policies, struct agent 
 /* Faults gather where two steps concern one thing, so an earlier step's parameters are often used
  * again. */
 static const st_value *earlier_params(const struct policies *policies, struct random *random,
-                                      const st_action *action)
+                                      const st_action *action, bool wants_latest)
 {
     const struct history *history = policies->thread->session->history;
     const st_value *found = NULL;
     uint64_t seen = 0;
     for (size_t i = 0; action->params && action->params->name && i < history->step_count; i++) {
         const st_value *params = policies->setup.steps->played[i].params;
-        if (value_get(params, action->params->name) && !random_below(random, ++seen))
+        if (value_get(params, action->params->name) &&
+            (wants_latest ? !(history->steps[i]->flags & ST_STEP_IS_TRY)
+                          : !random_below(random, ++seen)))
             found = params;
     }
     return found;
 }
 
 bool free_play_draw_params(const struct policies *policies, struct random *random,
-                           struct repro_step *step)
+                           struct repro_step *step, bool follows_latest)
 {
     struct arena *arena = &policies->thread->session->history->arena;
-    const st_value *earlier =
-        random_below(random, REUSE_ONE_IN) ? NULL : earlier_params(policies, random, step->action);
+    const st_value *earlier = !follows_latest && random_below(random, REUSE_ONE_IN)
+                                  ? NULL
+                                  : earlier_params(policies, random, step->action, follows_latest);
     st_member *members = NULL;
     size_t count = 0;
     for (const st_param *param = step->action->params; param && param->name; param++) {
@@ -98,7 +101,7 @@ bool free_play_choose(const struct policies *policies, struct random *random,
             plugin_action(policies->thread->session->setup.adapter,
                           value_text(value_at(names, random_below(random, names->size))));
         if (agent_is_offered(policies->agents[step->agent], step->action) &&
-            free_play_draw_params(policies, random, step))
+            free_play_draw_params(policies, random, step, false))
             return true;
     }
     return false;

@@ -237,7 +237,9 @@ static bool try_next(struct pacer *pacer, const struct repro_step *tries, int64_
             pacer->history->steps[pacer->history->step_count - 1]->flags & ST_STEP_IS_TRY;
         step.params = goes_on ? before->params : NULL;
         if (agent_is_playing(policies->agents[step.agent]) &&
-            (goes_on || free_play_draw_params(policies, &pacer->random, &step)) &&
+            !(step.action->flags & ST_ACTION_IN_LOBBY) &&
+            (goes_on || free_play_draw_params(policies, &pacer->random, &step,
+                                              turn / policies->agent_count < actions)) &&
             perform(pacer, &step, gap_us, ST_STEP_IS_TRY))
             return true;
     }

@@ -46,6 +46,9 @@ static void add_misbehaviour(struct buffer *out, struct arena *arena, const stru
         buffer_printf(out, "%sconnects again while its old socket is open", also);
     else if (misbehaviour->kind == SLOW_READER)
         buffer_printf(out, "%sstops reading", also);
+    else if (misbehaviour->kind == OUT_OF_TURN && step->action)
+        buffer_add_text(out,
+                        step->control == CONTROL_BEHAVES ? "" : ", even if it is not on offer");
     else if (misbehaviour->kind)
         buffer_printf(out, "%smisbehaves: %s", also, misbehaviour_describe(arena, misbehaviour));
 }

@@ -6,7 +6,8 @@ enum {
     SHORTEST_TOKEN = 16,
     SHORTEST_UNIQUE = 8,
     MOST_PRIVATE = 512,
-    LEAST_SUPPORT = 2
+    LEAST_SUPPORT = 2,
+    BURST_US = 150000
 };
 
 /* A text that one player got, at a time when nobody else had it. */
@@ -29,14 +30,25 @@ static bool had(st_ctx *ctx, const st_history *history, uint64_t end, int64_t ag
     return false;
 }
 
+/* The end of the messages that went out with this one. A step may last until a timer shows all. */
+static uint64_t end_of_burst(const st_history *history, const st_event *event)
+{
+    const st_step *step = history->steps[event->step];
+    uint64_t end = step->first_event;
+    while (end < step->end_event && history->events[end]->time_us < event->time_us + BURST_US)
+        end++;
+    return end;
+}
+
 static bool everybody_gets(st_ctx *ctx, const st_history *history, const st_event *event,
                            const st_value *value)
 {
     const st_step *step = history->steps[event->step];
+    uint64_t end = end_of_burst(history, event);
     for (uint32_t agent = 0; agent < history->agent_count; agent++) {
         bool gets = !st_is_present(history, event->step, agent) ||
                     !st_are_roommates(ctx, step, agent, event->agent);
-        for (uint64_t i = step->first_event; !gets && i < step->end_event; i++)
+        for (uint64_t i = step->first_event; !gets && i < end; i++)
             gets = history->events[i]->agent == agent && st_is_news(history->events[i]) &&
                    st_field_with(ctx, history->events[i], value);
         if (!gets)
@@ -63,7 +75,7 @@ static size_t find_private(st_ctx *ctx, const st_experiment *experiment,
                 strcmp(text, event->type) == 0)
                 continue;
             bool is_private =
-                !had(ctx, history, history->steps[event->step]->end_event, -1, event, field->value);
+                !had(ctx, history, end_of_burst(history, event), -1, event, field->value);
             /* A short value, such as a card, may have come to another player by chance. */
             bool is_shared =
                 !is_private && (strlen(text) >= SHORTEST_UNIQUE ||
@@ -75,6 +87,26 @@ static size_t find_private(st_ctx *ctx, const st_experiment *experiment,
         }
     }
     return count;
+}
+
+/* What a newcomer is sent is under test, so it teaches nothing about who may see what. */
+static bool is_entering(const st_history *history, const st_event *event)
+{
+    const st_step *step = history->steps[event->step];
+    return step->agent == event->agent &&
+           (step->kind == ST_STEP_JOINS || !st_is_present(history, event->step - 1, event->agent) ||
+            !*history->steps[event->step - 1]->views[event->agent]->room !=
+                !*step->views[event->agent]->room);
+}
+
+static bool was_shown(st_ctx *ctx, const st_history *history, const st_event *event,
+                      const struct private_value *own)
+{
+    for (uint64_t i = 0; i < history->steps[event->step]->first_event; i++)
+        if (history->events[i]->agent != own->event->agent &&
+            st_field_with(ctx, history->events[i], own->field->value))
+            return true;
+    return false;
 }
 
 static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t index,
@@ -91,6 +123,8 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
                                     : NULL;
         if (!field || strcmp(field->subject, own->field->subject) == 0)
             continue;
+        if (experiment->is_honest && is_entering(history, event))
+            continue;
         if (experiment->is_honest) {
             st_learn(ctx, "reveals", field->subject, true);
             st_learn(ctx, "revealed", own->field->subject, true);
@@ -102,6 +136,7 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
             st_believes(ctx, "reveals", field->subject) ||
             st_believes(ctx, "private", field->subject) ||
             had(ctx, history, index, event->agent, NULL, value) ||
+            was_shown(ctx, history, event, own) ||
             (step->agent == own->event->agent && step->kind == ST_STEP_ACTS) ||
             (!is_token && everybody_gets(ctx, history, event, value)))
             continue;

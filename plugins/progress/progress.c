@@ -88,7 +88,9 @@ static void learn_gates(st_ctx *ctx, const st_history *history)
         const st_step *step = history->steps[i], *before = history->steps[i - 1];
         if (step->flags & before->flags & ST_STEP_IS_TRY &&
             strcmp(step->action, before->action) == 0 && st_succeeded(step) &&
-            !st_succeeded(before) && st_is_same(ctx, step->params, before->params))
+            !st_succeeded(before) && st_is_present(history, i, before->agent) &&
+            st_are_roommates(ctx, step, step->agent, before->agent) &&
+            st_is_same(ctx, step->params, before->params))
             st_learn(ctx, "gated", step->action, true);
     }
 }
@@ -151,6 +153,8 @@ static void check_stuck(st_ctx *ctx, const st_experiment *experiment)
     uint64_t left = departure_in(history), last = history->step_count - 1, refusal = 0;
     const char *blocked = NULL;
     uint32_t remaining = 0;
+    while (last && !(history->steps[last]->flags & ST_STEP_IS_TRY))
+        last--;
     for (uint32_t agent = 0; agent < history->agent_count; agent++)
         remaining += st_is_present(history, last, agent);
     for (uint64_t i = left; left && remaining > 1 && i <= last; i++) {

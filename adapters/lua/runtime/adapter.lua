@@ -1,4 +1,5 @@
 -- Runs a script as an adapter: describes it to the host, and passes the host's events to it.
+local beliefs_json = require("beliefs")
 local api = require("adapter_api")
 local connection = require("connection")
 local entering = require("entering")
@@ -15,7 +16,7 @@ local RESUMES, IDS_PER_ROOM, GUESSES = 16, 32, 64
 local HEARTBEAT = 2
 local REJECTED = 1
 local MOST_UNANSWERED = 4096
-local GETS_REPLY, ON_REQUEST, TIMELY, SELDOM = 1, 2, 4, 8
+local GETS_REPLY, ON_REQUEST, TIMELY, SELDOM, IN_LOBBY = 1, 2, 4, 8, 16
 local SELDOM_SECONDS = 10
 -- Each episode of a hunt has groups of its own. A multiple of 12 keeps chosen_by_group() the same for short lists.
 local GROUPS_PER_EPISODE = 12
@@ -63,6 +64,7 @@ function hooks.describe()
     action.guarded = (action.when or action.where or offers.is_timely(action)) and 1 or 0
     action.flags = (action.weight == 0 and ON_REQUEST or 0) | (action.reply and GETS_REPLY or 0)
       | (offers.is_timely(action) and TIMELY or 0) | ((action.every or 0) >= SELDOM_SECONDS and SELDOM or 0)
+      | (action.where == "lobby" and IN_LOBBY or 0)
   end
   local is_json = self.codec_name == "json"
   local is_plain = is_json and not game.batch and not game.request_id and not tostring(game.type):find("[.:@{%d]")
@@ -79,7 +81,7 @@ function hooks.describe()
     flags = LISTS_PLAYERS | (game.partial_visibility and PARTIAL_VISIBILITY or 0)
       | (globals.ping and 0 or MAY_BE_QUIET) | (game.ids_per_room and IDS_PER_ROOM or 0)
       | ((game.resumes or self.session.resumes) and RESUMES or 0) | (self.refusals and GUESSES or 0),
-    beliefs = game.beliefs and host.to_json(game.beliefs),
+    beliefs = game.beliefs and beliefs_json(game.beliefs),
     reconnect_window = game.reconnect_window or self.session.reconnect_window,
     probe_path = self.session.probe_path and self.session.probe_path(game),
     codec_name = self.codec_name, sent_type_path = sent_type_path(game.sent_type),

@@ -208,7 +208,7 @@ void baseline_extend(struct lab *lab)
     repro_free(&plan.repro);
 }
 
-static bool extend_until_enough(struct lab *lab)
+bool baseline_extend_until_enough(struct lab *lab)
 {
     struct hunt *hunt = lab->hunt;
     pthread_mutex_lock(&hunt->lock);
@@ -246,7 +246,7 @@ bool baseline_run(struct hunt *hunt, void (*watch)(struct hunt *hunt))
         return false;
     learn_rhythm(hunt, watch);
     learn_refusals(hunt, watch);
-    labs_run(hunt, extend_until_enough, watch);
+
     return true;
 }
 

@@ -27,7 +27,7 @@ static struct repro_step step_that_overlaps(uint32_t agent)
 static uint32_t reach_any(struct draw *draw, uint32_t least_players, uint32_t *players)
 {
     const struct state *state =
-        choose(draw, 8) ? states_draw(draw->hunt, draw->random, least_players) : NULL;
+        pick(draw, 4) ? states_draw(draw->hunt, draw->random, least_players) : NULL;
     *players = state ? state->players : draw->hunt->known.players;
     if (state)
         reach(draw, state, choose(draw, 2));
@@ -43,6 +43,9 @@ const char *draw_departure(struct draw *draw)
     uint32_t players = 0, actor = reach_any(draw, known->players, &players), way = pick(draw, WAYS);
     uint32_t agent = pick(draw, 2) ? actor : pick(draw, players), other = (agent + 1) % players;
     draw->key += (uint64_t)(way < STAYS_AWAY ? STAYS_AWAY : way) * WIDE_GROUP + agent;
+    if (draw->plan.repro.count > players)
+        draw->rank = (agent != actor) + 2U * (way > STAYS_AWAY);
+    draw->key = hash_bytes(draw->key, &actor, sizeof actor);
     struct repro_step step =
         way == OVERLAPS ? step_that_overlaps(agent) : draw_way_out(draw, agent);
     step.control = way <= STAYS_AWAY && players > 1 ? CONTROL_SWAPS : CONTROL_OMITS;
@@ -51,7 +54,8 @@ const char *draw_departure(struct draw *draw)
     if (way == RETURNS)
         add(draw, (struct repro_step){agent, .control = CONTROL_OMITS});
     if (way == IS_FOLLOWED)
-        add(draw, draw_way_out(draw, other));
+        add(draw, (struct repro_step){other, .action = step.action, .leaves = step.leaves,
+                                      .misbehaviour = step.misbehaviour});
     if (way == STAYS_AWAY && known->grace_us > known->settle_us)
         draw->plan.next_gap_us = known->grace_us;
     add(draw, (struct repro_step){.tries = known->plain_actions});
@@ -162,6 +166,7 @@ const char *draw_slow_reader(struct draw *draw)
         reach(draw, state, true);
     else
         plan_add_joins(draw->hunt, &draw->plan, 0, 1);
+    draw->rank = state ? 1 : 0;
     add(draw, (struct repro_step){.misbehaviour.kind = SLOW_READER, .control = CONTROL_OMITS});
     draw->plan.repro.wait_us = NOT_READING_US;
     draw->plan.needs_fresh_server = true;

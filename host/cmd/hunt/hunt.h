@@ -72,11 +72,11 @@ struct proof {
 struct suspect {
     char fingerprint[9];
     enum { SUSPECT_OPEN, SUSPECT_IN_PROOF, SUSPECT_PROVED } status;
-    unsigned sightings, dismissals, proofs;
+    unsigned dismissals, proofs;
     struct proof *evidence; /* NULL unless it came back at least once */
     const char *why_unproved, *repro_path;
     int64_t found_ms; /* on the wall clock */
-    bool is_announced, was_cut_short;
+    bool is_announced, was_cut_short, is_being_examined;
 };
 
 /* One thread's episode runner and server. */
@@ -115,6 +115,7 @@ struct hunt {
     struct plan_batch *batch; /* during a stage of the baseline */
 
     pthread_mutex_t lock;
+    struct shared_work *shared; /* a list, oldest first */
     struct beliefs beliefs;
     struct judge judge;
     struct knowledge known;

@@ -12,6 +12,7 @@ enum {
     QUICK_STOP_US = 300 * US_PER_MS,
     DEATH_WAIT_US = 300 * US_PER_MS,
     WATCH_US = 20 * US_PER_MS,
+    SHARE_WAIT_US = 5 * US_PER_MS,
     EPISODES_PER_SERVER = 300, /* lest what they leave behind slow it down */
     START_TRIES = 2,           /* another program may take the port first */
 };
@@ -47,6 +48,51 @@ void labs_close(struct hunt *hunt)
     free(hunt->labs);
 }
 
+struct shared_work {
+    void (*job)(struct lab *lab, size_t index, void *user);
+    void *user;
+    size_t count, taken;
+    _Atomic size_t done;
+    struct shared_work *next;
+};
+
+/* Does one job of `only`, or with NULL of the oldest work. Returns false if none is left. */
+static bool take_a_job(struct lab *lab, struct shared_work *only)
+{
+    struct hunt *hunt = lab->hunt;
+    pthread_mutex_lock(&hunt->lock);
+    struct shared_work *work = only ? only : hunt->shared;
+    while (work && work->taken == work->count)
+        work = only ? NULL : work->next;
+    size_t index = work ? work->taken++ : 0;
+    pthread_mutex_unlock(&hunt->lock);
+    if (!work)
+        return false;
+    work->job(lab, index, work->user);
+    work->done++;
+    return true;
+}
+
+void labs_share(struct lab *lab, size_t count,
+                void (*job)(struct lab *lab, size_t index, void *user), void *user)
+{
+    struct hunt *hunt = lab->hunt;
+    struct shared_work work = {.job = job, .user = user, .count = count}, **link = &hunt->shared;
+    pthread_mutex_lock(&hunt->lock);
+    while (*link)
+        link = &(*link)->next;
+    *link = &work;
+    pthread_mutex_unlock(&hunt->lock);
+    while (work.done < count)
+        if (!take_a_job(lab, &work))
+            clock_sleep_us(SHARE_WAIT_US);
+    pthread_mutex_lock(&hunt->lock);
+    for (link = &hunt->shared; *link != &work;)
+        link = &(*link)->next;
+    *link = work.next;
+    pthread_mutex_unlock(&hunt->lock);
+}
+
 struct lab_thread {
     struct lab *lab;
     bool (*job)(struct lab *lab);
@@ -56,7 +102,7 @@ struct lab_thread {
 static void *work(void *user)
 {
     const struct lab_thread *own = user;
-    while (!hunt_is_over(own->lab->hunt) && own->job(own->lab))
+    while (!hunt_is_over(own->lab->hunt) && (take_a_job(own->lab, NULL) || own->job(own->lab)))
         continue;
     guard_release_thread();
     --*own->running;

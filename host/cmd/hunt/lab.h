@@ -9,6 +9,11 @@ void labs_close(struct hunt *hunt);
 /* Runs `job` on every lab's thread until it returns false. Meanwhile it calls `watch` often. */
 void labs_run(struct hunt *hunt, bool (*job)(struct lab *lab), void (*watch)(struct hunt *hunt));
 
+/* Calls `job` for each index below `count`, on this lab and on any that come free, and waits for
+ * all. Call it without the lock. */
+void labs_share(struct lab *lab, size_t count,
+                void (*job)(struct lab *lab, size_t index, void *user), void *user);
+
 /* Whether the budget is spent, or something has stopped the hunt. */
 bool hunt_is_over(const struct hunt *hunt);
 /* Stops the hunt. Only the first reason is kept. Call it without the lock. */

@@ -88,3 +88,9 @@ void plan_watch_streams(const struct hunt *hunt, struct plan *plan)
     int64_t wait_us = PERIODS_WATCHED * hunt->known.period_us;
     plan->repro.wait_us += wait_us < LONGEST_WATCH_US ? wait_us : LONGEST_WATCH_US;
 }
+
+int64_t plan_duration_us(const struct plan *plan)
+{
+    const struct repro *repro = &plan->repro;
+    return (repro->count ? repro->steps[repro->count - 1].at_us : 0) + repro->wait_us;
+}

@@ -15,6 +15,8 @@ struct plan plan_of(const struct hunt *hunt, const struct repro_step *steps, siz
 struct plan plan_without(const struct hunt *hunt, const struct plan *plan, const bool *is_dropped);
 /* Has the episode go on until periodic messages have come several times. */
 void plan_watch_streams(const struct hunt *hunt, struct plan *plan);
+/* About how long it takes to play. */
+int64_t plan_duration_us(const struct plan *plan);
 struct repro_step step_copy(struct arena *arena, struct repro_step step);
 
 static inline struct repro_step step_that_drops(uint32_t agent)

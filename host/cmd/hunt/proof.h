@@ -7,7 +7,3 @@
 struct proof *proof_play(struct lab *lab, const struct plan *plan, const char *fingerprint,
                          bool on_fresh_server);
 void proof_free(struct proof *proof);
-/* Returns the plan with as few steps as still give the finding. It stops when little time is left.
- */
-struct plan proof_shrink(struct lab *lab, const struct plan *plan, const char *fingerprint,
-                         bool with_care);

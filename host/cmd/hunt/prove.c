@@ -7,13 +7,14 @@
 #include "cmd/hunt/plan.h"
 #include "cmd/hunt/proof.h"
 #include "cmd/hunt/results.h"
+#include "cmd/hunt/shrink.h"
 
 #include <stdlib.h>
 
 enum {
     MOST_PROOFS = 4,
-    FRESH_PLAYS = 3,
-    SLOW_PLAY_US = 3 * US_PER_SECOND,
+    FRESH_PLAYS = 4,
+
     TIMERS_US = 3 * US_PER_SECOND,
     REFUTING_PLAYS = 3,
     REFUTING_STEPS = 12,
@@ -56,29 +57,27 @@ static struct proof *first_proof(struct lab *lab, const struct plan *plan,
 }
 
 /* Honest play of the same actions may show that what looked wrong is normal. */
-static void try_to_refute(struct lab *lab, const struct plan *suspect)
+static void try_to_refute(struct lab *lab, size_t play, void *user)
 {
+    const struct plan *suspect = user;
     struct hunt *hunt = lab->hunt;
-    for (unsigned play = 0; play < REFUTING_PLAYS; play++) {
-        struct plan plan = plan_new(hunt);
-        struct episode episode;
-        plan_add_joins(hunt, &plan, 0, hunt->known.players);
-        pthread_mutex_lock(&hunt->lock);
-        for (const struct repro_step *step = suspect->repro.steps;
-             step < suspect->repro.steps + suspect->repro.count; step++)
-            if (step->action && !beliefs_support(&hunt->beliefs, BELIEF_LEAVES, step->action->name))
-                plan_add(hunt, &plan,
-                         (struct repro_step){step->agent % hunt->known.players,
-                                             .action = step->action, .params = step->params});
-        pthread_mutex_unlock(&hunt->lock);
-        plan_add_free_steps(hunt, &plan, play * REFUTING_STEPS);
-        plan.repro.wait_us = play                                 ? plan.repro.wait_us
-                             : suspect->repro.wait_us < TIMERS_US ? suspect->repro.wait_us
-                                                                  : 0;
-        honest_play(lab, &plan, &episode);
-        episode_free(&episode);
-        repro_free(&plan.repro);
-    }
+    struct plan plan = plan_new(hunt);
+    struct episode episode;
+    plan_add_joins(hunt, &plan, 0, hunt->known.players);
+    pthread_mutex_lock(&hunt->lock);
+    for (const struct repro_step *step = suspect->repro.steps;
+         step < suspect->repro.steps + suspect->repro.count; step++)
+        if (step->action && !beliefs_support(&hunt->beliefs, BELIEF_LEAVES, step->action->name))
+            plan_add(hunt, &plan,
+                     (struct repro_step){step->agent % hunt->known.players, .action = step->action,
+                                         .params = step->params});
+    pthread_mutex_unlock(&hunt->lock);
+    plan_add_free_steps(hunt, &plan, (unsigned)play * REFUTING_STEPS);
+    if (!play && suspect->repro.wait_us < TIMERS_US)
+        plan.repro.wait_us = suspect->repro.wait_us;
+    honest_play(lab, &plan, &episode);
+    episode_free(&episode);
+    repro_free(&plan.repro);
 }
 
 /* A room that is stuck only until a turn times out is not stuck. */
@@ -91,20 +90,31 @@ static void let_timers_run(struct plan *plan, int64_t grace_us)
     }
 }
 
+struct verification {
+    const struct plan *plan;
+    const char *fingerprint;
+    struct proof *proofs[FRESH_PLAYS];
+};
+
+static void play_afresh(struct lab *lab, size_t play, void *user)
+{
+    struct verification *verification = user;
+    verification->proofs[play] =
+        proof_play(lab, verification->plan, verification->fingerprint, true);
+}
+
 /* Returns how many of the plays on fresh servers failed. `*kept` becomes one that worked. */
 static unsigned verify(struct lab *lab, const struct plan *plan, const char *fingerprint,
                        struct proof **kept)
 {
-    bool is_slow =
-        plan->repro.steps[plan->repro.count - 1].at_us + plan->repro.wait_us > SLOW_PLAY_US;
+    struct verification verification = {plan, fingerprint, {0}};
     unsigned misses = 0;
-    for (unsigned hits = 0; hits + is_slow < FRESH_PLAYS && misses < 2;) {
-        struct proof *proof = proof_play(lab, plan, fingerprint, true);
-        hits += proof != NULL;
-        misses += !proof;
-        if (proof) {
+    labs_share(lab, FRESH_PLAYS, play_afresh, &verification);
+    for (size_t play = 0; play < FRESH_PLAYS; play++) {
+        misses += !verification.proofs[play];
+        if (verification.proofs[play]) {
             proof_free(*kept);
-            *kept = proof;
+            *kept = verification.proofs[play];
         }
     }
     return misses;
@@ -119,14 +129,14 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
         return "the detector is not sure that it is a fault";
     struct plan whole = plan_without(hunt, &(*proof)->plan, NULL);
     struct proof *fresh = NULL;
-    unsigned misses = 2;
+    unsigned misses = FRESH_PLAYS;
     for (int with_care = 0;
          with_care < 2 && misses && !hunt_is_over(hunt) && (!with_care || fresh || is_crash);
          with_care++) {
-        struct plan shortest = proof_shrink(lab, &whole, fingerprint, with_care);
+        struct plan shortest = shrink_plan(lab, &whole, fingerprint, with_care);
         struct proof *again = NULL;
         if (!is_crash && !with_care)
-            try_to_refute(lab, &shortest);
+            labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
         pthread_mutex_lock(&hunt->lock);
         let_timers_run(&shortest, hunt->known.grace_us);
         pthread_mutex_unlock(&hunt->lock);
@@ -166,9 +176,10 @@ static void examine(struct lab *lab, const struct plan *plan, const struct episo
     pthread_mutex_lock(&hunt->lock);
     struct suspect *suspect = suspect_for(hunt, fingerprint);
     bool is_due = suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
+                  !suspect->is_being_examined &&
                   random_below(&lab->random, 1 + suspect->dismissals / MOST_PROOFS) == 0;
-    if (suspect)
-        suspect->sightings++;
+    if (is_due)
+        suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
     struct proof *proof = is_due ? first_proof(lab, plan, episode, fingerprint) : NULL;
     /*DBG*/ if (getenv("HD") && is_due) {
@@ -187,8 +198,10 @@ static void examine(struct lab *lab, const struct plan *plan, const struct episo
         findings_free(f_);
     } /*END*/
     pthread_mutex_lock(&hunt->lock);
-    if (is_due)
+    if (is_due) {
         suspect->dismissals += !proof;
+        suspect->is_being_examined = false;
+    }
     is_due = proof && suspect->status == SUSPECT_OPEN;
     if (is_due)
         suspect->status = SUSPECT_IN_PROOF;

@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-enum { MOST_ROWS = 120, MESSAGE_SHOWN = 240, MESSAGES_PER_STEP = 8 };
+enum { MOST_ROWS = 120, MESSAGE_SHOWN = 400, MARKED_SHOWN = 3000, MESSAGES_PER_STEP = 8 };
 
 void results_save(struct hunt *hunt, struct suspect *suspect)
 {
@@ -47,7 +47,7 @@ static const st_value *steps_value(struct arena *arena, const struct repro *repr
 static const st_value *row_value(struct arena *arena, uint32_t agent, const char *kind,
                                  const char *text, bool is_marked)
 {
-    size_t size = utf8_cut(text, strlen(text), is_marked ? 4 * MESSAGE_SHOWN : MESSAGE_SHOWN);
+    size_t size = utf8_cut(text, strlen(text), is_marked ? MARKED_SHOWN : MESSAGE_SHOWN);
     const st_member members[] = {
         {"agent", value_of_int(arena, agent)},
         {"kind", value_of_string(arena, kind)},
@@ -63,6 +63,9 @@ static const st_value *sequence_value(struct arena *arena, struct episode *episo
 {
     static const char *const kinds[] = {"sent", "received", "closed", "silence", "memory"};
     const struct history *history = &episode->history;
+    const struct repro played = {.steps = episode->replay.played,
+                                 .count = history->step_count,
+                                 .settle_us = episode->replay.settle_us};
     const st_value **rows = NULL;
     size_t count = 0;
     for (size_t i = 0; i < history->step_count; i++) {
@@ -72,7 +75,7 @@ static const st_value *sequence_value(struct arena *arena, struct episode *episo
         bool has_mark = marked >= (int64_t)step->first_event && marked < (int64_t)step->end_event;
         if (count < MOST_ROWS || has_mark)
             ARENA_APPEND(arena, rows, count) =
-                row_value(arena, step->agent, "step", step->text, false);
+                row_value(arena, step->agent, "step", step_text_in(arena, &played, i), false);
         for (uint64_t k = step->first_event, shown = 0; is_last_of_instant && k < step->end_event;
              k++) {
             const st_event *event = history->events[k];

@@ -145,11 +145,16 @@ static bool experiment_once(struct lab *lab)
     struct hunt *hunt = lab->hunt;
     struct draw draw = {0};
     struct episode episode = {0};
+    if (baseline_extend_until_enough(lab))
+        return true;
     pthread_mutex_lock(&hunt->lock);
     bool measures_grace = !hunt->has_begun_grace;
     hunt->has_begun_grace = true;
     size_t kind = next_kind(hunt);
     bool is_drawn = kind != HONEST && draw_least_tried(lab, kind, &draw);
+    /* A long one is charged in advance, or many labs would start it before the first has ended. */
+    int64_t charged_us = USUAL_EPISODE_US + plan_duration_us(&draw.plan);
+    hunt->changes[kind].spent_us += plan_duration_us(&draw.plan);
     pthread_mutex_unlock(&hunt->lock);
     if (measures_grace)
         baseline_measure_grace(lab);
@@ -161,7 +166,7 @@ static bool experiment_once(struct lab *lab)
     if (kind == HONEST || is_drawn)
         hunt->changes[kind].spent_us +=
             (clock_steady_us() - began_us) * (hunt->changes[kind].is_exhausted ? REPEATS_COST : 1) -
-            USUAL_EPISODE_US;
+            charged_us;
     if (episode.server_died)
         map_put(&hunt->tried, draw.crash_key ? ~draw.crash_key : draw.key, SET_ASIDE);
     pthread_mutex_unlock(&hunt->lock);

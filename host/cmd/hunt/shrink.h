@@ -1,0 +1,8 @@
+/* Cuts an experiment down to the steps that its finding needs, trying many cuts side by side. */
+#pragma once
+
+#include "cmd/hunt/hunt.h"
+
+/* Stops when little time is left. `with_care` plays each cut twice, on fresh servers. */
+struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fingerprint,
+                        bool with_care);
