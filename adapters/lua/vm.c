@@ -1,6 +1,7 @@
 #include "vm.h"
 
 #include "host_calls.h"
+#include "runtime_code.h"
 
 #include <lualib.h>
 
@@ -12,8 +13,6 @@ enum {
     STEPS_PER_COUNT = 5000,
     MESSAGE_SHOWN = 200,
 };
-
-extern const char *const runtime_files[][2];
 
 struct vm *vm_of(lua_State *lua)
 {
@@ -31,25 +30,6 @@ void vm_count_steps(lua_State *thread)
 {
     if (!lua_gethookmask(thread))
         lua_sethook(thread, count_steps, LUA_MASKCOUNT, STEPS_PER_COUNT);
-}
-
-static int require_runtime(lua_State *lua)
-{
-    const char *name = luaL_checkstring(lua, 1), *file = lua_pushfstring(lua, "%s.lua", name);
-    luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-    if (lua_getfield(lua, -1, name) != LUA_TNIL)
-        return 1;
-    size_t index = 0;
-    while (runtime_files[index][0] && strcmp(runtime_files[index][0], file) != 0)
-        index++;
-    const char *text = runtime_files[index][1];
-    if (!text || luaL_loadbufferx(lua, text, strlen(text), lua_pushfstring(lua, "=(%s)", name),
-                                  "t") != LUA_OK)
-        return lua_error(lua);
-    lua_call(lua, 0, 1);
-    lua_pushvalue(lua, -1);
-    lua_setfield(lua, 3, name);
-    return 1;
 }
 
 /* io, os and package are never opened. What a script sees of the rest is up to sandbox.lua. */
