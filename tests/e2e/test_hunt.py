@@ -1,22 +1,21 @@
 """`swarmtest hunt` and its detectors, against bazaar.js with one fault at a time."""
 
-import json
-import subprocess
+import shlex
 
 import pytest
 
 from support.recordings import record
-from support.world import ROOT, free_port
+from support.world import ROOT, free_port, is_listening
 
 SERVERS = ROOT / "tests/servers"
-ADAPTER = SERVERS / "bazaar.lua"
+GAME, ADAPTER = SERVERS / "bazaar.js", SERVERS / "bazaar.lua"
 SETTLE_MS = 60
 # Longer than the server takes to save, and than it keeps a dropped player.
 SAVED_MS, GONE_MS = 200, 1200
 
 
 def server(*faults):
-    return f"exec node {SERVERS}/bazaar.js {{port}} {' '.join(faults)}"
+    return f"exec node {shlex.quote(str(GAME))} {{port}} {' '.join(faults)}"
 
 
 def fingerprint(*texts):
@@ -121,7 +120,7 @@ FAULTS = {
     ),
     "ghost": experiment(
         "roster/ghost/",
-        joins(2) + [step(1, **DROPS, control="omits"), step(2, gap=GONE_MS)],
+        joins(2) + [step(1, **DROPS, control="leaves"), step(2, gap=GONE_MS)],
         ROSTERS,
     ),
     "join-twice": experiment(
@@ -161,15 +160,15 @@ FAULTS = {
         joins(3) + [step(0, "leave", control="agent-1"), step(0, tries=["pass"])],
         {"gated": ["pass"]},
     ),
-    "endless-gift": experiment("progress/hang/", joins(2) + [gift("fraction", value=1.5)]),
+    "endless-gift": experiment(
+        "progress/hang/", joins(2) + [gift("fraction", value=1.5), step(1, "show")]
+    ),
     "backlog": experiment(
         "progress/unbounded_memory/",
         joins(1) + [step(0, misbehaviour="slow_reader", control="omits")],
         waitMs=7000,
     ),
 }
-# The ghost's control must leave too, to show that a player can be gone by then.
-FAULTS["ghost"]["steps"][2] = {**FAULTS["ghost"]["steps"][2], "control": "same"}
 SLOW = ("endless-gift", "backlog")
 
 LOOK_ALIKES = {
@@ -206,3 +205,98 @@ def test_a_look_alike_is_no_fault(world, name):
     faults, steps = LOOK_ALIKES[name]
     run = replay(world, world.write("repro.json", steps), *faults)
     assert run.code == 0, run.stdout + run.stderr
+
+
+def adapter_with(world, beliefs):
+    text = ADAPTER.read_text().replace("game { ", f"game {{ beliefs = {beliefs}, ")
+    return world.write("bazaar.lua", text)
+
+
+@pytest.mark.parametrize("subject, code", [(COINS[0], 0), ("*", 0), ("tick clock", 1)])
+def test_a_finding_goes_when_the_adapter_denies_its_belief(world, subject, code):
+    game = adapter_with(world, f'{{ never_negative = {{ ["{subject}"] = false }} }}')
+    path = world.write("repro.json", FAULTS["negative-gift"])
+    assert replay(world, path, "negative-gift", game=game).code == code
+
+
+def hunt(world, *flags, budget="3m"):
+    out = world.folder / f"hunt-{len(world.processes)}"
+    run = world.command("hunt", "--out", out, "--seed", 1, "--budget", budget, *flags)
+    run.out = out
+    return run
+
+
+def live_server(world, *faults):
+    port = free_port()
+    world.serve(["node", GAME, port, *faults], port)
+    return port
+
+
+@pytest.mark.parametrize(
+    "beliefs", ["{ roster = 3 }", "{ roster = { 3 } }", "{ roster = { a = 3 } }"]
+)
+def test_a_bad_belief_is_named_with_its_file(world, beliefs):
+    run = hunt(world, "--game", adapter_with(world, beliefs), "--server", server()).finish()
+    assert run.code == 2 and "bazaar.lua" in run.stderr
+    assert 'the belief "roster" needs a list of subjects, or true or false' in run.stderr
+
+
+@pytest.mark.once
+def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
+    faults, titles = ["negative-gift", "say-crash"], ["A negative amount", "The server died"]
+    har = record(world, live_server(world), lambda port: ["node", SERVERS / "play_bazaar.js", port])
+    assert world.command("init", "--from", har).finish().code == 0
+    run = hunt(world, "--server", f"echo {{port}} >>ports; {server(*faults)}", "--parallel", 16)
+    run.stop_when(lambda: all(title in run.stderr for title in titles), "both proofs", 180)
+    assert run.code == 1 and "Proved in" in run.stderr
+    ports = set((world.folder / "ports").read_text().split())
+    assert len(ports) > 1 and not any(is_listening("127.0.0.1", int(port)) for port in ports)
+    proved = [group for group in run.report["groups"] if group["severity"] != "warning"]
+    assert [group["rule"] for group in proved] == ["server_exit", "negative_amount"]
+    for group in proved:
+        path = run.out / f"repro/{group['fingerprint']}.json"
+        assert replay(world, path, *faults, game="game.lua").code == 1
+        assert replay(world, path, game="game.lua").code == 0
+
+
+@pytest.mark.once
+def test_a_correct_server_passes(world):
+    # On a busy machine too few experiments fit in the short budget.
+    for budget in ("20s", "80s"):
+        flags = ["--game", ADAPTER, "--group-size", 3, "--server", server(), "--parallel", 16]
+        run = hunt(world, *flags, budget=budget).finish(120)
+        assert run.report["groups"] == [], run.stdout
+        if run.code != 3:
+            break
+    assert run.code == 0, run.stdout
+    assert run.checks("poison") and run.checks("roster")
+
+
+def test_players_who_never_really_play_are_inconclusive(world):
+    adapter = """
+        function login() send { type = "hello", name = agent.name } expect("welcome") end
+        action("wave", function() end)
+    """
+    flags = ["--game", world.write("idle.lua", adapter), "--server", server(), "--parallel", 2]
+    run = hunt(world, *flags, budget="5s").finish()
+    assert run.code == 3 and "never really played" in run.stdout, run.stdout
+    assert run.report["groups"] == []
+
+
+@pytest.mark.once
+def test_a_live_server_that_stays_down_ends_the_hunt_without_a_proof(world):
+    adapter = """
+        function login()
+          send { type = "hello", name = agent.name }
+          state.id = expect("welcome").id
+          send { type = "create" }
+          expect("room")
+        end
+        action("say", function() send { type = "say", from = state.id, text = "good day" } end)
+    """
+    url = f"ws://127.0.0.1:{live_server(world, 'say-crash')}"
+    run = hunt(world, "--game", world.write("talk.lua", adapter), "--url", url).finish(180)
+    assert run.code == 3 and "stayed down" in run.stdout and "not proved" in run.stdout, run.stdout
+    assert [(g["rule"], g["severity"]) for g in run.report["groups"]] == [
+        ("server_down", "warning")
+    ]

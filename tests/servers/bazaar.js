@@ -16,13 +16,14 @@ const FAULTS = {
   'join-twice': 'join does not check that the player is in no room',
   overfill: 'join counts the seats only before saving',
   'lost-seat': 'leave does not free the seat',
-  ghost: 'a player who drops is never removed',
+  ghost: 'a player whose connection breaks is never removed',
   'stuck-turn': 'the turn stays with a player who has gone',
   'no-ticks': 'ticks go to the old socket of a player who came back',
   backlog: 'ticks pile up for a player who does not read',
 };
 const CAPACITY = 4, COINS = 20, SLOTS = 3, LONGEST_TEXT = 80;
 const SAVE_MS = 30, TICK_MS = 100, GRACE_MS = 300;
+const NO_GOODBYE = 1006;
 
 const [port, ...planted] = process.argv.slice(2);
 if (!port || !planted.every((name) => name in FAULTS)) {
@@ -194,8 +195,8 @@ new WebSocketServer({ host: '127.0.0.1', port: Number(port), maxPayload: 4096 })
     } else if (message.type === 'hello') player = hello(socket, message);
     else send(socket, 'error', { reason: 'say hello first' });
   });
-  socket.on('close', () => {
-    if (player?.socket !== socket || has('ghost')) return;
+  socket.on('close', (code) => {
+    if (player?.socket !== socket || (has('ghost') && code === NO_GOODBYE)) return;
     player.removal = setTimeout(() => {
       unseat(player);
       sessions.delete(player.token);

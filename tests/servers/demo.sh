@@ -65,7 +65,7 @@ expect 0 init --from players.har
 
 step "Hunt, with these bugs planted: ${faults[*]}"
 faulty="node bazaar.js {port} ${faults[*]}"
-expect 1 hunt --server "$faulty" --budget 30s --seed 1 --out hunt
+expect 1 hunt --server "$faulty" --budget 30s --parallel 16 --seed 1 --out hunt
 repro=$(node -p 'require("./hunt/report.json").groups.find((group) => group.severity === "bug").fingerprint')
 
 step "A reproduction fails on the faulty server"
