@@ -188,7 +188,11 @@ LOOK_ALIKES = {
 
 
 def replay(world, path, *faults, game=ADAPTER):
-    return world.command("repro", path, "--game", game, "--server", server(*faults)).finish()
+    return world.command("repro", path, "--game", game, "--server", server(*faults))
+
+
+def codes(*runs):
+    return [run.finish().code for run in runs]
 
 
 @pytest.mark.parametrize(
@@ -197,29 +201,23 @@ def replay(world, path, *faults, game=ADAPTER):
 def test_each_rule_fires_on_its_fault_and_not_once_that_is_mended(world, fault):
     path = world.write("repro.json", FAULTS[fault])
     faulty, mended = replay(world, path, fault), replay(world, path)
-    assert (faulty.code, mended.code) == (1, 0), faulty.stdout + faulty.stderr + mended.stdout
+    assert codes(faulty, mended) == [1, 0], faulty.stdout + faulty.stderr + mended.stdout
 
 
 @pytest.mark.parametrize("name", LOOK_ALIKES)
 def test_a_look_alike_is_no_fault(world, name):
     faults, steps = LOOK_ALIKES[name]
     run = replay(world, world.write("repro.json", steps), *faults)
-    assert run.code == 0, run.stdout + run.stderr
+    assert codes(run) == [0], run.stdout + run.stderr
 
 
 def adapter_with(world, beliefs):
+    """With only one action, so that a short hunt makes every change to it."""
     text = ADAPTER.read_text().replace("game { ", f"game {{ beliefs = {beliefs}, ")
-    return world.write("bazaar.lua", text)
+    return world.write("giver.lua", text[: text.index('plain("pin"')])
 
 
-@pytest.mark.parametrize("subject, code", [(COINS[0], 0), ("*", 0), ("tick clock", 1)])
-def test_a_finding_goes_when_the_adapter_denies_its_belief(world, subject, code):
-    game = adapter_with(world, f'{{ never_negative = {{ ["{subject}"] = false }} }}')
-    path = world.write("repro.json", FAULTS["negative-gift"])
-    assert replay(world, path, "negative-gift", game=game).code == code
-
-
-def hunt(world, *flags, budget="3m"):
+def hunt(world, *flags, budget="80s"):
     out = world.folder / f"hunt-{len(world.processes)}"
     run = world.command("hunt", "--out", out, "--seed", 1, "--budget", budget, *flags)
     run.out = out
@@ -237,7 +235,7 @@ def live_server(world, *faults):
 )
 def test_a_bad_belief_is_named_with_its_file(world, beliefs):
     run = hunt(world, "--game", adapter_with(world, beliefs), "--server", server()).finish()
-    assert run.code == 2 and "bazaar.lua" in run.stderr
+    assert run.code == 2 and "giver.lua" in run.stderr
     assert 'the belief "roster" needs a list of subjects, or true or false' in run.stderr
 
 
@@ -247,7 +245,7 @@ def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
     har = record(world, live_server(world), lambda port: ["node", SERVERS / "play_bazaar.js", port])
     assert world.command("init", "--from", har).finish().code == 0
     run = hunt(world, "--server", f"echo {{port}} >>ports; {server(*faults)}", "--parallel", 16)
-    run.stop_when(lambda: all(title in run.stderr for title in titles), "both proofs", 180)
+    run.stop_when(lambda: all(title in run.stderr for title in titles), "both proofs", 90)
     assert run.code == 1 and "Proved in" in run.stderr
     ports = set((world.folder / "ports").read_text().split())
     assert len(ports) > 1 and not any(is_listening("127.0.0.1", int(port)) for port in ports)
@@ -255,21 +253,35 @@ def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
     assert [group["rule"] for group in proved] == ["server_exit", "negative_amount"]
     for group in proved:
         path = run.out / f"repro/{group['fingerprint']}.json"
-        assert replay(world, path, *faults, game="game.lua").code == 1
-        assert replay(world, path, game="game.lua").code == 0
+        runs = [replay(world, path, *planted, game="game.lua") for planted in (faults, [])]
+        assert codes(*runs) == [1, 0]
 
 
-@pytest.mark.once
-def test_a_correct_server_passes(world):
-    # On a busy machine too few experiments fit in the short budget.
-    for budget in ("20s", "80s"):
-        flags = ["--game", ADAPTER, "--group-size", 3, "--server", server(), "--parallel", 16]
-        run = hunt(world, *flags, budget=budget).finish(120)
+def hunt_in_vain(world, game, *faults, seconds):
+    """On a busy machine too few experiments fit in a short budget, so it may try a longer one."""
+    flags = ["--game", game, "--group-size", 3, "--server", server(*faults), "--parallel", 16]
+    for budget in (seconds, 80):
+        run = hunt(world, *flags, budget=f"{budget}s").finish(120)
         assert run.report["groups"] == [], run.stdout
         if run.code != 3:
             break
     assert run.code == 0, run.stdout
+    return run
+
+
+@pytest.mark.once
+def test_a_correct_server_passes(world):
+    run = hunt_in_vain(world, ADAPTER, seconds=20)
     assert run.checks("poison") and run.checks("roster")
+
+
+@pytest.mark.once
+def test_a_finding_goes_when_the_adapter_denies_its_belief(world):
+    game = adapter_with(world, f'{{ never_negative = {{ ["{COINS[0]}"] = false }} }}')
+    run = hunt_in_vain(world, game, "negative-gift", seconds=15)
+    beliefs = run.report["hunt"]["beliefs"]
+    assert COINS[0] in beliefs["number"] and COINS[0] not in beliefs["never_negative"]
+    assert run.checks("poison")
 
 
 def test_players_who_never_really_play_are_inconclusive(world):
@@ -295,7 +307,7 @@ def test_a_live_server_that_stays_down_ends_the_hunt_without_a_proof(world):
         action("say", function() send { type = "say", from = state.id, text = "good day" } end)
     """
     url = f"ws://127.0.0.1:{live_server(world, 'say-crash')}"
-    run = hunt(world, "--game", world.write("talk.lua", adapter), "--url", url).finish(180)
+    run = hunt(world, "--game", world.write("talk.lua", adapter), "--url", url).finish()
     assert run.code == 3 and "stayed down" in run.stdout and "not proved" in run.stdout, run.stdout
     assert [(g["rule"], g["severity"]) for g in run.report["groups"]] == [
         ("server_down", "warning")

@@ -13,11 +13,6 @@ trap 'jobs -p | xargs -r kill' EXIT
 
 step() { printf '\n== %s\n' "$*"; }
 
-fail() {
-  echo "demo: $*" >&2
-  exit 1
-}
-
 # expect STATUS ARGUMENTS: shows a swarmtest command, and runs it.
 expect() {
   local wanted=$1 status=0 word shown=
@@ -28,7 +23,9 @@ expect() {
   done
   echo "\$ swarmtest$shown"
   "$swarmtest" "$@" || status=$?
-  ((status == wanted)) || fail "swarmtest $1 should have exited with $wanted, not $status"
+  ((status != wanted)) || return 0
+  echo "demo: swarmtest $1 should have exited with $wanted, not $status" >&2
+  return 1
 }
 
 free_port() {
@@ -40,7 +37,8 @@ await_port() {
     ! (: <"/dev/tcp/127.0.0.1/$1") 2>/dev/null || return 0
     sleep 0.1
   done
-  fail "nothing listens on port $1"
+  echo "demo: nothing listens on port $1" >&2
+  return 1
 }
 
 step "Record five players who play honestly"
@@ -65,7 +63,9 @@ expect 0 init --from players.har
 
 step "Hunt, with these bugs planted: ${faults[*]}"
 faulty="node bazaar.js {port} ${faults[*]}"
-expect 1 hunt --server "$faulty" --budget 30s --parallel 16 --seed 1 --out hunt
+hunt=(hunt --server "$faulty" --parallel 16 --seed 1 --out hunt)
+# On a busy machine, the short budget may end before the first proof.
+expect 1 "${hunt[@]}" --budget 30s || expect 1 "${hunt[@]}" --budget 2m
 repro=$(node -p 'require("./hunt/report.json").groups.find((group) => group.severity === "bug").fingerprint')
 
 step "A reproduction fails on the faulty server"
@@ -74,4 +74,4 @@ expect 1 repro "hunt/repro/$repro.json" --server "$faulty"
 step "It passes on the mended server"
 expect 0 repro "hunt/repro/$repro.json" --server "node bazaar.js {port}"
 
-step "The planted bugs above were proved. The files are in $2/"
+step "The bugs above were planted. The files are in $2/"
