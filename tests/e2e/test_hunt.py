@@ -241,7 +241,7 @@ def test_a_bad_belief_is_named_with_its_file(world, beliefs):
 
 @pytest.mark.once
 def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
-    faults, titles = ["negative-gift", "say-crash"], ["A negative amount", "The server died"]
+    faults, titles = ["double-claim", "say-crash"], ["Two claims", "The server died"]
     har = record(world, live_server(world), lambda port: ["node", SERVERS / "play_bazaar.js", port])
     assert world.command("init", "--from", har).finish().code == 0
     run = hunt(world, "--server", f"echo {{port}} >>ports; {server(*faults)}", "--parallel", 16)
@@ -250,7 +250,7 @@ def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
     ports = set((world.folder / "ports").read_text().split())
     assert len(ports) > 1 and not any(is_listening("127.0.0.1", int(port)) for port in ports)
     proved = [group for group in run.report["groups"] if group["severity"] != "warning"]
-    assert [group["rule"] for group in proved] == ["server_exit", "negative_amount"]
+    assert [group["rule"] for group in proved] == ["server_exit", "double_claim"]
     for group in proved:
         path = run.out / f"repro/{group['fingerprint']}.json"
         runs = [replay(world, path, *planted, game="game.lua") for planted in (faults, [])]
@@ -307,7 +307,9 @@ def test_a_live_server_that_stays_down_ends_the_hunt_without_a_proof(world):
         action("say", function() send { type = "say", from = state.id, text = "good day" } end)
     """
     url = f"ws://127.0.0.1:{live_server(world, 'say-crash')}"
-    run = hunt(world, "--game", world.write("talk.lua", adapter), "--url", url).finish()
+    run = hunt(
+        world, "--game", world.write("talk.lua", adapter), "--url", url, budget="60s"
+    ).finish()
     assert run.code == 3 and "stayed down" in run.stdout and "not proved" in run.stdout, run.stdout
     assert [(g["rule"], g["severity"]) for g in run.report["groups"]] == [
         ("server_down", "warning")
