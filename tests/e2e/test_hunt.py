@@ -1,0 +1,316 @@
+"""`swarmtest hunt` and its detectors, against bazaar.js with one fault at a time."""
+
+import shlex
+
+import pytest
+
+from support.recordings import record
+from support.world import ROOT, free_port, is_listening
+
+SERVERS = ROOT / "tests/servers"
+GAME, ADAPTER = SERVERS / "bazaar.js", SERVERS / "bazaar.lua"
+SETTLE_MS = 60
+# Longer than the server takes to save, and than it keeps a dropped player.
+SAVED_MS, GONE_MS = 200, 1200
+
+
+def server(*faults):
+    return f"exec node {shlex.quote(str(GAME))} {{port}} {' '.join(faults)}"
+
+
+def fingerprint(*texts):
+    """As host/base/hash.c has it. Saved reproductions rest on it, so it never changes."""
+
+    def scramble(bits):
+        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+        return bits ^ bits >> 31
+
+    bits = 0
+    for data in map(str.encode, texts):
+        bits = (bits + (len(data) + 1) * 0x9E3779B97F4A7C15) % 2**64
+        for at in range(0, len(data) + 1, 8):
+            bits = scramble(bits ^ int.from_bytes(data[at : at + 8], "little"))
+    return f"{bits >> 32:08x}"
+
+
+def step(agent, action=None, params=None, **keys):
+    """Without an action, the agent joins. `gap` is the milliseconds since the step before."""
+    acts = {"action": action, "params": params or {}} if action else {}
+    return {"agent": f"agent-{agent}", **acts, **keys}
+
+
+def joins(count):
+    return [step(agent) for agent in range(count)]
+
+
+def player(agent):
+    return {"$player": f"agent-{agent}"}
+
+
+def mutated(path, how, **keys):
+    return {"misbehaviour": "mutate", "path": path, "how": how, "control": "behaves", **keys}
+
+
+def experiment(group, steps, beliefs=None, **keys):
+    """A reproduction as a hunt saves it, of the group "DETECTOR/RULE/KIND"."""
+    detector, rule, kind = group.split("/")
+    timed, now = [], 0
+    for keys_of_step in map(dict, steps):
+        now += keys_of_step.pop("gap", keys.get("settleMs", SETTLE_MS))
+        timed.append({**keys_of_step, "atMs": now})
+    return {
+        "format": 1,
+        "game": "bazaar",
+        "fingerprint": fingerprint(detector, rule, kind),
+        "finding": {"category": detector, "rule": rule, "kind": kind, "title": rule},
+        "groupSize": 6,
+        "tickMs": 10,
+        "settleMs": SETTLE_MS,
+        "waitMs": SAVED_MS,
+        "steps": timed,
+        "beliefs": {"periodic": ["tick"], "leaves": ["leave"], **(beliefs or {})},
+        **keys,
+    }
+
+
+def gift(how, **keys):
+    return step(0, "give", {"to": player(1), "amount": 3}, **mutated("amount", how, **keys))
+
+
+def pins_at_once(second_slot):
+    steps = [
+        step(0, "pin", {"slot": 1, "text": "fine silk"}),
+        step(1, "pin", {"slot": second_slot, "text": "fresh figs"}, gap=0, control="waits"),
+    ]
+    return experiment("race/broadcast_order/pinned", joins(2) + steps, settleMs=SAVED_MS)
+
+
+def twice_at_once(action):
+    steps = [step(0, action), step(1, action, gap=0, control="waits")]
+    return experiment(f"race/double_claim/{action}", joins(2) + steps, settleMs=SAVED_MS)
+
+
+def card_after(action):
+    steps = joins(3) + [step(1, action, control="omits")]
+    return experiment("leak/private_leak/card card", steps, {"private": ["card card"]})
+
+
+def heard_after_leaving(action):
+    steps = [step(1, "leave", control="omits"), step(0, action, {"text": "good day"})]
+    beliefs = {"stays_in_room": ["said"]}
+    return experiment("leak/room_leak/after leaving", joins(2) + steps, beliefs)
+
+
+DROPS = {"misbehaviour": "drop", "how": "stay_away"}
+ROSTERS = {"roster": ["room players.*.id", "roster players.*.id"]}
+COINS = ["roster players.*.coins"]
+AS_A_PEER = mutated("from", "peer", value=player(1))
+RETURNS = {"misbehaviour": "reconnect", "how": "overlapping", "control": "omits"}
+JOINS_AGAIN = {"type": "join", "code": {"$from": "agent-1", "received": "room", "path": "code"}}
+
+FAULTS = {
+    "any-amount": experiment(
+        "poison/poisoned_value/give", joins(2) + [gift("retyped", value="many")], {"number": COINS}
+    ),
+    "negative-gift": experiment(
+        "poison/negative_amount/give",
+        joins(2) + [gift("negative", value=-50)],
+        {"never_negative": COINS},
+    ),
+    "ghost": experiment(
+        "roster/ghost/",
+        joins(2) + [step(1, **DROPS, control="leaves"), step(2, gap=GONE_MS)],
+        ROSTERS,
+    ),
+    "join-twice": experiment(
+        "roster/listed_twice/", joins(2) + [step(1, send=JOINS_AGAIN, control="omits")], ROSTERS
+    ),
+    "overfill": experiment(
+        "roster/overfill/",
+        joins(4) + [step(agent, gap=0, control="waits") for agent in (4, 5)],
+        ROSTERS,
+        settleMs=SAVED_MS,
+    ),
+    "lost-seat": experiment(
+        "roster/lost_seat/", joins(4) + [step(1, "leave", control="drops"), step(4, gap=GONE_MS)]
+    ),
+    "stale-notes": experiment(
+        "snapshot/late_snapshot/pin",
+        joins(2) + [step(0, "pin", {"slot": 1, "text": "fine silk"}, control="omits"), step(2)],
+        {"in_snapshot": ["pin: pinned text"]},
+    ),
+    "double-claim": twice_at_once("claim"),
+    "early-echo": pins_at_once(second_slot=1),
+    "trust-from": experiment(
+        "identity/acts_as_another/say",
+        joins(2) + [step(0, "say", {"text": "good day"}, **AS_A_PEER)],
+        {"names_actor": ["say: said from"]},
+    ),
+    "card-leak": card_after("pass"),
+    "still-listening": heard_after_leaving("say"),
+    "no-ticks": experiment(
+        "progress/stalled_stream/",
+        joins(2) + [step(1, **RETURNS)],
+        {"shared_stream": ["tick"]},
+        waitMs=1000,
+    ),
+    "stuck-turn": experiment(
+        "progress/stuck_room/",
+        joins(3) + [step(0, "leave", control="agent-1"), step(0, tries=["pass"])],
+        {"gated": ["pass"]},
+    ),
+    "endless-gift": experiment(
+        "progress/hang/", joins(2) + [gift("fraction", value=1.5), step(1, "show")]
+    ),
+    "backlog": experiment(
+        "progress/unbounded_memory/",
+        joins(1) + [step(0, misbehaviour="slow_reader", control="omits")],
+        waitMs=7000,
+    ),
+}
+SLOW = ("endless-gift", "backlog")
+
+LOOK_ALIKES = {
+    "a relayed value": (
+        [],
+        experiment(
+            "poison/poisoned_value/emote",
+            joins(2) + [step(0, "emote", {"face": 1}, **mutated("face", "retyped", value="grin"))],
+            {"number": ["emoted face"]},
+        ),
+    ),
+    "a showdown": ([], card_after("show")),
+    "a lobby-wide chat": ([], heard_after_leaving("shout")),
+    "a thing that many may do": ([], twice_at_once("show")),
+    "early echoes that do not conflict": (["early-echo"], pins_at_once(second_slot=2)),
+}
+
+
+def replay(world, path, *faults, game=ADAPTER):
+    return world.command("repro", path, "--game", game, "--server", server(*faults))
+
+
+def codes(*runs):
+    return [run.finish().code for run in runs]
+
+
+@pytest.mark.parametrize(
+    "fault", [pytest.param(name, marks=[pytest.mark.soak] * (name in SLOW)) for name in FAULTS]
+)
+def test_each_rule_fires_on_its_fault_and_not_once_that_is_mended(world, fault):
+    path = world.write("repro.json", FAULTS[fault])
+    faulty, mended = replay(world, path, fault), replay(world, path)
+    assert codes(faulty, mended) == [1, 0], faulty.stdout + faulty.stderr + mended.stdout
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_is_no_fault(world, name):
+    faults, steps = LOOK_ALIKES[name]
+    run = replay(world, world.write("repro.json", steps), *faults)
+    assert codes(run) == [0], run.stdout + run.stderr
+
+
+def adapter_with(world, beliefs):
+    """With only one action, so that a short hunt makes every change to it."""
+    text = ADAPTER.read_text().replace("game { ", f"game {{ beliefs = {beliefs}, ")
+    return world.write("giver.lua", text[: text.index('plain("pin"')])
+
+
+def hunt(world, *flags, budget="80s"):
+    out = world.folder / f"hunt-{len(world.processes)}"
+    run = world.command("hunt", "--out", out, "--seed", 1, "--budget", budget, *flags)
+    run.out = out
+    return run
+
+
+def live_server(world, *faults):
+    port = free_port()
+    world.serve(["node", GAME, port, *faults], port)
+    return port
+
+
+@pytest.mark.parametrize(
+    "beliefs", ["{ roster = 3 }", "{ roster = { 3 } }", "{ roster = { a = 3 } }"]
+)
+def test_a_bad_belief_is_named_with_its_file(world, beliefs):
+    run = hunt(world, "--game", adapter_with(world, beliefs), "--server", server()).finish()
+    assert run.code == 2 and "giver.lua" in run.stderr
+    assert 'the belief "roster" needs a list of subjects, or true or false' in run.stderr
+
+
+@pytest.mark.once
+def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
+    faults, titles = ["double-claim", "say-crash"], ["Two claims", "The server died"]
+    har = record(world, live_server(world), lambda port: ["node", SERVERS / "play_bazaar.js", port])
+    assert world.command("init", "--from", har).finish().code == 0
+    run = hunt(world, "--server", f"echo {{port}} >>ports; {server(*faults)}", "--parallel", 16)
+    run.stop_when(lambda: all(title in run.stderr for title in titles), "both proofs", 90)
+    assert run.code == 1 and "Proved in" in run.stderr
+    ports = set((world.folder / "ports").read_text().split())
+    assert len(ports) > 1 and not any(is_listening("127.0.0.1", int(port)) for port in ports)
+    proved = [group for group in run.report["groups"] if group["severity"] != "warning"]
+    assert [group["rule"] for group in proved] == ["server_exit", "double_claim"]
+    for group in proved:
+        path = run.out / f"repro/{group['fingerprint']}.json"
+        runs = [replay(world, path, *planted, game="game.lua") for planted in (faults, [])]
+        assert codes(*runs) == [1, 0]
+
+
+def hunt_in_vain(world, game, *faults, seconds):
+    """On a busy machine too few experiments fit in a short budget, so it may try a longer one."""
+    flags = ["--game", game, "--group-size", 3, "--server", server(*faults), "--parallel", 16]
+    for budget in (seconds, 80):
+        run = hunt(world, *flags, budget=f"{budget}s").finish(120)
+        assert run.report["groups"] == [], run.stdout
+        if run.code != 3:
+            break
+    assert run.code == 0, run.stdout
+    return run
+
+
+@pytest.mark.once
+def test_a_correct_server_passes(world):
+    run = hunt_in_vain(world, ADAPTER, seconds=20)
+    assert run.checks("poison") and run.checks("roster")
+
+
+@pytest.mark.once
+def test_a_finding_goes_when_the_adapter_denies_its_belief(world):
+    game = adapter_with(world, f'{{ never_negative = {{ ["{COINS[0]}"] = false }} }}')
+    run = hunt_in_vain(world, game, "negative-gift", seconds=15)
+    beliefs = run.report["hunt"]["beliefs"]
+    assert COINS[0] in beliefs["number"] and COINS[0] not in beliefs["never_negative"]
+    assert run.checks("poison")
+
+
+def test_players_who_never_really_play_are_inconclusive(world):
+    adapter = """
+        function login() send { type = "hello", name = agent.name } expect("welcome") end
+        action("wave", function() end)
+    """
+    flags = ["--game", world.write("idle.lua", adapter), "--server", server(), "--parallel", 2]
+    run = hunt(world, *flags, budget="5s").finish()
+    assert run.code == 3 and "never really played" in run.stdout, run.stdout
+    assert run.report["groups"] == []
+
+
+@pytest.mark.once
+def test_a_live_server_that_stays_down_ends_the_hunt_without_a_proof(world):
+    adapter = """
+        function login()
+          send { type = "hello", name = agent.name }
+          state.id = expect("welcome").id
+          send { type = "create" }
+          expect("room")
+        end
+        action("say", function() send { type = "say", from = state.id, text = "good day" } end)
+    """
+    url = f"ws://127.0.0.1:{live_server(world, 'say-crash')}"
+    run = hunt(
+        world, "--game", world.write("talk.lua", adapter), "--url", url, budget="60s"
+    ).finish()
+    assert run.code == 3 and "stayed down" in run.stdout and "not proved" in run.stdout, run.stdout
+    assert [(g["rule"], g["severity"]) for g in run.report["groups"]] == [
+        ("server_down", "warning")
+    ]
