@@ -38,3 +38,10 @@ struct server_setup live_server_setup(struct workspace *workspace, const struct 
         .credentials = value_at(workspace->credentials, 0),
     };
 }
+
+bool workspace_declare_beliefs(const struct workspace *workspace, struct beliefs *beliefs,
+                               struct error *error)
+{
+    return beliefs_declare_json(beliefs, workspace->adapter->is.beliefs, error) ||
+           fail_in(error, "%s", workspace->adapter->path);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/inputs.h"
+#include "engine/beliefs.h"
 #include "run/swarm.h"
 
 /* The keys of [run] that say how to reach the server, as a packed list. */
@@ -14,3 +15,7 @@ struct swarm_setup live_setup(struct workspace *workspace, struct endpoint *endp
 
 /* For --server. Leaves out the log. */
 struct server_setup live_server_setup(struct workspace *workspace, const struct endpoint *endpoint);
+
+/* Adds what the adapter declares or denies. */
+bool workspace_declare_beliefs(const struct workspace *workspace, struct beliefs *beliefs,
+                               struct error *error);

@@ -1,6 +1,7 @@
 #include "engine/beliefs.h"
 
 #include "base/hash.h"
+#include "value/json_read.h"
 
 enum { MOST_BELIEFS = 50000, DECLARED_SUPPORT = 1000000 };
 
@@ -108,4 +109,10 @@ void beliefs_free(struct beliefs *beliefs)
 {
     map_free(&beliefs->index);
     arena_free(&beliefs->arena);
+}
+
+bool beliefs_declare_json(struct beliefs *beliefs, const char *json, struct error *error)
+{
+    const st_value *declared = json ? json_parse(&beliefs->arena, json, strlen(json), error) : NULL;
+    return !json || (declared && beliefs_declare(beliefs, declared, error));
 }

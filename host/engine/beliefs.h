@@ -31,6 +31,8 @@ void beliefs_learn(struct beliefs *beliefs, const char *learner, const char *nam
 uint64_t beliefs_support(const struct beliefs *beliefs, const char *name, const char *subject);
 /* Takes {NAME: {SUBJECT: true or false}} or {NAME: [SUBJECT]}. A SUBJECT of "*" stands for all. */
 bool beliefs_declare(struct beliefs *beliefs, const st_value *declared, struct error *error);
+/* The same from an adapter's `beliefs`, which may be NULL. */
+bool beliefs_declare_json(struct beliefs *beliefs, const char *json, struct error *error);
 /* Returns those that hold, as {NAME: [SUBJECT]}. With a `learner`, other detectors' are left out.
  */
 const st_value *beliefs_value(const struct beliefs *beliefs, struct arena *arena,

@@ -104,7 +104,7 @@ static void describe(struct buffer *out, const st_value *value)
                       : *path > '9'           ? path
                                               : "value");
     } else if (value_int(value_get(value, CHOICE_KEY), &choice)) {
-        buffer_printf(out, "choice %lld", (long long)choice + 1);
+        buffer_printf(out, "(number %lld of those on offer)", (long long)choice + 1);
     } else if (value_type(value) < ST_ARRAY) {
         json_value(&(struct json_writer){.out = out}, NULL, value);
     } else {

@@ -153,6 +153,7 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
     note_trouble(&runner->shard, episode);
     if (episode->totals) {
         tally_merge(&episode->totals->tally, &runner->shard.thread->tally);
+        tally_merge(&episode->totals->tally, &session->serial->tally);
         coverage_merge(&episode->totals->coverage, &runner->shard.thread->coverage);
     }
     shard_free(&runner->shard);

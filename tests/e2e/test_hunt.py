@@ -83,12 +83,12 @@ def pins_at_once(second_slot):
         step(0, "pin", {"slot": 1, "text": "fine silk"}),
         step(1, "pin", {"slot": second_slot, "text": "fresh figs"}, gap=0, control="waits"),
     ]
-    return experiment("race/broadcast_order/pinned", joins(2) + steps, settleMs=SAVED_MS)
+    return experiment("concurrency/broadcast_order/pinned", joins(2) + steps, settleMs=SAVED_MS)
 
 
 def twice_at_once(action):
     steps = [step(0, action), step(1, action, gap=0, control="waits")]
-    return experiment(f"race/double_claim/{action}", joins(2) + steps, settleMs=SAVED_MS)
+    return experiment(f"concurrency/double_claim/{action}", joins(2) + steps, settleMs=SAVED_MS)
 
 
 def card_after(action):

@@ -43,15 +43,6 @@ static const struct command hunt_command = {
                                           {0}},
 };
 
-static bool declare_beliefs(struct hunt *hunt, struct error *error)
-{
-    const char *json = hunt->game->beliefs;
-    const st_value *declared =
-        json ? json_parse(&hunt->known.arena, json, strlen(json), error) : NULL;
-    return ((declared || !json) && beliefs_declare(&hunt->beliefs, declared, error)) ||
-           fail_in(error, "%s", hunt->workspace->adapter->path);
-}
-
 static bool prepare(struct hunt *hunt, struct error *error)
 {
     struct workspace *workspace = hunt->workspace;
@@ -70,7 +61,8 @@ static bool prepare(struct hunt *hunt, struct error *error)
                                                : 1;
     run->agents = run->group_size;
     settle_seed(workspace);
-    if (!load_credentials(workspace, &hunt->endpoint, error) || !declare_beliefs(hunt, error))
+    if (!load_credentials(workspace, &hunt->endpoint, error) ||
+        !workspace_declare_beliefs(workspace, &hunt->beliefs, error))
         return false;
     hunt->known.most_agents =
         workspace->credentials ? (uint32_t)value_size(workspace->credentials) : UINT32_MAX;

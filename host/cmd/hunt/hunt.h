@@ -8,6 +8,7 @@
 enum {
     MOST_STATES = 400,
     MOST_SUSPECTS = 100,
+    MOST_KINDS_OF_CHANGE = 16,
     WIDE_GROUP = 12, /* room for a crowd and a witness in one group */
 };
 
@@ -59,6 +60,7 @@ struct plan {
     struct repro repro;
     int64_t next_gap_us;
     bool needs_fresh_server;
+    size_t change_kind; /* of an experiment, from 1 */
 };
 
 /* One episode and its control, with what was found in them. */
@@ -72,8 +74,8 @@ struct proof {
 struct suspect {
     char fingerprint[9];
     enum { SUSPECT_OPEN, SUSPECT_IN_PROOF, SUSPECT_PROVED } status;
-    unsigned dismissals, proofs;
-    struct proof *evidence; /* NULL unless it came back at least once */
+    unsigned dismissals[MOST_KINDS_OF_CHANGE], proofs; /* dismissals: by the kind of change */
+    struct proof *evidence;                            /* NULL unless it came back at least once */
     const char *why_unproved, *repro_path;
     int64_t found_ms; /* on the wall clock */
     bool is_announced, was_cut_short, is_being_examined;
@@ -85,6 +87,7 @@ struct lab {
     struct episode_runner *runner;
     struct server *server; /* NULL without --server */
     uint64_t episodes;     /* that the server has had */
+    bool is_probing;       /* whether a live server is still there */
     bool is_spent;         /* the server must be started again */
 
     struct random random;
@@ -98,8 +101,6 @@ struct change_tally {
     bool is_exhausted;
     const char *never_because;
 };
-
-enum { MOST_KINDS_OF_CHANGE = 16 };
 
 struct hunt {
     struct workspace *workspace;

@@ -3,6 +3,8 @@
 #include "app/interrupt.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/hunt/plan.h"
+#include "cmd/hunt/results.h"
 #include "net/net.h"
 #include "plugin/guard.h"
 
@@ -11,6 +13,7 @@
 enum {
     QUICK_STOP_US = 300 * US_PER_MS,
     DEATH_WAIT_US = 300 * US_PER_MS,
+    DOWN_US = 10 * US_PER_SECOND,
     WATCH_US = 20 * US_PER_MS,
     SHARE_WAIT_US = 5 * US_PER_MS,
     EPISODES_PER_SERVER = 300, /* lest what they leave behind slow it down */
@@ -179,6 +182,42 @@ static bool went_silent(const struct history *history)
     return false;
 }
 
+static bool lost_a_connection(const struct history *history)
+{
+    for (size_t i = 0; i < history->event_count; i++)
+        if (history->events[i]->kind == ST_EVENT_CLOSED &&
+            !(history->events[i]->flags & ST_CLOSE_OURS))
+            return true;
+    return false;
+}
+
+/* Without --server, nothing restarts a server that an episode has killed. */
+static void await_live_server(struct lab *lab, const struct plan *suspect,
+                              const struct episode *episode)
+{
+    struct hunt *hunt = lab->hunt;
+    struct plan join = plan_new(hunt);
+    struct episode probe;
+    bool is_up = false;
+    plan_add_joins(hunt, &join, 0, hunt->known.players);
+    lab->is_probing = true;
+    for (int64_t until_us = clock_steady_us() + DOWN_US;
+         !is_up && !hunt_is_over(hunt) && clock_steady_us() < until_us; episode_free(&probe))
+        if (!(is_up = lab_play(lab, &join, false, &probe)))
+            clock_sleep_us(DEATH_WAIT_US);
+    lab->is_probing = false;
+    repro_free(&join.repro);
+    if (is_up || hunt_is_over(hunt))
+        return;
+    struct plan played = plan_of(hunt, episode->replay.played, episode->history.step_count);
+    results_add_outage(hunt, played.repro.count ? &played.repro : &suspect->repro);
+    repro_free(&played.repro);
+    hunt_stop(hunt,
+              "the server went down and stayed down. Without --server, it cannot be started again, "
+              "so the cause is not proved",
+              false);
+}
+
 bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct episode *episode)
 {
     struct hunt *hunt = lab->hunt;
@@ -198,5 +237,8 @@ bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct e
         episode->server_died || *episode->trouble.text || went_silent(&episode->history);
     if (episode->plugin_failed)
         hunt_stop(hunt, episode->trouble.text, true);
+    if (!lab->server && !lab->is_probing && hunt->known.first_gap_us &&
+        (*episode->trouble.text || lost_a_connection(&episode->history)))
+        await_live_server(lab, plan, episode);
     return !*episode->trouble.text && !hunt_is_over(hunt);
 }

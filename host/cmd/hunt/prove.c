@@ -177,7 +177,7 @@ static void examine(struct lab *lab, const struct plan *plan, const struct episo
     struct suspect *suspect = suspect_for(hunt, fingerprint);
     bool is_due = suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
                   !suspect->is_being_examined &&
-                  random_below(&lab->random, 1 + suspect->dismissals / MOST_PROOFS) == 0;
+                  random_below(&lab->random, 1 + suspect->dismissals[plan->change_kind]) == 0;
     if (is_due)
         suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
@@ -199,7 +199,7 @@ static void examine(struct lab *lab, const struct plan *plan, const struct episo
     } /*END*/
     pthread_mutex_lock(&hunt->lock);
     if (is_due) {
-        suspect->dismissals += !proof;
+        suspect->dismissals[plan->change_kind] += !proof;
         suspect->is_being_examined = false;
     }
     is_due = proof && suspect->status == SUSPECT_OPEN;
@@ -245,14 +245,4 @@ void prove_what_was_found(struct lab *lab, const struct plan *plan, struct episo
         examine(lab, plan, episode, list.groups[i].fingerprint);
     findings_list_free(&list);
     findings_free(found);
-}
-
-void prove_note_outage(struct lab *lab, const struct plan *plan, struct episode *episode)
-{
-    struct hunt *hunt = lab->hunt;
-    struct plan played = plan_of(hunt, episode->replay.played, episode->history.step_count);
-    pthread_mutex_lock(&hunt->lock);
-    results_add_outage(hunt, played.repro.count ? &played.repro : &plan->repro);
-    pthread_mutex_unlock(&hunt->lock);
-    repro_free(&played.repro);
 }

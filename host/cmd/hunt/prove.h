@@ -5,5 +5,3 @@
 
 /* Judges an episode that was played from `plan`, and tries to prove each new suspicion in it. */
 void prove_what_was_found(struct lab *lab, const struct plan *plan, struct episode *episode);
-/* Keeps the steps after which a server that we did not start went down. */
-void prove_note_outage(struct lab *lab, const struct plan *plan, struct episode *episode);

@@ -13,7 +13,7 @@ enum {
     HONEST_WEIGHT = 4,
     REPEATS_COST = 4, /* a kind with nothing new left gets this much less time */
     USUAL_EPISODE_US = 300 * US_PER_MS,
-    DOWN_US = 10 * US_PER_SECOND,
+
 };
 
 static const char *draw_two(struct draw *draw);
@@ -109,37 +109,6 @@ static size_t next_kind(struct hunt *hunt)
     return next;
 }
 
-/* Without --server, nothing restarts a server that an experiment has killed. */
-static void await_live_server(struct lab *lab, struct plan *suspect, struct episode *episode)
-{
-    struct hunt *hunt = lab->hunt;
-    struct plan join = plan_new(hunt);
-    struct episode probe;
-    bool is_up = false;
-    plan_add_joins(hunt, &join, 0, hunt->known.players);
-    for (int64_t until_us = clock_steady_us() + DOWN_US;
-         !is_up && !hunt_is_over(hunt) && clock_steady_us() < until_us; episode_free(&probe))
-        if (!(is_up = lab_play(lab, &join, false, &probe)))
-            clock_sleep_us(USUAL_EPISODE_US);
-    repro_free(&join.repro);
-    if (is_up || hunt_is_over(hunt))
-        return;
-    prove_note_outage(lab, suspect, episode);
-    hunt_stop(hunt,
-              "the server went down and stayed down. Without --server, it cannot be started again, "
-              "so the cause is not proved",
-              false);
-}
-
-static bool lost_a_connection(const struct history *history)
-{
-    for (size_t i = 0; i < history->event_count; i++)
-        if (history->events[i]->kind == ST_EVENT_CLOSED &&
-            !(history->events[i]->flags & ST_CLOSE_OURS))
-            return true;
-    return false;
-}
-
 static bool experiment_once(struct lab *lab)
 {
     struct hunt *hunt = lab->hunt;
@@ -161,6 +130,7 @@ static bool experiment_once(struct lab *lab)
     int64_t began_us = clock_steady_us();
     if (kind == HONEST)
         baseline_extend(lab);
+    draw.plan.change_kind = kind + 1;
     bool was_played = is_drawn && lab_play(lab, &draw.plan, false, &episode);
     pthread_mutex_lock(&hunt->lock);
     if (kind == HONEST || is_drawn)
@@ -170,8 +140,7 @@ static bool experiment_once(struct lab *lab)
     if (episode.server_died)
         map_put(&hunt->tried, draw.crash_key ? ~draw.crash_key : draw.key, SET_ASIDE);
     pthread_mutex_unlock(&hunt->lock);
-    if (is_drawn && !lab->server && (!was_played || lost_a_connection(&episode.history)))
-        await_live_server(lab, &draw.plan, &episode);
+
     if (was_played)
         prove_what_was_found(lab, &draw.plan, &episode);
     episode_free(&episode);

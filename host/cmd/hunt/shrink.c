@@ -188,6 +188,22 @@ static bool drop_a_wait(struct shrinker *shrinker)
     return adopt_shortest(shrinker) && waits > 1;
 }
 
+/* An action that stayed only because it brings its agent in would mislead the reader. */
+static bool join_plainly(struct shrinker *shrinker)
+{
+    const struct repro *best = &shrinker->best.repro;
+    for (size_t i = 0; i + 1 < best->count; i++) {
+        const struct repro_step *step = &best->steps[i], *first = best->steps;
+        while (first->agent != step->agent)
+            first++;
+        if (first == step && step->action && !step->control)
+            propose_copy(shrinker)->repro.steps[i] =
+                (struct repro_step){.agent = step->agent, .at_us = step->at_us};
+    }
+    play_candidates(shrinker, 0);
+    return adopt_shortest(shrinker);
+}
+
 struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fingerprint,
                         bool with_care)
 {
@@ -204,5 +220,7 @@ struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fi
         goes_on = drop_steps(&shrinker, size) || (size > 1 && drop_steps(&shrinker, 1)) ||
                   (best->count > FEW_STEPS && merge_agents(&shrinker));
     }
+    while (join_plainly(&shrinker))
+        continue;
     return shrinker.best;
 }

@@ -77,6 +77,7 @@ bool trial_setup_load(struct trial_setup *setup, const char *path, struct error 
         !check_detector(setup, path, error) ||
         (!beliefs_declare(&setup->beliefs, setup->repro.beliefs, error) &&
          !fail_in(error, "%s", path)) ||
+        !workspace_declare_beliefs(workspace, &setup->beliefs, error) ||
         !repro_read_steps(&setup->repro, json, path, workspace->adapter, error) ||
         !load_endpoint(workspace, &setup->endpoint, error))
         return false;

@@ -141,7 +141,7 @@ const st_plugin *swarmtest_plugin(void)
 {
     static const st_plugin plugin = {
         ST_PLUGIN_HEAD(ST_DETECTOR),
-        .name = "race",
+        .name = "concurrency",
         .version = "1",
         .help = "In a hunt: two claims that both succeed, and broadcasts in different orders",
         .rules = rules,
