@@ -50,12 +50,49 @@ def chaos(name, action="move", **more):
         ("retyped", {**MOVE, "direction": {}}),
         ("negative", {**MOVE, "direction": -1}),
         ("huge", {**MOVE, "direction": "x" * 100000}),
+        ("fraction", {**MOVE, "direction": 0.5}),
+        ("zero", {**MOVE, "direction": 0}),
+        ("list", {**MOVE, "direction": ["north"]}),
+        ("prototype", {**MOVE, "direction": "__proto__"}),
+        ("unknown", {**MOVE, "direction": "noqsg"}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_mutate(world, scripted, how, expected):
     _, peers = play_tree(world, scripted, chaos("mutate", how=how))
     assert [json.loads(text) for text in peers[0].heard] == [expected]
+
+
+def test_the_whole_message_can_be_null(world, scripted):
+    _, peers = play_tree(world, scripted, chaos("mutate", how="null", path="$"))
+    assert peers[0].heard == [b"null"]
+
+
+def test_chaos_reaches_each_step_of_a_login(world, scripted):
+    def server(peer):
+        peer.heard = []
+        for text in peer.messages():
+            peer.heard.append(json.loads(text))
+            peer.send({"type": "done"})
+
+    adapter = """
+        function login()
+          send { type = "hello", name = "ann" } expect("done")
+          send { type = "join", room = "a" } expect("done")
+        end
+        action("say", function() send { type = "say" } end)
+    """
+    game, flags = scripted(server), "--agents 60 --stagger 5 --duration 3 --seed 1"
+    chaos_flags = ["--chaos", "mutate,out_of_turn", "--chaos-share", 1]
+    world.run(game.url, "--game", world.write("g.lua", adapter), *chaos_flags, flags=flags)
+    starts = [peer.heard[:3] for peer in game.peers if len(getattr(peer, "heard", [])) >= 3]
+    hello, say, join = (
+        {"type": "hello", "name": "ann"},
+        {"type": "say"},
+        {"type": "join", "room": "a"},
+    )
+    assert [say, hello, join] in starts and [hello, say, join] in starts
+    assert any(first not in (hello, say) for first, _, _ in starts)
 
 
 def test_garbage_repeat_and_out_of_turn(world, scripted):

@@ -211,6 +211,41 @@ def test_a_look_alike_is_no_fault(world, name):
     assert codes(run) == [0], run.stdout + run.stderr
 
 
+def test_a_check_in_lua_learns_and_is_given_its_control(world):
+    check = """
+        rule("debt", "bug", "A player is in debt")
+        local function lowest(steps)
+          local least = 0
+          for _, step in ipairs(steps) do
+            for _, event in ipairs(step.events) do
+              for _, player in ipairs(event.type == "roster" and event.value.players or {}) do
+                least = math.min(least, player.coins)
+              end
+            end
+          end
+          return least
+        end
+        function on_experiment(experiment)
+          if experiment.believes("solvent", "roster") and lowest(experiment.steps) < 0
+            and (not experiment.control or lowest(experiment.control) == 0) then
+            report("debt", experiment.steps[3].text)
+          end
+          experiment.learn("seen", "roster", true)
+        end
+    """
+    world.write("plugins/debts.lua", check)
+    world.write("swarmtest.ini", "[detectors]\ndebts = on\n")
+    steps = joins(2) + [gift("negative", value=-50)]
+    path = world.write("repro.json", experiment("debts/debt/", steps, {"solvent": ["roster"]}))
+    unsure = world.write("unsure.json", experiment("debts/debt/", steps))
+    runs = (
+        replay(world, path, "negative-gift"),
+        replay(world, path),
+        replay(world, unsure, "negative-gift"),
+    )
+    assert codes(*runs) == [1, 0, 0], runs[0].stderr
+
+
 def adapter_with(world, beliefs):
     """With only one action, so that a short hunt makes every change to it."""
     text = ADAPTER.read_text().replace("game { ", f"game {{ beliefs = {beliefs}, ")
@@ -314,3 +349,4 @@ def test_a_live_server_that_stays_down_ends_the_hunt_without_a_proof(world):
     assert [(g["rule"], g["severity"]) for g in run.report["groups"]] == [
         ("server_down", "warning")
     ]
+    assert any("does say" in step for step in run.report["findings"][0]["metadata"]["steps"])

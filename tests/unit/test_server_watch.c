@@ -21,7 +21,21 @@ Test(server_watch, an_exception_and_the_exit_after_it_are_one_finding_with_no_nu
     tell((st_server_news){.kind = ST_SERVER_EXIT, .status = 1});
     st_kit_end(kit);
     expect_findings(NULL, 1);
-    expect_field(0, "kind", "TypeError: no player # at move (game.js:#:#)");
+    expect_field(0, "kind", "at move (game.js), column 7");
+}
+
+Test(server_watch, crashes_inside_a_library_differ_by_the_servers_own_frame)
+{
+    static const char *const callers[] = {"    at chat (/a/game.js:9:3)",
+                                          "    at move (/a/game.js:20:5)"};
+    static const char *const kinds[] = {"at chat (game.js), column 3",
+                                        "at move (game.js), column 5"};
+    for (size_t i = 0; i < 2; i++) {
+        print_lines(TEXTS("TypeError: bad input", "    at parse (/a/node_modules/x/index.js:4:2)",
+                          "    at emit (node:events:518:28)", callers[i]));
+        tell((st_server_news){.kind = ST_SERVER_EXIT, .status = 1});
+        cr_expect_str_eq(st_kit_finding(kit, 0, "kind"), kinds[i]);
+    }
 }
 
 Test(server_watch, crashes_in_one_function_differ_by_the_code_that_threw_and_not_by_its_line_number)

@@ -181,6 +181,20 @@ static void point_to_repros(const struct hunt *hunt, struct run_outcome *outcome
         verdict_note(&outcome->verdict, "to see a finding again: %s", worst);
 }
 
+/* A detector whose findings a hunt does not use must not be shown as having checked anything. */
+static void forget_unused_checks(struct session *session, struct tally *tally)
+{
+    for (size_t i = FIRST_DETECTOR_INDEX; i < session->instance_count; i++) {
+        const st_plugin *detector = &session->instances[i].plugin->is;
+        if (!(session->run.game_flags & ST_GAME_GUESSES) || detector->on_experiment ||
+            detector->on_server)
+            continue;
+        tally->count.checks[i] = 0;
+        session->instances[i].not_checked =
+            "a hunt uses it only with an adapter that does not guess";
+    }
+}
+
 int report_conclude(struct hunt *hunt)
 {
     struct workspace *workspace = hunt->workspace;
@@ -196,6 +210,7 @@ int report_conclude(struct hunt *hunt)
         seen->server.deaths += lab->server ? server_record(lab->server)->deaths : 0;
     }
     tally_merge(&seen->tally, &workspace->session->serial->tally);
+    forget_unused_checks(workspace->session, &seen->tally);
     seen->elapsed_us = clock_steady_us() - hunt->began_us;
     outcome->session = workspace->session;
     outcome->timeline = timeline;

@@ -193,6 +193,9 @@ static int run_init(struct init *init, struct error *error)
                     : "To see where it stops",
         folder ? " --config " : "", folder ? init->ini_path : "",
         is_drafted && plays ? "" : " --trace");
+    if (is_drafted && plays)
+        SAY(STYLE_PLAIN, "To find logic bugs: swarmtest hunt%s%s --server 'COMMAND {port}'",
+            folder ? " --config " : "", folder ? init->ini_path : "");
     fflush(stdout);
     return init->options.check && !was_played ? EXIT_USAGE : plays ? EXIT_PASS : EXIT_INCONCLUSIVE;
 }
