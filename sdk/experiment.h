@@ -145,6 +145,19 @@ static inline bool st_succeeded(const st_step *step)
     return (step->flags & (ST_STEP_REFUSED | ST_STEP_HAD_EFFECT)) == ST_STEP_HAD_EFFECT;
 }
 
+/* The type of the message that a step sent, or else its action's name. It makes a good `kind`,
+ * since several actions may send one type. */
+static inline const char *st_sent_type(const st_history *history, const st_step *step)
+{
+    for (uint64_t i = step->first_event; *step->action && i < step->end_event; i++) {
+        const st_event *event = history->events[i];
+        if (event->kind == ST_EVENT_SENT && event->agent == step->agent && *event->type &&
+            !(event->flags & ST_MESSAGE_HEARTBEAT))
+            return event->type;
+    }
+    return step->action;
+}
+
 /* Returns an agent's latest step up to index `step` that changed where it is, or NULL. */
 static inline const st_step *st_last_move(const st_history *history, uint64_t step, uint32_t agent)
 {

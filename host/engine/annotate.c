@@ -1,8 +1,11 @@
 #include "engine/annotate.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 
 enum {
+    MOST_FIELDS_OF_A_REFUSAL = 6,
     MOST_FIELDS = 2000, /* of one message */
     MOST_FIELDS_IN_ALL = 200000,
     SHORTEST_NAME = 4,
@@ -178,6 +181,16 @@ static void flag_step(const struct history *history, const struct beliefs *belie
         step->kind = ST_STEP_LEAVES;
 }
 
+static bool is_a_refusal(struct history *history, const struct beliefs *beliefs,
+                         const st_event *event)
+{
+    return event->flags & ST_MESSAGE_REFUSAL ||
+           beliefs_support(beliefs, BELIEF_REFUSAL, event->type) ||
+           (event->field_count <= MOST_FIELDS_OF_A_REFUSAL &&
+            event->agent == history->steps[event->step]->agent &&
+            beliefs_support(beliefs, BELIEF_REFUSAL, event_shape(&history->arena, event)));
+}
+
 st_history history_annotate(struct history *history, const struct beliefs *beliefs)
 {
     if (!history->has_fields)
@@ -187,7 +200,7 @@ st_history history_annotate(struct history *history, const struct beliefs *belie
         if (event->kind == ST_EVENT_RECEIVED)
             event->flags |=
                 (beliefs_support(beliefs, BELIEF_PERIODIC, event->type) ? ST_EVENT_PERIODIC : 0U) |
-                (beliefs_support(beliefs, BELIEF_REFUSAL, event->type) ? ST_MESSAGE_REFUSAL : 0U);
+                (is_a_refusal(history, beliefs, event) ? ST_MESSAGE_REFUSAL : 0U);
     }
     for (size_t i = 0; i < history->step_count; i++)
         flag_step(history, beliefs, history->steps[i]);
@@ -198,4 +211,21 @@ st_history history_annotate(struct history *history, const struct beliefs *belie
                         (const st_event *const *)history->events,
                         history->event_count,
                         history->end_us};
+}
+
+const char *event_shape(struct arena *arena, const st_event *event)
+{
+    static const char *const names[] = {
+        [ST_NULL] = "null", [ST_NUMBER] = "number", [ST_TEXT] = "text"};
+    const char *answer = strstr(event->type, " answer");
+    struct buffer shape = {0};
+    buffer_printf(&shape, "%s with", answer ? answer + 1 : event->type);
+    for (uint64_t i = 0; i < event->field_count && i < MOST_FIELDS_OF_A_REFUSAL; i++) {
+        const st_value *value = event->fields[i]->value;
+        buffer_printf(&shape, " %s=%s", event->fields[i]->path,
+                      value->type != ST_BOOL ? or_empty(names[value->type])
+                      : value->truth         ? "true"
+                                             : "false");
+    }
+    return arena_take(arena, &shape);
 }

@@ -6,3 +6,7 @@
 
 /* May be called again once the beliefs have grown. */
 st_history history_annotate(struct history *history, const struct beliefs *beliefs);
+
+/* A message's type, with the paths and types of its first fields. All answers to requests count as
+ * one type. */
+const char *event_shape(struct arena *arena, const st_event *event);

@@ -17,8 +17,8 @@ static const struct {
     [OUT_OF_TURN] = {"out_of_turn", "not_on_offer\0before_login\0"},
     [REPEAT] = {"repeat", ""},
     [RACE] = {"race", ""},
-    [MUTATE] = {"mutate", "missing\0null\0empty\0retyped\0negative\0huge\0fraction\0zero\0list\0pro"
-                          "totype\0unknown\0peer\0"},
+    [MUTATE] = {"mutate", "missing\0null\0empty\0retyped\0negative\0huge\0fraction\0zero\0list\0"
+                          "prototype\0unknown\0peer\0syntax\0zeros\0"},
     [GARBAGE] = {"garbage", "noise\0cut\0"},
     [SLOW_READER] = {"slow_reader", ""},
     [LAG] = {"lag", ""},
@@ -148,6 +148,23 @@ static const st_value *unknown_id(struct arena *arena, const st_value *value, do
     return value_of_text(arena, text, value->size);
 }
 
+/* Every number inside becomes 0, as in a direction with no length. */
+static const st_value *zeroed(struct arena *arena, const st_value *value, bool is_whole)
+{
+    if (value_type(value) < ST_ARRAY)
+        return value_type(value) == ST_NUMBER ? value_of_int(arena, 0) : value;
+    st_member *members = arena_alloc(arena, value->size * sizeof *members);
+    const st_value **items = arena_alloc(arena, value->size * sizeof(const st_value *));
+    for (uint64_t i = 0; i < value->size; i++) {
+        items[i] = is_whole && usually_names_the_message(value, i)
+                       ? value_at(value, i)
+                       : zeroed(arena, value_at(value, i), false);
+        members[i] = (st_member){value_key_at(value, i), items[i]};
+    }
+    return value->type == ST_ARRAY ? value_of_items(arena, items, value->size)
+                                   : value_of_members(arena, members, value->size);
+}
+
 static const st_value *spoiled(struct arena *arena, unsigned variant, const st_value *value,
                                const st_view *view)
 {
@@ -170,6 +187,9 @@ static const st_value *spoiled(struct arena *arena, unsigned variant, const st_v
         return value_of_items(arena, &value, 1);
     if (variant == FIELD_PROTOTYPE)
         return value_of_string(arena, "__proto__");
+    /* No parser takes this: not as a URL, a pattern, JSON or a format. */
+    if (variant == FIELD_SYNTAX)
+        return value_of_string(arena, "9%z([{\\");
     if (variant == FIELD_UNKNOWN || (variant == FIELD_PEER && !*view->players))
         return unknown_id(arena, value, number);
     if (variant == FIELD_PEER)
@@ -187,7 +207,9 @@ static const st_value *rebuilt(struct arena *arena, const struct misbehaviour *m
 {
     if (strcmp(path, misbehaviour->path) == 0 || strcmp(misbehaviour->path, WHOLE_MESSAGE) == 0)
         return misbehaviour->value ? misbehaviour->value
-                                   : spoiled(arena, misbehaviour->variant, value, view);
+               : misbehaviour->variant == FIELD_ZEROS
+                   ? zeroed(arena, value, !*path)
+                   : spoiled(arena, misbehaviour->variant, value, view);
     if (value_type(value) < ST_ARRAY || !text_starts_with(misbehaviour->path, path))
         return value;
     st_member *members = arena_alloc(arena, value->size * sizeof *members);

@@ -17,7 +17,7 @@ struct pacer {
     struct history *history;
     struct random random;
     int64_t quiet_since_us;
-    bool was_busy;
+    bool was_busy, has_probed;
     unsigned exchanges;   /* with the server, since the last step */
     int64_t extra_gap_us; /* after a join or a try that the list does not spell out */
     size_t tries_done, first_open_step;
@@ -312,6 +312,20 @@ static void play_instant(struct pacer *pacer, int64_t gap_us)
     }
 }
 
+/* A busy server runs its timers late. It runs those that are due before it answers a ping, so one
+ * more ping keeps a step's effects out of the next step. */
+static bool begin_probe(struct pacer *pacer)
+{
+    if (pacer->has_probed)
+        return false;
+    pacer->has_probed = true;
+    pacer->exchanges = MOST_EXCHANGES;
+    for (uint32_t i = 0; i < pacer->policies->agent_count; i++)
+        if (agent_is_playing(pacer->policies->agents[i]))
+            pacer->policies->control->probe(pacer->policies->agents[i]);
+    return must_wait(pacer);
+}
+
 static void beat(void *state)
 {
     struct pacer *pacer = state;
@@ -321,20 +335,23 @@ static void beat(void *state)
         return;
     if (must_wait(pacer))
         return;
+    const struct repro_step *next = &replay->steps[replay->done];
+    int64_t gap_us = replay->done == replay->count ? replay->settle_us
+                     : pacer->extra_gap_us         ? pacer->extra_gap_us
+                     : replay->done                ? next->at_us - next[-1].at_us
+                                                   : 0;
+    if (thread->now_us - pacer->quiet_since_us < gap_us || begin_probe(pacer))
+        return;
     if (replay->done == replay->count) {
         replay->finished_us = thread->now_us + 1;
         return;
     }
-    const struct repro_step *next = &replay->steps[replay->done];
-    int64_t gap_us = pacer->extra_gap_us ? pacer->extra_gap_us
-                     : replay->done      ? next->at_us - next[-1].at_us
-                                         : 0;
-    if (thread->now_us - pacer->quiet_since_us < gap_us)
-        return;
+    size_t logged = pacer->history->step_count;
     scratch_hold(thread);
     play_instant(pacer, gap_us > 0 ? gap_us : replay->settle_us);
     scratch_release(thread);
     pacer->quiet_since_us = thread->now_us;
+    pacer->has_probed = logged == pacer->history->step_count;
     pacer->exchanges = 0;
     pacer->was_busy = is_busy(pacer);
 }

@@ -19,6 +19,8 @@ struct agent_control {
     enum presence (*presence)(const struct agent *agent);
     /* Whether it is connecting or closing, or the server has yet to read what it sent. */
     bool (*is_busy)(struct agent *agent);
+    /* Makes it busy until the server has answered one more ping. */
+    void (*probe)(struct agent *agent);
 };
 
 /* Chooses the policies: a list of steps, or else trees and chaos. */

@@ -18,7 +18,9 @@ static const char *mutation_text(struct arena *arena, const struct misbehaviour 
                                                       "wrapped in a list",
                                                       "set to \"__proto__\"",
                                                       "set to an unknown id",
-                                                      "set to a peer's id"};
+                                                      "set to a peer's id",
+                                                      "set to broken syntax",
+                                                      "all zeros"};
     bool is_whole = strcmp(misbehaviour->path, WHOLE_MESSAGE) == 0;
     return arena_printf(arena, "%s%s %s%s",
                         is_whole              ? "the whole message"

@@ -78,7 +78,8 @@ static void after_beat(struct shard *shard)
         return;
     }
     runner->is_ending =
-        episode->should_stop(episode) || episode->server_died || session_failure(session) ||
+        episode->should_stop(episode) || episode->server_died || episode->history.is_silent ||
+        session_failure(session) ||
         (finished_us && now_us - finished_us > episode->repro->wait_us) ||
         (!runner->control.peak && shard->awake_us > runner->model.connect_timeout_us + ST_MS(100));
     if (runner->is_ending || now_us >= runner->next_check_us) {
@@ -107,7 +108,7 @@ static void note_trouble(const struct shard *shard, struct episode *episode)
     for (size_t i = 0; !*trouble->text && !all_played && i < COUNT_OF(notes); i++)
         if (*notes[i]->text)
             error_set(trouble, "an agent never got to play: %s", notes[i]->text);
-    if (!*trouble->text && !episode->server_died &&
+    if (!*trouble->text && !episode->server_died && !episode->history.is_silent &&
         (!episode->replay.finished_us || (!count->played && !all_played)))
         error_set(trouble, "it ended before its steps did");
     secrets_mask(shard->thread->session->setup.secrets, trouble->text, strlen(trouble->text));

@@ -412,6 +412,7 @@ static bool control_is_busy(struct agent *agent)
     if (player->dialling || player->call_count || player->lost || agent->closing ||
         agent->holds_output)
         return true;
+    player->pinged_us = player->connection.open ? player->pinged_us : 0;
     if (player->needs_ping && !player->pinged_us && !player->skips_pings &&
         player->connection.open) {
         player->needs_ping = false;
@@ -422,6 +423,7 @@ static bool control_is_busy(struct agent *agent)
         history_note(agent, ST_EVENT_SILENCE, NULL, NULL, 0);
         player->pinged_us = 0;
         player->skips_pings = true;
+        agent->thread->session->history->is_silent |= !agent->view.misbehaved;
     }
     if (player->pinged_us)
         player->sent_us = now_us;
@@ -430,5 +432,10 @@ static bool control_is_busy(struct agent *agent)
             now_us - player->sent_us < setup_of(player)->policy.steps->settle_us);
 }
 
-const struct agent_control player_control = {control_join, control_leave, control_misbehave,
-                                             control_presence, control_is_busy};
+static void control_probe(struct agent *agent)
+{
+    player_of(agent)->needs_ping = true;
+}
+
+const struct agent_control player_control = {control_join,     control_leave,   control_misbehave,
+                                             control_presence, control_is_busy, control_probe};

@@ -54,7 +54,7 @@ static void check_claims(st_ctx *ctx, const st_experiment *experiment, uint64_t 
     st_report(
         ctx,
         ST_FINDING(
-                .rule = "double_claim", .kind = second->action,
+                .rule = "double_claim", .kind = st_sent_type(history, second),
                 .description = st_format(
                     ctx,
                     "Two of %s in the same instant both succeed, but in turn the second does not",

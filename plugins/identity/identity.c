@@ -59,7 +59,7 @@ static void check(st_ctx *ctx, const st_history *history, const st_step *step)
     if (blamed)
         st_report(
             ctx,
-            ST_FINDING(.rule = "acts_as_another", .kind = step->action,
+            ST_FINDING(.rule = "acts_as_another", .kind = st_sent_type(history, step),
                        .description = st_format(
                            ctx,
                            "agent-%u sends %s, and agent-%u is told that agent-%d did it (\"%s\")",

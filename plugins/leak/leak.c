@@ -89,11 +89,14 @@ static size_t find_private(st_ctx *ctx, const st_experiment *experiment,
     return count;
 }
 
-/* What a newcomer is sent is under test, so it teaches nothing about who may see what. */
+/* What a latecomer is sent is under test, so it teaches nothing about who may see what. */
 static bool is_entering(const st_history *history, const st_event *event)
 {
     const st_step *step = history->steps[event->step];
-    return step->agent == event->agent &&
+    bool is_under_way = false;
+    for (uint64_t i = 0; i < event->step; i++)
+        is_under_way |= history->steps[i]->kind == ST_STEP_ACTS;
+    return is_under_way && step->agent == event->agent &&
            (step->kind == ST_STEP_JOINS || !st_is_present(history, event->step - 1, event->agent) ||
             !*history->steps[event->step - 1]->views[event->agent]->room !=
                 !*step->views[event->agent]->room);
@@ -197,8 +200,8 @@ static bool may_share_a_room(const st_step *step, uint32_t a, uint32_t b)
 {
     const st_view *first = step->views[a], *second = step->views[b];
     return lists(step, a, second->player_id) || lists(step, b, first->player_id) ||
-           ((first->misbehaved || second->misbehaved) &&
-            !(first->player_count && second->player_count));
+           ((first->misbehaved || second->misbehaved) && !first->player_count &&
+            !second->player_count);
 }
 
 static void check_rooms(st_ctx *ctx, const st_experiment *experiment, uint64_t index)

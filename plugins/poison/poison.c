@@ -70,7 +70,7 @@ static void check_poison(st_ctx *ctx, const st_experiment *experiment, const st_
                 (is_only_relayed(ctx, step, field) &&
                  times_spoiled(ctx, history, i, field) < LASTING_MESSAGES))
                 continue;
-            st_report(ctx, ST_FINDING(.rule = "poisoned_value", .kind = step->action,
+            st_report(ctx, ST_FINDING(.rule = "poisoned_value", .kind = st_sent_type(history, step),
                                       .description = st_format(
                                           ctx,
                                           "After a bad value from agent-%u, agent-%u gets %.60s at "
@@ -141,7 +141,7 @@ static void check_amount(st_ctx *ctx, const st_history *history, const st_step *
                 continue;
             st_report(
                 ctx,
-                ST_FINDING(.rule = "negative_amount", .kind = step->action,
+                ST_FINDING(.rule = "negative_amount", .kind = st_sent_type(history, step),
                            .description = st_format(
                                ctx, "The server accepts %.15g from agent-%u, and \"%s\"%s %s %.15g",
                                sent, step->agent, field->subject,

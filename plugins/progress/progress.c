@@ -3,12 +3,23 @@
 
 enum { STREAM_MESSAGES = 4, BYTES_PER_MIB = 1 << 20, LEAST_GROWTH_MIB = 10, TIMES_THE_CONTROL = 3 };
 
+static bool answered_anybody(const st_history *history, uint64_t silence)
+{
+    for (uint64_t i = silence;
+         i-- > 0 &&
+         history->events[silence]->time_us - history->events[i]->time_us < ST_SECONDS(1);)
+        if (history->events[i]->kind == ST_EVENT_RECEIVED)
+            return true;
+    return false;
+}
+
 static void check_hang(st_ctx *ctx, const st_history *history)
 {
     for (uint64_t i = 0; i < history->event_count; i++) {
         const st_event *event = history->events[i];
         if (event->kind != ST_EVENT_SILENCE ||
-            history->steps[event->step]->views[event->agent]->misbehaved)
+            history->steps[event->step]->views[event->agent]->misbehaved ||
+            answered_anybody(history, i))
             continue;
         st_report(
             ctx, ST_FINDING(.rule = "hang",
@@ -78,6 +89,17 @@ static bool can_do(const st_history *history, const char *action)
             strcmp(history->steps[i]->action, action) == 0 && st_succeeded(history->steps[i]))
             return true;
     return false;
+}
+
+/* Such as chat that only a drawing player is refused. It shows nothing about whose turn it is. */
+static bool is_open_to_all(const st_history *history, const char *action)
+{
+    for (uint64_t i = 0; i < history->step_count; i++)
+        if (history->steps[i]->flags & ST_STEP_IS_TRY &&
+            st_is_present(history, i, history->steps[i]->agent) &&
+            strcmp(history->steps[i]->action, action) == 0 && !st_succeeded(history->steps[i]))
+            return false;
+    return true;
 }
 
 /* An action is gated if it is refused to one player and then, with nothing done between, allowed to
@@ -159,7 +181,8 @@ static void check_stuck(st_ctx *ctx, const st_experiment *experiment)
         remaining += st_is_present(history, last, agent);
     for (uint64_t i = left; left && remaining > 1 && i <= last; i++) {
         const st_step *step = history->steps[i];
-        if (!(step->flags & ST_STEP_IS_TRY) || !st_believes(ctx, "gated", step->action))
+        if (!(step->flags & ST_STEP_IS_TRY) || !st_believes(ctx, "gated", step->action) ||
+            is_open_to_all(history, step->action))
             continue;
         if (st_succeeded(step))
             return;

@@ -185,26 +185,45 @@ static void check_overfill(st_ctx *ctx, const st_experiment *experiment)
                                   .metadata = st_point_at(ctx, event, NULL)));
 }
 
+/* Returns the last departure, if the room was full before it and nobody has acted since it last
+ * filled. An action may have started a game, and a room may close with its first player. */
+static const st_step *departure_from_full_room(const st_history *history, uint32_t *most)
+{
+    const st_step *left = NULL;
+    for (uint64_t i = 0; i + 1 < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        if (step->kind == ST_STEP_ACTS || step->kind == ST_STEP_SENDS)
+            *most = 0;
+        else if (step->kind == ST_STEP_JOINS && st_is_present(history, i, step->agent) &&
+                 present_count(history, i) > *most)
+            *most = present_count(history, i);
+        else if (step->kind != ST_STEP_JOINS && !step->agent)
+            return NULL;
+        left = step->kind == ST_STEP_LEAVES || step->kind == ST_STEP_DROPS ? step : left;
+    }
+    return left;
+}
+
 static void check_lost_seat(st_ctx *ctx, const st_experiment *experiment)
 {
     const st_history *history = experiment->history, *control = experiment->control;
     uint64_t last = history->step_count - 1;
-    const st_step *joiner = history->steps[last];
-    uint32_t most = 0, now = present_count(history, last), has_left = 0;
-    for (uint64_t i = 0; i < last; i++) {
-        const st_step *step = history->steps[i];
-        /* An action may have started a game, and a room may close with its first player. */
-        if (step->kind == ST_STEP_ACTS || step->kind == ST_STEP_SENDS ||
-            (step->kind != ST_STEP_JOINS && !step->agent))
-            return;
-        has_left += step->kind == ST_STEP_LEAVES || step->kind == ST_STEP_DROPS;
-        most = present_count(history, i) > most ? present_count(history, i) : most;
-    }
-    if (joiner->kind != ST_STEP_JOINS || !(joiner->flags & ST_STEP_REFUSED) ||
-        st_is_present(history, last, joiner->agent) || !has_left || now >= most || !now)
+    uint32_t most = 0, now = present_count(history, last);
+    const st_step *joiner = history->steps[last], *left = departure_from_full_room(history, &most);
+    if (!left || joiner->kind != ST_STEP_JOINS || !(joiner->flags & ST_STEP_REFUSED) ||
+        joiner->flags & ST_STEP_MISBEHAVES || st_last_move(history, last - 1, joiner->agent) ||
+        st_is_present(history, last, joiner->agent) || now >= most || !now)
         return;
-    if (!control || (st_is_present(control, control->step_count - 1, joiner->agent) &&
-                     present_count(control, control->step_count - 1) > now))
+    uint64_t end = control ? control->step_count - 1 : 0;
+    if (control &&
+        (!st_is_present(control, end, joiner->agent) || present_count(control, end) <= now))
+        return;
+    /* A seat may rightly be kept for a player who dropped, unless the control shows that it is not.
+     */
+    const st_step *other = control ? st_last_move(control, end, left->agent) : left;
+    bool may_be_kept = !*left->action && (!other || other->kind != left->kind || *other->action) &&
+                       !(other && other->kind == ST_STEP_DROPS);
+    if (!may_be_kept || joiner->time_us - left->time_us > ctx->run->reconnect_window_us)
         st_report(ctx, ST_FINDING(.rule = "lost_seat",
                                   .description =
                                       st_format(ctx,

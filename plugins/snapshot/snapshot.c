@@ -61,7 +61,7 @@ static void compare(st_ctx *ctx, const st_history *history, uint64_t made, uint6
             } else if (made + 1 == joined && st_believes(ctx, "in_snapshot", subject)) {
                 st_report(
                     ctx,
-                    ST_FINDING(.rule = "late_snapshot", .kind = step->action,
+                    ST_FINDING(.rule = "late_snapshot", .kind = st_sent_type(history, step),
                                .description = st_format(
                                    ctx,
                                    "agent-%u joins right after %s and is never told of %.60s "

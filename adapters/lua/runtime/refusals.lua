@@ -56,6 +56,11 @@ local function shows_failure(value, depth)
   return false
 end
 
+-- A callback in Node's style gets its error first, and nothing after it.
+local function is_a_sentence(first, second)
+  return type(first) == "string" and second == nil and first:find("^%a[%a']* %a") ~= nil
+end
+
 local function set_of(list)
   local set = {}
   for _, item in ipairs(list or {}) do
@@ -131,7 +136,8 @@ function refusals.received(self, kind, is_answer, ...)
   local settings, last = self.refusals, self.last_action
   local is_new = settings.known and not settings.known[kind] and not is_answer
   if settings.types[kind] or is_new and has_word(tostring(kind), ERROR_WORDS, true)
-    or (is_answer or is_new or kind == refusals.UNTYPED) and shows_failure(..., 2) then
+    or (is_answer or is_new or kind == refusals.UNTYPED) and shows_failure(..., 2)
+    or is_answer and is_a_sentence(...) then
     local text = host.to_json(tables.array({ kind, ... }), true):sub(1, 500)
     host.error_reply(has_word(text, FAULT_WORDS) and "exception" or "refused", text)
     refusals.note_answer(self, false, kind)

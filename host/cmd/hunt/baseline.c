@@ -81,9 +81,11 @@ static void list_actions(struct hunt *hunt, bool exits_are_known)
         const struct action_facts *facts = &known->facts[action - hunt->game->actions];
         if (exits_are_known && 3 * facts->left > 2 * facts->done)
             beliefs_learn(&hunt->beliefs, "", BELIEF_LEAVES, action->name, true);
-        if (exits_are_known && beliefs_support(&hunt->beliefs, BELIEF_LEAVES, action->name))
+        bool leaves =
+            exits_are_known && beliefs_support(&hunt->beliefs, BELIEF_LEAVES, action->name);
+        if (leaves && (facts->sends || !facts->done))
             ARENA_APPEND(&known->arena, known->exits, known->exit_count) = action;
-        else if (!(action->flags & ST_ACTION_SELDOM) || (exits_are_known && facts->done))
+        if (!leaves && (!(action->flags & ST_ACTION_SELDOM) || (exits_are_known && facts->done)))
             ARENA_APPEND(&known->arena, names, count) =
                 value_of_string(&known->arena, action->name);
     }
@@ -181,8 +183,11 @@ void baseline_extend(struct lab *lab)
     uint64_t turn = hunt->known.honest_turn++;
     struct plan plan = plan_new(hunt);
     const struct state *state = turn % 3 == 2 ? states_draw(hunt, &lab->random, 1) : NULL;
+    /* Leaving steps out finds shorter ways. */
     for (size_t i = 0; state && i < state->count; i++)
-        plan_add(hunt, &plan, state->steps[i]);
+        if (turn % 2 == 0 || !state->steps[i].action || i + 1 == state->count ||
+            random_below(&lab->random, 3))
+            plan_add(hunt, &plan, state->steps[i]);
     if (!state)
         plan_add_joins(hunt, &plan, 0,
                        turn % 4 == 1 && known->players > 2 ? known->players - 1

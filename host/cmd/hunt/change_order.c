@@ -3,7 +3,7 @@
 #include "cmd/hunt/changes.h"
 #include "policy/references.h"
 
-enum { SHORTEST_ID = 3, SMALLEST_ID = 100 };
+enum { SHORTEST_ID = 3, SMALLEST_ID = 100, WITH_BYSTANDERS = 4 };
 
 /* Who stands in for whom when a login message is sent again. */
 struct roles {
@@ -198,7 +198,17 @@ const char *draw_race(struct draw *draw)
     if (!state)
         return NO_STATE;
     struct repro_step second = *last_step_of(state);
-    reach(draw, state, true);
+    /* It takes two bystanders to see broadcasts in different orders. */
+    uint32_t players = (way == TWO_AGENTS || way == DIFFERENT_VALUE) &&
+                               (!known->capacity || known->capacity >= WITH_BYSTANDERS) &&
+                               known->group_size > WITH_BYSTANDERS && choose(draw, 2)
+                           ? WITH_BYSTANDERS
+                           : 0;
+    players = players > state->players ? players : state->players;
+    reach(draw, state, false);
+    plan_add_joins(draw->hunt, &draw->plan, state->players, players - state->players);
+    add(draw, second);
+    draw->rank = way == TWO_AGENTS || way == DIFFERENT_VALUE ? 0 : way == SAME_AGENT ? 1 : 2;
     if (way != SAME_AGENT && (way != WITH_A_DEPARTURE || choose(draw, 2)))
         second.agent = (second.agent + 1 + choose(draw, state->players - 1)) % state->players;
     if (way == DIFFERENT_VALUE)
@@ -218,6 +228,6 @@ const char *draw_race(struct draw *draw)
     draw->plan.next_gap_us = 0;
     add(draw, second);
     draw->plan.next_gap_us = known->settle_us;
-    play_on(draw, state->players, 2);
+    play_on(draw, players, 2);
     return NULL;
 }

@@ -2,7 +2,12 @@
 #include "base/clock.h"
 #include "cmd/hunt/changes.h"
 
-enum { GHOST_MARGIN_US = 1100 * US_PER_MS, NOT_READING_US = 7 * US_PER_SECOND, CROWD = 8 };
+enum {
+    GHOST_MARGIN_US = 1100 * US_PER_MS,
+    NOT_READING_US = 7 * US_PER_SECOND,
+    CROWD = 8,
+    TIMERS_US = 3 * US_PER_SECOND
+};
 
 #define NO_GRACE "the hunt ended before it knew how long a dropped player is kept"
 
@@ -64,6 +69,26 @@ const char *draw_departure(struct draw *draw)
     return NULL;
 }
 
+const char *draw_pending_timer(struct draw *draw)
+{
+    enum { EVERYONE, THE_ACTOR, ANOTHER, WAYS };
+    const struct knowledge *known = &draw->hunt->known;
+    const struct state *state = states_draw(draw->hunt, draw->random, 1);
+    if (!state)
+        return NO_STATE;
+    uint32_t who = choose(draw, WAYS), actor = last_step_of(state)->agent;
+    struct repro_step step = draw_way_out(draw, actor);
+    step.control = CONTROL_OMITS;
+    draw->rank = who + (step.action || !known->exit_count ? 0 : 1);
+    reach(draw, state, true);
+    for (uint32_t i = who == ANOTHER; i < (who == EVERYONE ? state->players : who); i++) {
+        step.agent = (actor + i) % state->players;
+        add(draw, step);
+    }
+    draw->plan.repro.wait_us += TIMERS_US + (step.action ? 0 : known->grace_us / 2);
+    return NULL;
+}
+
 const char *draw_late_join(struct draw *draw)
 {
     const struct knowledge *known = &draw->hunt->known;
@@ -86,17 +111,37 @@ const char *draw_late_join(struct draw *draw)
     return NULL;
 }
 
+/* Somebody acts while the server is still waiting for a dropped player. */
+static const char *draw_action_in_grace(struct draw *draw)
+{
+    const struct state *state = states_draw(draw->hunt, draw->random, 2);
+    if (!state)
+        return NO_STATE;
+    struct repro_step last = *last_step_of(state);
+    reach(draw, state, false);
+    add(draw, step_that_drops((last.agent + 1 + pick(draw, state->players - 1)) % state->players));
+    last.control = CONTROL_OMITS;
+    add(draw, last);
+    draw->plan.next_gap_us = draw->hunt->known.grace_us + GHOST_MARGIN_US;
+    play_on(draw, state->players, 0);
+    return NULL;
+}
+
 const char *draw_ghost(struct draw *draw)
 {
     enum { PLAIN, AFTER_A_RETURN, AFTER_AN_OVERLAP, AFTER_A_LATE_RETURN, IN_PLAY, WAYS };
     const struct knowledge *known = &draw->hunt->known;
-    uint32_t way = choose(draw, WAYS), players = 2, agent = choose(draw, 2);
     if (!known->grace_us)
         return NO_GRACE;
-    if (way == IN_PLAY)
+    if (known->grace_us > US_PER_SECOND && choose(draw, 2))
+        return draw_action_in_grace(draw);
+    uint32_t way = choose(draw, WAYS), players = 2, agent = choose(draw, 2);
+    if (way == IN_PLAY) {
+        draw->rank = 1;
         reach_any(draw, 2, &players);
-    else
+    } else {
         plan_add_joins(draw->hunt, &draw->plan, 0, players);
+    }
     for (size_t i = players; i < draw->plan.repro.count; i++)
         draw->plan.repro.steps[i].control = CONTROL_OMITS;
     if (way == AFTER_AN_OVERLAP)
@@ -127,9 +172,32 @@ static void add_crowd(struct draw *draw, uint32_t in_turn, uint32_t at_once)
     }
 }
 
+/* The first newcomer shows that the game takes one in this state, so its seat must come free again.
+ */
+static const char *draw_seat_in_play(struct draw *draw, uint32_t seats)
+{
+    const struct state *state = states_draw(draw->hunt, draw->random, 1);
+    if (!state)
+        return NO_STATE;
+    struct repro_step leaving = draw_way_out(draw, seats - 1);
+    if (!leaving.action && draw->hunt->known.grace_us > US_PER_SECOND)
+        return "the game keeps a dropped player's seat";
+    add(draw, leaving);
+    for (const struct repro_step *step = state->steps; step < state->steps + state->count; step++)
+        if (step->action && step->agent < seats - 1)
+            add(draw, *step);
+    draw->key = hash_text(draw->key, last_step_of(state)->action->name);
+    add(draw, (struct repro_step){seats, .control = CONTROL_OMITS});
+    leaving.agent = seats;
+    leaving.control = CONTROL_OMITS;
+    add(draw, leaving);
+    plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
+    return NULL;
+}
+
 const char *draw_seats(struct draw *draw)
 {
-    enum { RUSH, LAST_SEAT, AFTER_A_REFUSAL, AFTER_A_RETURN, PLAIN, WAYS };
+    enum { RUSH, LAST_SEAT, AFTER_A_REFUSAL, AFTER_A_RETURN, PLAIN, MID_GAME, WAYS };
     const struct knowledge *known = &draw->hunt->known;
     uint32_t seats = known->capacity, way = choose(draw, seats > 1 ? WAYS : LAST_SEAT);
     if (known->group_size <= known->players)
@@ -141,6 +209,8 @@ const char *draw_seats(struct draw *draw)
     if (!known->grace_us || seats + 2 > known->group_size)
         return NO_GRACE;
     plan_add_joins(draw->hunt, &draw->plan, 0, seats);
+    if (way == MID_GAME)
+        return draw_seat_in_play(draw, seats);
     if (way == AFTER_A_REFUSAL)
         add(draw, (struct repro_step){seats, .control = CONTROL_OMITS});
     if (way == AFTER_A_RETURN)

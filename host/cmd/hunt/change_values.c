@@ -4,7 +4,7 @@
 #include "cmd/hunt/changes.h"
 #include "policy/references.h"
 
-enum { LARGE_DEBT = -1000 };
+enum { LARGE_DEBT = -1000, ZEROS_ONE_IN = 12 };
 
 struct place {
     const char *path;
@@ -55,11 +55,11 @@ static uint32_t choose_ranked(struct draw *draw, uint32_t count)
 static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const char *type,
                          double number)
 {
-    enum { DEBT = 0, DIGITS = 3, PAST_THE_RANGE = 4 };
-    static const uint8_t variants[] = {
-        FIELD_NEGATIVE, FIELD_MISSING, FIELD_FRACTION, FIELD_RETYPED, FIELD_HUGE,
-        FIELD_NEGATIVE, FIELD_RETYPED, FIELD_HUGE,     FIELD_NULL,    FIELD_ZERO,
-        FIELD_UNKNOWN,  FIELD_LIST,    FIELD_PROTOTYPE};
+    enum { DEBT = 0, DIGITS = 4, PAST_THE_RANGE = 5 };
+    static const uint8_t variants[] = {FIELD_NEGATIVE, FIELD_MISSING, FIELD_FRACTION, FIELD_HUGE,
+                                       FIELD_RETYPED,  FIELD_HUGE,    FIELD_NEGATIVE, FIELD_RETYPED,
+                                       FIELD_NULL,     FIELD_ZERO,    FIELD_UNKNOWN,  FIELD_LIST,
+                                       FIELD_PROTOTYPE};
     struct arena *arena = &draw->plan.repro.arena;
     uint32_t chosen = choose_ranked(draw, COUNT_OF(variants));
     spoil->variant = variants[chosen];
@@ -76,9 +76,9 @@ static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const ch
 static bool draw_mutation(struct draw *draw, const st_value *message, const char *type,
                           struct misbehaviour *spoil)
 {
-    static const uint8_t of_text[] = {FIELD_UNKNOWN,   FIELD_MISSING, FIELD_RETYPED,
-                                      FIELD_PROTOTYPE, FIELD_NULL,    FIELD_EMPTY,
-                                      FIELD_HUGE,      FIELD_ZERO,    FIELD_LIST},
+    static const uint8_t of_text[] = {FIELD_UNKNOWN,   FIELD_MISSING, FIELD_RETYPED, FIELD_SYNTAX,
+                                      FIELD_PROTOTYPE, FIELD_NULL,    FIELD_EMPTY,   FIELD_HUGE,
+                                      FIELD_ZERO,      FIELD_LIST},
                          of_others[] = {FIELD_MISSING, FIELD_NULL, FIELD_EMPTY, FIELD_RETYPED,
                                         FIELD_ZERO};
     struct place place = {0};
@@ -89,7 +89,10 @@ static bool draw_mutation(struct draw *draw, const st_value *message, const char
     *spoil = (struct misbehaviour){.kind = MUTATE};
     snprintf(spoil->path, sizeof spoil->path, "%s", place.path);
     draw->crash_key = draw->key = hash_text(hash_text(draw->key, type), place.path);
-    if (value_number(place.value, &number))
+    if (value_number(place.value, &number) && !pick(draw, ZEROS_ONE_IN)) {
+        *spoil = (struct misbehaviour){MUTATE, FIELD_ZEROS, .path = WHOLE_MESSAGE};
+        draw->key = hash_text(FIELD_ZEROS, type);
+    } else if (value_number(place.value, &number))
         spoil_number(draw, spoil, type, number);
     else
         spoil->variant = value_type(place.value) == ST_TEXT
@@ -152,6 +155,37 @@ const char *draw_bad_login(struct draw *draw)
     add(draw, step);
     plan_add_joins(hunt, &draw->plan, agent + 1, hunt->known.players - agent - 1);
     play_on(draw, hunt->known.players, 4);
+    return NULL;
+}
+
+/* A guest copies a roommate's name or the like, or a second host copies the first one's. */
+const char *draw_copied_login(struct draw *draw)
+{
+    const struct hunt *hunt = draw->hunt;
+    const struct knowledge *known = &hunt->known;
+    uint32_t model = known->players > 1 ? choose(draw, 2) : 0,
+             place = choose(draw, login_length(hunt, model));
+    size_t index = login_message(hunt, model, place);
+    const st_event *sent = index == SIZE_MAX ? NULL : known->logins.history.events[index];
+    struct repro_step step = {model ? known->players : known->group_size,
+                              .misbehaviour = {MUTATE, FIELD_PEER, .login_message = (uint8_t)place},
+                              .control = CONTROL_BEHAVES};
+    struct place field = {0};
+    if (sent)
+        draw_place(draw, sent->value, "", sent->type, &field, &(uint32_t){0});
+    if (value_type(field.value) != ST_TEXT || step.agent >= known->most_agents)
+        return "the login has no text that a second player could copy";
+    step.agent -= model && known->players > 2 && known->capacity == known->players;
+    snprintf(step.misbehaviour.path, sizeof step.misbehaviour.path, "%s", field.path);
+    step.misbehaviour.value =
+        reference_to_field(&draw->plan.repro.arena, model, ST_EVENT_SENT, sent->type, field.path);
+    draw->key = hash_text(draw->key, field.path);
+    plan_add_joins(hunt, &draw->plan, 0, step.agent < known->players ? step.agent : known->players);
+    add(draw, step);
+    plan_add_free_steps(hunt, &draw->plan, 6);
+    if (model && choose(draw, 2))
+        add(draw, step_that_drops(step.agent));
+    play_on(draw, known->players + 1, 4);
     return NULL;
 }
 

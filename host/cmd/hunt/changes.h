@@ -27,11 +27,13 @@ struct change_kind {
 const char *draw_bad_value(struct draw *draw);
 const char *draw_bad_login(struct draw *draw);
 const char *draw_bad_message(struct draw *draw);
+const char *draw_copied_login(struct draw *draw);
 const char *draw_identity(struct draw *draw);
 const char *draw_order(struct draw *draw);
 const char *draw_second_entry(struct draw *draw);
 const char *draw_race(struct draw *draw);
 const char *draw_departure(struct draw *draw);
+const char *draw_pending_timer(struct draw *draw);
 const char *draw_late_join(struct draw *draw);
 const char *draw_ghost(struct draw *draw);
 const char *draw_seats(struct draw *draw);

@@ -26,7 +26,7 @@ struct options {
 static const st_option option_table[] = {
     {"budget", ST_OPTION_TIME, offsetof(struct options, budget_us), "5m", 2 * CLOSING_US, 8.64e10,
      "T\tFor everything, proofs and shrinking included"},
-    {"parallel", ST_OPTION_INT, offsetof(struct options, parallel), "12", 1, 64,
+    {"parallel", ST_OPTION_INT, offsetof(struct options, parallel), "16", 1, 64,
      "N\tServers to keep going, if --server has {port}"},
     {0},
 };

@@ -8,7 +8,7 @@
 enum {
     MOST_STATES = 400,
     MOST_SUSPECTS = 100,
-    MOST_KINDS_OF_CHANGE = 16,
+    MOST_KINDS_OF_CHANGE = 20,
     WIDE_GROUP = 12, /* room for a crowd and a witness in one group */
 };
 
@@ -34,6 +34,7 @@ struct state {
 struct action_facts {
     int64_t delay_us; /* until its last effect has come */
     uint32_t done, left;
+    bool sends; /* a message, and does not only close the connection */
 };
 
 /* What the baseline found out, beside the beliefs. */
@@ -120,7 +121,7 @@ struct hunt {
     struct beliefs beliefs;
     struct judge judge;
     struct knowledge known;
-    struct map tried; /* how often each change has been made */
+    struct map tried; /* how often each change has been made, and each message met a success */
     struct change_tally changes[MOST_KINDS_OF_CHANGE];
     struct suspect suspects[MOST_SUSPECTS];
     size_t suspect_count;

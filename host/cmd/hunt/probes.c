@@ -1,6 +1,7 @@
 #include "cmd/hunt/probes.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "engine/annotate.h"
 
 #include <stdlib.h>
@@ -9,7 +10,8 @@ enum {
     PERIODIC_MESSAGES = 3,
     EFFECTS_OVER_US = 150 * US_PER_MS,
     MARGIN_US = 6 * US_PER_MS,
-    MOST_SAMPLES = 256
+    MOST_SAMPLES = 256,
+    SUCCESSES_NEEDED = 8
 };
 
 void probe_periodic(struct hunt *hunt, const struct episode *episode)
@@ -45,6 +47,24 @@ static bool reaches_others(const struct history *history, const st_step *step)
     return false;
 }
 
+static bool sends(const struct history *history, const st_step *step)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++)
+        if (history->events[i]->kind == ST_EVENT_SENT && history->events[i]->agent == step->agent)
+            return !(history->events[i]->flags & ST_EVENT_IN_LOGIN);
+    return false;
+}
+
+/* A timer's broadcast may fall into a refused step, so what only the actor gets must recur. */
+static void note_success(struct hunt *hunt, struct episode *episode, const st_event *event,
+                         bool is_certain)
+{
+    const char *subjects[] = {event->type, event_shape(&episode->history.arena, event)};
+    for (size_t i = 0; i < COUNT_OF(subjects); i++)
+        if (is_certain || map_count(&hunt->tried, hash_text(0, subjects[i])) >= SUCCESSES_NEEDED)
+            beliefs_learn(&hunt->beliefs, "", BELIEF_REFUSAL, subjects[i], false);
+}
+
 void probe_honest_steps(struct hunt *hunt, struct episode *episode)
 {
     const struct history *history = &episode->history;
@@ -58,12 +78,14 @@ void probe_honest_steps(struct hunt *hunt, struct episode *episode)
              (action ? reaches_others(history, step) : after->phase == ST_PLAYING);
              k++)
             if (st_is_effect(history->events[k]))
-                beliefs_learn(&hunt->beliefs, "", BELIEF_REFUSAL, history->events[k]->type, false);
+                note_success(hunt, episode, history->events[k],
+                             !action || history->events[k]->agent != step->agent);
         if (!action || step->flags & ST_STEP_REFUSED)
             continue;
         struct action_facts *facts = &hunt->known.facts[action - hunt->game->actions];
         bool had_room = *history->steps[i - 1]->views[step->agent]->room;
         facts->done++;
+        facts->sends |= sends(history, step);
         facts->left += after->phase != ST_PLAYING ||
                        (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
     }
@@ -82,9 +104,11 @@ void probe_refusals(struct hunt *hunt, struct episode *episodes, size_t count)
                 reaches_others(history, step) || !*event->type)
                 continue;
             /* The answer to one action may be a success, so it takes two. */
-            if (map_count(&pairs, hash_text(hash_text(0, step->action), event->type)) == 1 &&
-                map_count(&kinds, hash_text(0, event->type)) == 2)
-                beliefs_learn(&hunt->beliefs, "", BELIEF_REFUSAL, event->type, true);
+            const char *subjects[] = {event->type, event_shape(&episode->history.arena, event)};
+            for (size_t k = 0; k < COUNT_OF(subjects); k++)
+                if (map_count(&pairs, hash_text(hash_text(0, step->action), subjects[k])) == 1 &&
+                    map_count(&kinds, hash_text(0, subjects[k])) == 2)
+                    beliefs_learn(&hunt->beliefs, "", BELIEF_REFUSAL, subjects[k], true);
         }
     }
     map_free(&pairs);

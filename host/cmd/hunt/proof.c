@@ -33,6 +33,16 @@ static bool judge(struct hunt *hunt, struct proof *proof, bool with_control,
     return proof->finding;
 }
 
+/* With nothing changed, the play is honest, and what it shows is a rule of the game. */
+static bool needs_a_control(const struct hunt *hunt, const struct finding *finding)
+{
+    const struct session *session = hunt->judge.session;
+    for (size_t i = FIRST_DETECTOR_INDEX; i < session->instance_count; i++)
+        if (strcmp(session->instances[i].plugin->is.name, finding->category) == 0)
+            return session->instances[i].plugin->is.on_experiment && finding->severity < ST_CRASH;
+    return false;
+}
+
 struct pair {
     struct proof *proof;
     bool on_fresh_server, was_played[2];
@@ -63,6 +73,7 @@ struct proof *proof_play(struct lab *lab, const struct plan *plan, const char *f
     else
         play_one_of_pair(lab, false, &pair);
     bool is_found = pair.was_played[0] && judge(lab->hunt, proof, false, fingerprint);
+    is_found = is_found && (has_control || !needs_a_control(lab->hunt, proof->finding));
     if (is_found && has_control) {
         if (!at_once)
             play_one_of_pair(lab, true, &pair);

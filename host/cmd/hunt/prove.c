@@ -26,6 +26,16 @@ static void set_controls(struct plan *plan, enum step_control control)
         plan->repro.steps[i].control = plan->repro.steps[i].control ? control : CONTROL_SAME;
 }
 
+/* Tries that do not crash then end sooner. */
+static int64_t wait_for_death(const struct plan *plan, const struct episode *episode)
+{
+    const struct history *history = &episode->history;
+    int64_t took_us = history->step_count
+                          ? episode->now_us - history->steps[history->step_count - 1]->time_us
+                          : 0;
+    return took_us + took_us / 2 + 2 * plan->repro.settle_us;
+}
+
 /* The steps as they were played, or as they were planned; with their own control, or one that omits
  * the changes. */
 static struct proof *first_proof(struct lab *lab, const struct plan *plan,
@@ -46,6 +56,8 @@ static struct proof *first_proof(struct lab *lab, const struct plan *plan,
             form == 1 ? plan_without(lab->hunt, plan, NULL)
                       : plan_of(lab->hunt, episode->replay.played, episode->history.step_count);
         candidate.repro.wait_us = plan->repro.wait_us;
+        if (episode->server_died)
+            candidate.repro.wait_us = wait_for_death(plan, episode);
         candidate.needs_fresh_server = plan->needs_fresh_server;
         /* A crash is a fault whatever led to it. */
         if (form == 2 || episode->server_died)

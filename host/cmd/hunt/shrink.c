@@ -10,7 +10,7 @@
 
 enum {
     LONG_GAP_US = 200 * US_PER_MS,
-    PLAYS_IN_RESERVE = 6,
+    PLAYS_IN_RESERVE = 4,
     START_US = 500 * US_PER_MS,
     CUTS_AT_ONCE = 10,
     FEWEST_STEPS = 2,
@@ -168,7 +168,7 @@ static bool merge_agents(struct shrinker *shrinker)
     return adopt_shortest(shrinker);
 }
 
-/* The wait before a round of tries stays, since it is there to let the server's timers run. */
+/* A wait after a drop or before a round of tries stays. A mended server needs it for its timers. */
 static bool drop_a_wait(struct shrinker *shrinker)
 {
     const struct repro *best = &shrinker->best.repro;
@@ -176,7 +176,9 @@ static bool drop_a_wait(struct shrinker *shrinker)
         int64_t saved_us =
             (i < best->count ? best->steps[i].at_us - best->steps[i - 1].at_us : best->wait_us) -
             best->settle_us;
-        if (saved_us < LONG_GAP_US || (i < best->count && best->steps[i].tries))
+        if (saved_us < LONG_GAP_US ||
+            (i < best->count && (best->steps[i].tries || best->steps[i - 1].leaves ||
+                                 best->steps[i - 1].misbehaviour.kind == DROP)))
             continue;
         struct repro *repro = &propose_copy(shrinker)->repro;
         for (size_t k = i; k < repro->count; k++)
