@@ -37,3 +37,9 @@ void episode_runner_free(struct episode_runner *runner);
 
 void episode_play(struct episode_runner *runner, struct episode *episode);
 void episode_free(struct episode *episode);
+
+/* Whether the server died, or stopped answering. */
+static inline bool episode_broke_server(const struct episode *episode)
+{
+    return episode->server_died || episode->history.is_silent;
+}

@@ -61,6 +61,7 @@ static void sample_if_wanted(struct shard *shard)
 /* Agents leave in batches: the library sorts closing connections, which is slow for thousands. */
 static void leave(struct shard *shard)
 {
+    const struct history *history = shard->thread->session->history;
     if (!shard->leave_by_us)
         policies_end(&shard->policies);
     for (uint32_t i = LEAVING_AT_ONCE; !shard->leave_by_us && i < shard->dialled; i++)
@@ -70,7 +71,7 @@ static void leave(struct shard *shard)
     for (int room = LEAVING_AT_ONCE; room && shard->left < shard->dialled; room--)
         player_leave(&shard->players[shard->left++]);
     if ((shard->left == shard->dialled && shard->ended == shard->dialled) ||
-        shard->thread->now_us > shard->leave_by_us)
+        shard->thread->now_us > shard->leave_by_us || (history && history->is_silent))
         net_loop_stop(shard->loop);
 }
 

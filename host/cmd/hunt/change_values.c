@@ -1,10 +1,11 @@
 /* Experiments that change a value: in an action, in the login, or the whole message. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cmd/hunt/changes.h"
 #include "policy/references.h"
 
-enum { LARGE_DEBT = -1000, ZEROS_ONE_IN = 12 };
+enum { LONGEST_TICK_US = 500 * US_PER_MS, LARGE_DEBT = -1000, ZEROS_ONE_IN = 12 };
 
 struct place {
     const char *path;
@@ -133,7 +134,8 @@ const char *draw_bad_value(struct draw *draw)
         borrow_from_another_room(draw, state, &step.misbehaviour);
     step.control = CONTROL_BEHAVES;
     add(draw, step);
-    /* A bad value that is stored may do its harm only when it is next used. */
+    /* A bad value that is stored may do its harm only at the next tick, or when it is next used. */
+    draw->plan.next_gap_us += known->period_us < LONGEST_TICK_US ? known->period_us : 0;
     add(draw, *last_step_of(state));
     play_on(draw, state->players, 3);
     draw->plan.repro.wait_us += 2 * known->period_us;

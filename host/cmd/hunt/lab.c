@@ -174,14 +174,6 @@ static bool prepare_server(struct lab *lab, bool must_be_fresh)
     return !lab->is_spent;
 }
 
-static bool went_silent(const struct history *history)
-{
-    for (size_t i = 0; i < history->event_count; i++)
-        if (history->events[i]->kind == ST_EVENT_SILENCE)
-            return true;
-    return false;
-}
-
 static bool lost_a_connection(const struct history *history)
 {
     for (size_t i = 0; i < history->event_count; i++)
@@ -233,8 +225,7 @@ bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct e
     episode->number = lab->episodes++;
     episode_play(lab->runner, episode);
     hunt->episodes++;
-    lab->is_spent =
-        episode->server_died || *episode->trouble.text || went_silent(&episode->history);
+    lab->is_spent = episode_broke_server(episode) || *episode->trouble.text;
     if (episode->plugin_failed)
         hunt_stop(hunt, episode->trouble.text, true);
     if (!lab->server && !lab->is_probing && hunt->known.first_gap_us &&

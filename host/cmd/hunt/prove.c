@@ -50,7 +50,7 @@ static struct proof *first_proof(struct lab *lab, const struct plan *plan,
     }
     for (int form = 0; form < 3 && !proof; form++) {
         if ((form == 1 && (!has_tries || has_free_steps)) ||
-            (form == 2 && (!swaps || episode->server_died)))
+            (form == 2 && (!swaps || episode_broke_server(episode))))
             continue;
         struct plan candidate =
             form == 1 ? plan_without(lab->hunt, plan, NULL)
@@ -60,8 +60,8 @@ static struct proof *first_proof(struct lab *lab, const struct plan *plan,
             candidate.repro.wait_us = wait_for_death(plan, episode);
         candidate.needs_fresh_server = plan->needs_fresh_server;
         /* A crash is a fault whatever led to it. */
-        if (form == 2 || episode->server_died)
-            set_controls(&candidate, episode->server_died ? CONTROL_SAME : CONTROL_OMITS);
+        if (form == 2 || episode_broke_server(episode))
+            set_controls(&candidate, episode_broke_server(episode) ? CONTROL_SAME : CONTROL_OMITS);
         proof = proof_play(lab, &candidate, fingerprint, false);
         repro_free(&candidate.repro);
     }
@@ -147,7 +147,7 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
          with_care++) {
         struct plan shortest = shrink_plan(lab, &whole, fingerprint, with_care);
         struct proof *again = NULL;
-        if (!is_crash && !with_care)
+        if (!episode_broke_server(&(*proof)->episode) && !with_care)
             labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
         pthread_mutex_lock(&hunt->lock);
         let_timers_run(&shortest, hunt->known.grace_us);

@@ -139,7 +139,7 @@ static bool experiment_once(struct lab *lab)
         hunt->changes[kind].spent_us +=
             (clock_steady_us() - began_us) * (hunt->changes[kind].is_exhausted ? REPEATS_COST : 1) -
             charged_us;
-    if (episode.server_died)
+    if (episode_broke_server(&episode))
         map_put(&hunt->tried, draw.crash_key ? ~draw.crash_key : draw.key, SET_ASIDE);
     pthread_mutex_unlock(&hunt->lock);
 
