@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "engine/crash_causes.h"
+#include "engine/history.h"
 #include "engine/sample.h"
 #include "engine/trace.h"
 #include "policy/policies.h"

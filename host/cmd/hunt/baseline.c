@@ -64,7 +64,8 @@ static void play_batch(struct hunt *hunt, struct plan_batch *batch,
 static void batch_free(struct plan_batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
-        episode_free(&batch->episodes[i]);
+        if (batch->episodes)
+            episode_free(&batch->episodes[i]);
         repro_free(&batch->plans[i].repro);
     }
     free(batch->plans);
@@ -136,8 +137,7 @@ static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
     add_plan(hunt, &batch,
              known->group_size > known->players ? known->group_size - 1 : known->players, 0);
     for (size_t i = 0; i < FIRST_PLAYS && i < 2 + hunt->lab_count; i++)
-        plan_add_free_steps(hunt, add_plan(hunt, &batch, known->players, i % 2 ? 0 : IDLE_US),
-                            FIRST_STEPS);
+        plan_add_free_steps(hunt, add_plan(hunt, &batch, known->players, IDLE_US), FIRST_STEPS);
     for (size_t i = 0; i < hunt->pool.free_action_count; i++)
         if (hunt->pool.free_actions[i]->flags & ST_ACTION_SELDOM)
             plan_add(hunt, add_plan(hunt, &batch, known->players, 0),
@@ -149,7 +149,10 @@ static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
         probe_periodic(hunt, &batch.episodes[i]);
     for (size_t i = 1; i < batch.count; i++)
         probe_honest_steps(hunt, &batch.episodes[i]);
-    probe_delays(hunt, batch.episodes, batch.count);
+    known->first_plays = batch.episodes;
+    known->first_play_count = batch.count;
+    batch.episodes = NULL;
+    probe_delays(hunt);
     list_actions(hunt, true);
     batch_free(&batch);
 }

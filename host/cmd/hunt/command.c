@@ -104,6 +104,9 @@ static int job(struct workspace *workspace, struct error *error)
     labs_close(hunt);
     for (size_t i = 0; i < hunt->suspect_count; i++)
         proof_free(hunt->suspects[i].evidence);
+    for (size_t i = 0; i < hunt->known.first_play_count; i++)
+        episode_free(&hunt->known.first_plays[i]);
+    free(hunt->known.first_plays);
     episode_free(&hunt->known.logins);
     arena_free(&hunt->known.arena);
     beliefs_free(&hunt->beliefs);

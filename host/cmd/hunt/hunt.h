@@ -53,6 +53,8 @@ struct knowledge {
     size_t exit_count;
     struct state states[MOST_STATES];
     size_t state_count;
+    struct episode *first_plays; /* slow ones, from which the delays are measured */
+    size_t first_play_count;
     struct episode logins; /* in which `players` only joined */
 };
 

@@ -31,7 +31,11 @@ void probe_periodic(struct hunt *hunt, const struct episode *episode)
         map_put(&last_times, key, event->time_us);
         if (map_count(&counts, key) != PERIODIC_MESSAGES)
             continue;
+        bool is_new = !beliefs_support(&hunt->beliefs, BELIEF_PERIODIC, event->type);
         beliefs_learn(&hunt->beliefs, "", BELIEF_PERIODIC, event->type, true);
+        /* Its messages were taken for the late effects of actions. */
+        if (is_new && hunt->known.first_plays)
+            probe_delays(hunt);
         hunt->known.period_us =
             hunt->known.period_us ? (3 * hunt->known.period_us + period_us) / 4 : period_us;
     }
@@ -150,8 +154,10 @@ static int64_t usual_delay(struct episode *episodes, size_t count, const st_acti
     return taken ? (samples[taken / 2] * 5 / 4 + MARGIN_US) / US_PER_MS * US_PER_MS : 0;
 }
 
-void probe_delays(struct hunt *hunt, struct episode *episodes, size_t count)
+void probe_delays(struct hunt *hunt)
 {
+    struct episode *episodes = hunt->known.first_plays;
+    size_t count = hunt->known.first_play_count;
     for (size_t i = 0; i < count; i++)
         history_annotate(&episodes[i].history, &hunt->beliefs);
     int64_t longest_us = usual_delay(episodes, count, NULL);

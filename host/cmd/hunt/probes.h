@@ -10,6 +10,6 @@ void probe_honest_steps(struct hunt *hunt, struct episode *episode);
 /* Learns the types that answer nonsense. */
 void probe_refusals(struct hunt *hunt, struct episode *episodes, size_t count);
 /* Learns how long each action's effects take, and from that the time to settle. */
-void probe_delays(struct hunt *hunt, struct episode *episodes, size_t count);
+void probe_delays(struct hunt *hunt);
 /* How many agents play in the first one's room at the end. */
 uint32_t probe_room_size(const struct episode *episode);

@@ -194,21 +194,6 @@ static void examine(struct lab *lab, const struct plan *plan, const struct episo
         suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
     struct proof *proof = is_due ? first_proof(lab, plan, episode, fingerprint) : NULL;
-    /*DBG*/ if (getenv("HD") && is_due) {
-        struct findings *f_ = NULL;
-        pthread_mutex_lock(&hunt->lock);
-        f_ = experiment_judge(&hunt->judge, (struct episode *)episode, NULL);
-        pthread_mutex_unlock(&hunt->lock);
-        const struct finding *x_ = findings_first_of(f_, fingerprint);
-        fprintf(stderr, "DBG %.1f %s %s/%s first=%d steps=%zu\n",
-                (clock_steady_us() - hunt->began_us) / 1e6, fingerprint, x_ ? x_->rule : "?",
-                x_ ? x_->kind : "", !!proof, episode->history.step_count);
-        if (*getenv("HD") && x_ && strstr(x_->rule, getenv("HD")))
-            for (size_t i = 0; i < episode->history.step_count; i++)
-                fprintf(stderr, "DBG    %s f%x\n", episode->history.steps[i]->text,
-                        episode->history.steps[i]->flags);
-        findings_free(f_);
-    } /*END*/
     pthread_mutex_lock(&hunt->lock);
     if (is_due) {
         suspect->dismissals[plan->change_kind] += !proof;
@@ -224,10 +209,6 @@ static void examine(struct lab *lab, const struct plan *plan, const struct episo
     }
     bool is_unsure = proof->finding->severity < ST_BUG;
     const char *why = prove(lab, &proof, fingerprint);
-    /*DBG*/ if (getenv("HD"))
-        fprintf(stderr, "DBG %.1f %s proof: %s evidence=%d\n",
-                (clock_steady_us() - hunt->began_us) / 1e6, fingerprint, why ? why : "PROVED",
-                !!proof); /*END*/
     pthread_mutex_lock(&hunt->lock);
     suspect->proofs += is_unsure ? MOST_PROOFS / 2 : 1;
     suspect->status = why ? SUSPECT_OPEN : SUSPECT_PROVED;
