@@ -14,6 +14,7 @@
 enum {
     MOST_PROOFS = 4,
     FRESH_PLAYS = 4,
+    CRASH_PLAYS = 2,
 
     TIMERS_US = 3 * US_PER_SECOND,
     REFUTING_PLAYS = 3,
@@ -117,12 +118,12 @@ static void play_afresh(struct lab *lab, size_t play, void *user)
 
 /* Returns how many of the plays on fresh servers failed. `*kept` becomes one that worked. */
 static unsigned verify(struct lab *lab, const struct plan *plan, const char *fingerprint,
-                       struct proof **kept)
+                       size_t plays, struct proof **kept)
 {
     struct verification verification = {plan, fingerprint, {0}};
     unsigned misses = 0;
-    labs_share(lab, FRESH_PLAYS, play_afresh, &verification);
-    for (size_t play = 0; play < FRESH_PLAYS; play++) {
+    labs_share(lab, plays, play_afresh, &verification);
+    for (size_t play = 0; play < plays; play++) {
         misses += !verification.proofs[play];
         if (verification.proofs[play]) {
             proof_free(*kept);
@@ -152,7 +153,8 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
         pthread_mutex_lock(&hunt->lock);
         let_timers_run(&shortest, hunt->known.grace_us);
         pthread_mutex_unlock(&hunt->lock);
-        unsigned now = verify(lab, &shortest, fingerprint, &again);
+        unsigned now =
+            verify(lab, &shortest, fingerprint, is_crash ? CRASH_PLAYS : FRESH_PLAYS, &again);
         bool is_better = again && (!fresh || now < misses);
         proof_free(is_better ? fresh : again);
         fresh = is_better ? again : fresh;

@@ -155,6 +155,22 @@ static bool drop_steps(struct shrinker *shrinker, size_t size)
     return adopt_shortest(shrinker);
 }
 
+/* Most crashes need only their last step, and each try that crashes costs a restart. */
+static void try_last_step_alone(struct shrinker *shrinker)
+{
+    for (int keeps_joins = 0; keeps_joins < 2 && shrinker->best.repro.count > FEWEST_STEPS;
+         keeps_joins++) {
+        const struct repro *best = &shrinker->best.repro;
+        bool *is_dropped = must_zalloc(best->count, sizeof *is_dropped);
+        for (size_t i = 0; i + 1 < best->count; i++)
+            is_dropped[i] = !keeps_joins || !step_only_joins(&best->steps[i]);
+        propose_cut(shrinker, is_dropped);
+        play_candidates(shrinker, 0);
+        if (adopt_shortest(shrinker))
+            return;
+    }
+}
+
 /* The last player's steps may be another's as well, and its join then goes. */
 static bool merge_agents(struct shrinker *shrinker)
 {
@@ -213,6 +229,8 @@ struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fi
         lab, fingerprint, with_care, has_control(plan), plan_without(lab->hunt, plan, NULL), NULL,
         0};
     const struct repro *best = &shrinker.best.repro;
+    if (!shrinker.needs_control)
+        try_last_step_alone(&shrinker);
     while (!plan->needs_fresh_server && drop_a_wait(&shrinker))
         continue;
     for (bool goes_on = true; goes_on &&
