@@ -27,6 +27,8 @@ typedef struct st_field {
     const st_value *value;
     int32_t player; /* the agent whose id or name the value is or contains, or ST_NOBODY */
     int32_t owner;  /* the first agent that the enclosing record names, or ST_NOBODY */
+    int32_t author; /* the only agent that sent the text in its login, as with a nickname; or
+                       ST_NOBODY */
 } st_field;
 
 enum {

@@ -13,30 +13,33 @@ enum {
     LONGEST_PLAIN_KEY = 19
 };
 
-struct splitter {
-    struct history *history;
-    struct arena *arena;
+struct names {
     struct name {
         const char *text;
         int32_t agent;
-    } * names;
-    size_t name_count, total;
+    } * all;
+    size_t count;
+};
+
+struct splitter {
+    struct history *history;
+    struct arena *arena;
+    struct names ids, login_texts;
+    size_t total;
     st_event *event;
     st_field **fields;
 };
 
-/* A name that two agents have in one room names neither. */
-static void add_name(struct splitter *splitter, const char *text, uint32_t agent)
+/* A name that two agents have names neither. */
+static void add_name(struct arena *arena, struct names *names, const char *text, uint32_t agent)
 {
-    for (struct name *name = splitter->names; name < splitter->names + splitter->name_count;
-         name++) {
+    for (struct name *name = names->all; name < names->all + names->count; name++) {
         if (strcmp(name->text, text) != 0)
             continue;
         name->agent = name->agent == (int32_t)agent ? name->agent : ST_NOBODY;
         return;
     }
-    ARENA_APPEND(splitter->arena, splitter->names, splitter->name_count) =
-        (struct name){text, (int32_t)agent};
+    ARENA_APPEND(arena, names->all, names->count) = (struct name){text, (int32_t)agent};
 }
 
 static bool contains_word(const char *text, const char *word)
@@ -48,16 +51,16 @@ static bool contains_word(const char *text, const char *word)
     return strcmp(text, word) == 0;
 }
 
-static int32_t player_in(const struct splitter *splitter, const st_value *value)
+static int32_t player_in(const struct names *names, const st_value *value)
 {
     char digits[24];
     int64_t number = 0;
     const char *text = value_text(value);
     if (value_int(value, &number) && snprintf(digits, sizeof digits, "%lld", (long long)number))
         text = digits;
-    for (size_t i = 0; text && i < splitter->name_count; i++)
-        if (splitter->names[i].agent != ST_NOBODY && contains_word(text, splitter->names[i].text))
-            return splitter->names[i].agent;
+    for (size_t i = 0; text && i < names->count; i++)
+        if (names->all[i].agent != ST_NOBODY && contains_word(text, names->all[i].text))
+            return names->all[i].agent;
     return ST_NOBODY;
 }
 
@@ -73,7 +76,8 @@ static const char *joined(struct arena *arena, const char *start, const char *ne
 
 static void add_field(struct splitter *splitter, st_field field)
 {
-    field.player = player_in(splitter, field.value);
+    field.player = player_in(&splitter->ids, field.value);
+    field.author = player_in(&splitter->login_texts, field.value);
     splitter->total++;
     ARENA_APPEND(splitter->arena, splitter->fields, splitter->event->field_count) =
         memcpy(arena_alloc(splitter->arena, sizeof field), &field, sizeof field);
@@ -92,14 +96,14 @@ static void split(struct splitter *splitter, st_field at, bool is_tuple)
     int32_t owner = ST_NOBODY;
     for (uint64_t i = 0;
          owner == ST_NOBODY && (is_tuple || value->type == ST_OBJECT) && i < value->size; i++)
-        owner = player_in(splitter, value_at(value, i));
+        owner = player_in(&splitter->ids, value_at(value, i));
     for (uint64_t i = 0; i < value->size && splitter->event->field_count < MOST_FIELDS &&
                          splitter->total < MOST_FIELDS_IN_ALL;
          i++) {
         const char *key = value_key_at(value, i),
                    *exact = key ? key : arena_printf(arena, "%u", (unsigned)i);
         st_value as_text = {ST_TEXT, .size = (uint32_t)strlen(exact), .text = exact};
-        int32_t keyed = key ? player_in(splitter, &as_text) : ST_NOBODY;
+        int32_t keyed = key ? player_in(&splitter->ids, &as_text) : ST_NOBODY;
         bool is_id =
             key &&
             (keyed != ST_NOBODY || isdigit((unsigned char)*key) ||
@@ -113,11 +117,13 @@ static void split(struct splitter *splitter, st_field at, bool is_tuple)
                           ST_NOBODY,
                           keyed != ST_NOBODY   ? keyed
                           : owner != ST_NOBODY ? owner
-                                               : at.owner};
+                                               : at.owner,
+                          ST_NOBODY};
         if (is_id)
-            add_field(splitter, (st_field){joined(arena, at.subject, "@"),
-                                           joined(arena, at.list_subject, "@"), inner.path,
-                                           value_of_string(arena, key), ST_NOBODY, keyed});
+            add_field(splitter,
+                      (st_field){joined(arena, at.subject, "@"),
+                                 joined(arena, at.list_subject, "@"), inner.path,
+                                 value_of_string(arena, key), ST_NOBODY, keyed, ST_NOBODY});
         split(splitter, inner, is_item);
     }
 }
@@ -126,7 +132,7 @@ static void add_login_texts(struct splitter *splitter, const st_value *value, co
 {
     if (value_type(value) == ST_TEXT && value->size >= SHORTEST_NAME &&
         strcmp(value->text, event->type) != 0)
-        add_name(splitter, value->text, event->agent);
+        add_name(splitter->arena, &splitter->login_texts, value->text, event->agent);
     for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++)
         add_login_texts(splitter, value_at(value, i), event);
 }
@@ -136,19 +142,20 @@ static void add_login_texts(struct splitter *splitter, const st_value *value, co
 static void find_names(struct splitter *splitter)
 {
     const struct history *history = splitter->history;
-    bool has_ids = false;
+
     for (size_t i = 0; i < history->step_count; i++) {
         for (uint32_t agent = 0; agent < history->agent_count; agent++) {
             const char *id = history->steps[i]->views[agent]->player_id;
-            has_ids |= *id != '\0';
+
             if (*id)
-                add_name(splitter, id, agent);
+                add_name(splitter->arena, &splitter->ids, id, agent);
         }
     }
-    for (size_t i = 0; !has_ids && i < history->event_count; i++)
+    for (size_t i = 0; i < history->event_count; i++)
         if (history->events[i]->kind == ST_EVENT_SENT &&
             history->events[i]->flags & ST_EVENT_IN_LOGIN)
             add_login_texts(splitter, history->events[i]->value, history->events[i]);
+    splitter->ids = splitter->ids.count ? splitter->ids : splitter->login_texts;
 }
 
 static void split_messages(struct history *history)
@@ -160,7 +167,8 @@ static void split_messages(struct history *history)
         const char *start = arena_printf(splitter.arena, "%s ", event->type);
         splitter.fields = NULL;
         if (event->value && event->kind <= ST_EVENT_RECEIVED)
-            split(&splitter, (st_field){start, start, "", event->value, ST_NOBODY, ST_NOBODY},
+            split(&splitter,
+                  (st_field){start, start, "", event->value, ST_NOBODY, ST_NOBODY, ST_NOBODY},
                   true);
         event->fields = (const st_field *const *)splitter.fields;
     }

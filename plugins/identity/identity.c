@@ -3,16 +3,30 @@
 
 enum { LEAST_SUPPORT = 2 };
 
+static int32_t named_by(const st_field *field)
+{
+    return field->player != ST_NOBODY ? field->player : field->author;
+}
+
+static uint32_t times_named(const st_event *event, const char *list_subject, uint32_t player)
+{
+    uint32_t count = 0;
+    for (uint64_t i = 0; i < event->field_count; i++)
+        count += named_by(event->fields[i]) == (int32_t)player &&
+                 strcmp(event->fields[i]->list_subject, list_subject) == 0;
+    return count;
+}
+
 /* Whether a message names a player there more often than the receiver's last one of its type did.
  */
 static bool newly_names(const st_history *history, const st_step *step, const st_event *event,
                         const st_field *field, uint32_t player)
 {
-    uint32_t now = st_times_named(event, field->list_subject, player);
+    uint32_t now = times_named(event, field->list_subject, player);
     for (uint64_t i = step->first_event; strchr(field->subject, '*') && i-- > 0;)
         if (history->events[i]->agent == event->agent && st_is_news(history->events[i]) &&
             strcmp(history->events[i]->type, event->type) == 0)
-            return now > st_times_named(history->events[i], field->list_subject, player);
+            return now > times_named(history->events[i], field->list_subject, player);
     return now > 0;
 }
 
@@ -27,10 +41,10 @@ static void learn(st_ctx *ctx, const st_history *history, const st_step *step)
         const st_event *event = history->events[i];
         for (uint64_t k = 0; st_is_effect(event) && k < event->field_count; k++) {
             const st_field *field = event->fields[k];
-            if (field->player != ST_NOBODY &&
-                newly_names(history, step, event, field, (uint32_t)field->player))
+            if (named_by(field) != ST_NOBODY &&
+                newly_names(history, step, event, field, (uint32_t)named_by(field)))
                 st_learn(ctx, "names_actor", subject_of(ctx, step, field),
-                         field->player == (int32_t)step->agent);
+                         named_by(field) == (int32_t)step->agent);
         }
     }
 }
@@ -44,11 +58,11 @@ static void check(st_ctx *ctx, const st_history *history, const st_step *step)
         const st_event *event = history->events[i];
         for (uint64_t k = 0; st_is_effect(event) && k < event->field_count; k++) {
             const st_field *field = event->fields[k];
-            if (field->player == ST_NOBODY ||
+            if (named_by(field) == ST_NOBODY ||
                 st_believes(ctx, "names_actor", subject_of(ctx, step, field)) < LEAST_SUPPORT ||
-                !newly_names(history, step, event, field, (uint32_t)field->player))
+                !newly_names(history, step, event, field, (uint32_t)named_by(field)))
                 continue;
-            if (field->player == (int32_t)step->agent)
+            if (named_by(field) == (int32_t)step->agent)
                 return;
             if (!blamed && event->agent != step->agent) {
                 blamed = field;
@@ -63,8 +77,8 @@ static void check(st_ctx *ctx, const st_history *history, const st_step *step)
                        .description = st_format(
                            ctx,
                            "agent-%u sends %s, and agent-%u is told that agent-%d did it (\"%s\")",
-                           step->agent, step->action, history->events[told]->agent, blamed->player,
-                           blamed->subject),
+                           step->agent, step->action, history->events[told]->agent,
+                           named_by(blamed), blamed->subject),
                        .metadata = st_point_at(ctx, told, blamed)));
 }
 
