@@ -13,7 +13,10 @@ pytestmark = pytest.mark.once
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORT_RUNS = f"""#!/bin/sh
 [ "$1" != run ] || set -- "$@" --duration 2 --ping-interval 200ms --max-stall 1m
-exec {BUILD}/swarmtest "$@"
+[ "$1" = hunt ] || exec {BUILD}/swarmtest "$@"
+# So short a hunt may make too few experiments to pass, but it must have played.
+{BUILD}/swarmtest "$@" --budget 15s --parallel 4 --out hunt
+case $? in 0 | 3) grep -q '"honestEpisodes": *[1-9]' hunt/report.json ;; *) exit 1 ;; esac
 """
 
 
@@ -35,6 +38,7 @@ def test_the_commands_run(world, page):
         line.split("#")[0]
         .replace("localhost:8080", f"127.0.0.1:{port}")
         .replace("9000", str(proxy))
+        .replace("server.js {port}", f"{ROOT}/tests/servers/relay.js {{port}} k")
         + f" >said {play}" * (" record " in line)
         for line in "".join(blocks(page, "sh")).splitlines()
         if "swarmtest " in line or line.startswith("cd ")
