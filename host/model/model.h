@@ -50,7 +50,8 @@ struct slot {
     const char *step, *path; /* as Lua's pluck() takes them */
     const char *key;         /* the nearest name above, or else the kind's type */
     bool has_own_key, is_listed;
-    char opening; /* how the texts split: '{' JSON, 'b' base64, a separator, or 0 */
+    bool is_in_record; /* of a flat list. Its path has a step such as "2+3", which pluck() lacks */
+    char opening;      /* how the texts split: '{' JSON, 'b' base64, a separator, or 0 */
     struct occurrence *all;
     uint32_t count;
     const st_value *example; /* the first of them */

@@ -204,6 +204,15 @@ static void find_last_moves(const struct model *model)
     }
 }
 
+/* A message with a text of the player's choice, such as a farewell, is chat. */
+static bool has_free_text(const struct kind *kind)
+{
+    return kind->sent && ANY(slot, kind->slots, kind->slot_count,
+                             !slot->origin && !slot->child_count && value_text(slot->example) &&
+                                 !text_is_digits(slot->example->text) &&
+                                 !slot_is_distinctive(slot) && !slot_is_constant(slot));
+}
+
 /* Whether a kind always ends a player's moves in a room, and is not merely the last recorded. */
 static bool is_ending(const struct model *model, const struct kind *kind)
 {
@@ -223,7 +232,8 @@ static bool is_ending(const struct model *model, const struct kind *kind)
                       : visit->has_next && (kind->sent || !visit->left_explicitly);
     }
     return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry &&
-           !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT;
+           !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT &&
+           (is_named_so || !has_free_text(kind));
 }
 
 static void find_endings(struct model *model)

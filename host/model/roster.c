@@ -87,6 +87,19 @@ static bool is_mentioned(const struct search *search, const struct occurrence *o
     return false;
 }
 
+/* Whether a player's move, such as a last chat line, explains a message better than its leaving. */
+static bool follows_a_move(const struct visit *subject, const struct exchange *message)
+{
+    double from_leaving = subject->left_explicitly ? fabs(message->seconds - subject->end) : 0;
+    EACH (at, subject->first, subject->last + 1 - subject->first) {
+        double from_move = fabs(message->seconds - at->seconds);
+        if (at->sent && !at->kind->is_leave && !at->kind->interval && from_move < SLACK_SECONDS &&
+            (at->kind->reply == message->kind || from_move < from_leaving))
+            return true;
+    }
+    return false;
+}
+
 /* An arrival is the first that is heard of a player, and a departure the last. */
 static bool announces(const struct search *search, const struct slot *slot, enum verb verb)
 {
@@ -107,7 +120,8 @@ static bool announces(const struct search *search, const struct slot *slot, enum
                       is_mentioned(search, one, SLACK_SECONDS, INFINITY))
             return false;
         proofs += verb == VERB_ADD ? subject->start > observer->start
-                                   : observer->end > message->seconds + SLACK_SECONDS / 3;
+                                   : observer->end > message->seconds + SLACK_SECONDS / 3 &&
+                                         !follows_a_move(subject, message);
     }
     return proofs;
 }
@@ -234,9 +248,16 @@ static bool comes_on_entering(const struct search *search, const struct slot *sl
     return is_always_early;
 }
 
+/* A list that lacks its receiver may be of what the others made, with the maker of each. */
+static bool lists_receiver(const struct search *search, const struct slot *slot)
+{
+    return ANY(one, slot->all, slot->count,
+               one->at->visit && subject_of(search, one) == one->at->visit);
+}
+
 /* A list that was complete by chance, such as a round's scores, would cause false findings. So
  * lists are added in this order, and past the first rank only if they improve the result. */
-enum { LIST_ON_ENTERING, LIST_AT_TIMES, LIST_EACH_TICK, LIST_RANKS };
+enum { LIST_WITH_RECEIVER, LIST_ON_ENTERING, LIST_AT_TIMES, LIST_EACH_TICK, LIST_RANKS };
 
 static void add_list(const struct search *search, struct variable *players, const struct slot *list,
                      bool must_improve)
@@ -257,10 +278,11 @@ static void add_list(const struct search *search, struct variable *players, cons
 static void add_lists(const struct search *search, struct variable *players, int rank)
 {
     EACH (slot, search->slots, search->slot_count) {
-        if (slot->is_listed && rank == (slot->kind->interval              ? LIST_EACH_TICK
-                                        : comes_on_entering(search, slot) ? LIST_ON_ENTERING
-                                                                          : LIST_AT_TIMES))
-            add_list(search, players, slot, rank > LIST_ON_ENTERING);
+        if (slot->is_listed && rank == (slot->kind->interval               ? LIST_EACH_TICK
+                                        : !comes_on_entering(search, slot) ? LIST_AT_TIMES
+                                        : lists_receiver(search, slot)     ? LIST_WITH_RECEIVER
+                                                                           : LIST_ON_ENTERING))
+            add_list(search, players, slot, rank > LIST_WITH_RECEIVER);
     }
     /* The same list in another message, as after a resume, is as good. */
     for (uint32_t i = 0, count = players->rule_count; i < count; i++)

@@ -43,13 +43,14 @@ static struct slot *child_of(struct splitting *splitting, struct slot *slot, con
                               model->slot_count > MOST_SLOTS || splitting->values > MOST_VALUES))
         return NULL;
     step = arena_strdup(&model->arena, step);
-    bool lists = !key && (strchr("*@#", *step) || step[strlen(step) - 1] == '+');
+    bool lists = !key && (strchr("*@#", *step) || (*step != '(' && strchr(step, '+')));
     struct slot *child = slot_new(
-        model, (struct slot){slot->kind, slot, .step = step,
-                             .path = path_below(&model->arena, slot->path, step),
-                             .key = key ? key : slot->key,
-                             .has_own_key = key || (slot->has_own_key && (lists || *step == '(')),
-                             .is_listed = slot->is_listed || lists});
+        model,
+        (struct slot){slot->kind, slot, .step = step,
+                      .path = path_below(&model->arena, slot->path, step),
+                      .key = key ? key : slot->key,
+                      .has_own_key = key || (slot->has_own_key && (lists || *step == '(')),
+                      .is_listed = slot->is_listed || lists, .is_in_record = slot->is_in_record});
     return ADD(model, slot->children, slot->child_count) = child;
 }
 
@@ -132,7 +133,59 @@ static void add_taken_places(struct splitting *splitting, struct slot *slot)
                     value_of_int(&splitting->model->arena, i));
 }
 
-/* An array may be a list of like things, a tuple, or a tuple that ends in a list. */
+static bool is_numeric(const st_value *value)
+{
+    const char *text = value_text(value);
+    return text ? *text && !text[strspn(text, "-.0123456789")] : value->type == ST_NUMBER;
+}
+
+/* Whether the items from `first` on are records of this width, such as id, name, id, name. Two
+ * lengths may differ by a width by chance, so it takes a third, or fields that are unlike. */
+static bool holds_records(const struct slot *slot, uint32_t first, uint32_t width, uint32_t spread)
+{
+    uint32_t pairs = 0, misfits = 0;
+    bool has_unlike_fields = false;
+    EACH (one, slot->all, slot->count) {
+        uint32_t size = one->value->type == ST_ARRAY ? one->value->size : first;
+        if ((size - first) % width)
+            return false;
+        for (uint32_t i = first; i + width < MIN(size, MOST_ITEMS); i++, pairs++) {
+            bool is_number = is_numeric(value_at(one->value, i));
+            misfits += is_number != is_numeric(value_at(one->value, i + width));
+            has_unlike_fields |= is_number != is_numeric(value_at(one->value, i + 1));
+        }
+    }
+    return pairs && misfits * 10 <= pairs && (has_unlike_fields || spread > width);
+}
+
+/* Returns the width of the records that the arrays end in, and sets where they start; or 0. */
+static uint32_t find_records(const struct slot *slot, uint32_t shortest, uint32_t longest,
+                             uint32_t *first)
+{
+    for (uint32_t width = MIN(longest - shortest, LONGEST_TUPLE * 2); width > 1; width--)
+        for (*first = !slot->parent; *first <= MIN(shortest, LONGEST_TUPLE); ++*first)
+            if (holds_records(slot, *first, width, longest - shortest))
+                return width;
+    return 0;
+}
+
+/* The step "2+3" is the second item and every third after it. */
+static void add_fields(struct splitting *splitting, struct slot *slot, uint32_t first,
+                       uint32_t width)
+{
+    for (uint32_t field = first; field < first + width; field++) {
+        const char *step = arena_printf(&splitting->model->arena, "%u+%u", field + 1, width);
+        struct slot *child = child_of(splitting, slot, step, NULL);
+        if (!child)
+            return;
+        child->is_in_record = true;
+        EACH (one, slot->all, slot->count)
+            for (uint32_t i = 0; one->value->type == ST_ARRAY && i < items_allowed(slot); i++)
+                add(splitting, child, one->at, value_at(one->value, field + i * width));
+    }
+}
+
+/* An array may be a list of like things, a tuple, or a tuple that ends in a list or in records. */
 static void split_arrays(struct splitting *splitting, struct slot *slot)
 {
     uint32_t shortest = UINT32_MAX, longest = 0, type = 0;
@@ -151,7 +204,11 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
         }
     }
     bool is_tuple = is_mixed || (type < ST_ARRAY && (is_message || shortest == longest));
-    uint32_t positions = slot->kind->sent ? shortest : is_tuple ? longest : 0;
+    bool may_hold_records =
+        !slot->kind->sent && !slot->is_listed && longest && (is_mixed || type < ST_ARRAY);
+    uint32_t first = 0,
+             width = may_hold_records ? find_records(slot, shortest, longest, &first) : 0;
+    uint32_t positions = slot->kind->sent ? shortest : !is_tuple ? 0 : width ? first : longest;
     char step[16];
     for (uint32_t i = 0;
          longest && i < positions && i < (slot->kind->sent ? MOST_ITEMS : LONGEST_TUPLE * 2); i++) {
@@ -170,6 +227,7 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
         if (shortest < longest || !is_mixed)
             add_items(splitting, slot, step, i, items_allowed(slot));
     }
+    add_fields(splitting, slot, first, width);
 }
 
 static const st_value *parts_of(struct arena *arena, const char *text, char sign)

@@ -65,11 +65,17 @@ bool text_is_word(const char *text)
     return size && (!has_lower || capitals * 4 <= size + 4);
 }
 
+/* Text formats often escape the spaces in free text. */
+static bool has_space(const char *text)
+{
+    return strchr(text, ' ') || strstr(text, "%20");
+}
+
 bool text_looks_random(const char *text)
 {
     size_t size = strlen(text);
-    return size >= SHORTEST_TOKEN && !strpbrk(text, " \n") && !text_is_word(text) &&
-           !strstr(text, "://") && utf8_valid_prefix(text, size) == size;
+    return size >= SHORTEST_TOKEN && !has_space(text) && !strchr(text, '\n') &&
+           !text_is_word(text) && !strstr(text, "://") && utf8_valid_prefix(text, size) == size;
 }
 
 bool text_may_hold_secret(const char *text)
@@ -121,7 +127,7 @@ bool value_is_distinctive(const st_value *value)
         if (!*end && !strpbrk(text, "eExX"))
             return text_is_digits(text) &&
                    (number > LARGEST_COMMON_NUMBER || value->size > SHORTEST_CODE);
-        return value->size >= SHORTEST_CODE && !strchr(text, ' ') &&
+        return value->size >= SHORTEST_CODE && !has_space(text) &&
                (!text_is_word(text) || is_code_in_capitals(text));
     }
     if (value_type(value) == ST_NUMBER)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.recordings import draft_from, record
+from support.recordings import draft, draft_from, har, record
 from support.world import ROOT, free_port
 
 SERVERS = ROOT / "tests/servers"
@@ -148,6 +148,72 @@ def test_socketio_2_is_told_by_its_url(world, path):
     )
     assert (run.code, run.report["agents"]["closedByServer"]) == (0, 0)
     assert server.count("connected") == 3 and re.search(r'state.echoed = "\S{20}"', run.stderr)
+
+
+def ferries(how_they_go):
+    """Two ferries of three riders each, who find them in a flat list, and leave one by one."""
+    frames, crews, now, draw = [[] for _ in range(6)], {}, 0, random.Random(1)
+
+    def note(riders, sent, *fields):
+        for rider in riders:
+            frames[rider].append((now, sent, "|".join(map(str, fields))))
+
+    def shout(rider, crew):
+        note([rider], True, "shout", ["mind%20the%20gap%20there", "all%20aboard%20now"][rider % 2])
+        note(crew, False, "shouted", f"u{rider}x7k", "ahoy")
+
+    def list_crew(crew):
+        note(crew, False, "crew", *[field for one in crew for field in (f"u{one}x7k", 10 + one)])
+
+    for rider in range(6):
+        now, ferry = now + draw.uniform(0.5, 2), f"f{rider % 2}q93"
+        note([rider], True, "hello", f"Rider{rider}")
+        note([rider], False, "hi", f"u{rider}x7k")
+        note([rider], True, "ferries")
+        note([rider], False, "ferries", *[x for f, crew in crews.items() for x in (f, len(crew))])
+        now += 0.5
+        note([rider], True, *(["board", ferry] if ferry in crews else ["launch"]))
+        note([rider], False, "aboard", ferry)
+        crews.setdefault(ferry, []).append(rider)
+        list_crew(crews[ferry])
+    for rider in draw.sample(list(range(6)) * 3, 18):
+        now += draw.uniform(0.5, 2)
+        note([rider], True, "row", draw.randrange(4))
+        note([rider], False, "rowed")
+    for rider in range(6):
+        now, crew = now + draw.uniform(0.5, 2), crews[f"f{rider % 2}q93"]
+        shout(rider, crew)
+        now += 0.05
+        if how_they_go == "leave":
+            note([rider], True, "leave")
+            note([rider], False, "ashore")
+        crew.remove(rider)
+        list_crew(crew)
+    recordings = [har("ws://127.0.0.1:1/", [frame[1:] for frame in one]) for one in frames]
+    for recording, one in zip(recordings, frames):
+        for message, frame in zip(recording["log"]["entries"][0]["_webSocketMessages"], one):
+            message["time"] = 1.7e9 + frame[0]
+    return recordings
+
+
+@pytest.mark.parametrize("how_they_go", ["leave", "drop"])
+def test_a_last_shout_removes_nobody(world, how_they_go):
+    files = draft(world, *ferries(how_they_go))
+    assert "remove =" not in files and "list is compared" in world.said
+
+
+def test_flat_lists_give_the_room_and_the_roster(world, scripted):
+    files = draft(world, *ferries("leave"))
+    assert "a host opens a room" in world.said and "list is compared" in world.said
+    assert '{ "board", known("code") }' in files and 'action("shout"' in files
+
+    def play(peer):
+        for _ in peer.messages():
+            for line in ["hi|a", "ferries", "aboard|f1", "crew|old|1", "crew|a|1|b|2|c|3|d|4|e|5"]:
+                peer.send(line)
+
+    run = world.run(scripted(play).url, flags="--agents 3 --duration 1 --stagger 0 --trace")
+    assert re.search(r"state.players = \W+a\W+b\W+c\W+d\W+e\W+$", run.stderr, re.M)
 
 
 def test_no_value_from_the_server_stops_a_draft(world, scripted):

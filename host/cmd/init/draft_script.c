@@ -90,17 +90,43 @@ static void print_refusals(struct draft *draft)
     lua_line(&draft->script, 0, "}\n");
 }
 
+static const char FLAT_LIST[] =
+    "-- Turns a step such as \"2+3\" into the paths of items 2, 5, 8 and so on, for 200 records.\n"
+    "local function flat_list(...)\n"
+    "  local paths = {}\n"
+    "  for _, path in ipairs { ... } do\n"
+    "    for i = 0, path:find(\"%d%+%d\") and 199 or 0 do\n"
+    "      paths[#paths + 1] = path:gsub(\"(%d+)%+(%d+)\", function(first, width) return first + i "
+    "* width end)\n"
+    "    end\n"
+    "  end\n"
+    "  return paths\n"
+    "end\n\n";
+
+static bool reads_records(const struct rule *rule)
+{
+    return rule->slot && rule->slot->is_in_record;
+}
+
+/* A flat list takes many paths, so it is set by clearing it and adding each. */
+static bool is_printed_under(const struct rule *rule, enum verb verb)
+{
+    return rule->verb == VERB_SET && reads_records(rule) ? verb == VERB_CLEAR || verb == VERB_ADD
+                                                         : verb == rule->verb;
+}
+
 static const char *rules_of(struct arena *arena, const struct variable *variable, enum verb verb)
 {
     struct buffer all = {0};
     EACH (rule, variable->rules, variable->rule_count) {
         struct buffer paths = {0};
         uint32_t alike = 0;
-        bool is_first = rule->verb == verb;
+        bool is_first = is_printed_under(rule, verb), is_flat = false;
         EACH (other, variable->rules, is_first && verb != VERB_CLEAR ? variable->rule_count : 0) {
-            if (other->verb != verb || !value_equal(other->kind->type, rule->kind->type))
+            if (!is_printed_under(other, verb) || !value_equal(other->kind->type, rule->kind->type))
                 continue;
             is_first &= other >= rule;
+            is_flat |= reads_records(other);
             alike++;
             lua_list_add(&paths, "%s", lua_quoted(arena, other->slot->path));
         }
@@ -109,7 +135,10 @@ static const char *rules_of(struct arena *arena, const struct variable *variable
             lua_list_add(&all, "%s",
                          verb == VERB_CLEAR
                              ? lua_literal(arena, rule->kind->type)
-                             : arena_printf(arena, alike > 1 ? "%s{ %s }" : "%s%s",
+                             : arena_printf(arena,
+                                            is_flat     ? "%sflat_list(%s)"
+                                            : alike > 1 ? "%s{ %s }"
+                                                        : "%s%s",
                                             lua_key(arena, rule->kind->type), listed));
     }
     return arena_take(arena, &all);
@@ -167,6 +196,9 @@ void draft_script(struct draft *draft)
              model->recording->player_count, plural(model->recording->player_count));
     print_game(draft);
     print_refusals(draft);
+    if (ANY(variable, draft->used, draft->used_count,
+            ANY(rule, variable->rules, variable->rule_count, reads_records(rule))))
+        buffer_add_text(&draft->script, FLAT_LIST);
     EACH (variable, draft->used, draft->used_count)
         print_tracking(draft, variable);
     print_comparing(draft);
