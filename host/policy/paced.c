@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { TRY_ROUNDS = 2, MOST_EXCHANGES = 4 };
+enum { TRY_ROUNDS = 2, PATIENT_ROUNDS = 6, PATIENT_WAIT_US = 1000000, MOST_EXCHANGES = 4 };
 
 struct pacer {
     const struct policies *policies;
@@ -219,14 +219,21 @@ static bool try_next(struct pacer *pacer, const struct repro_step *tries, int64_
 {
     const struct policies *policies = pacer->policies;
     size_t actions = value_size(tries->tries);
-    while (pacer->tries_done < TRY_ROUNDS * actions * policies->agent_count) {
+    /* Tries after a wait are for a proof. With more rounds, players can earn what an action needs.
+     */
+    size_t rounds =
+        tries > pacer->replay->steps && tries->at_us - tries[-1].at_us >= PATIENT_WAIT_US
+            ? PATIENT_ROUNDS
+            : TRY_ROUNDS;
+    while (pacer->tries_done < rounds * actions * policies->agent_count) {
         size_t turn = pacer->tries_done++, place = turn % policies->agent_count;
         const struct repro_step *before =
             pacer->history->step_count ? &pacer->replay->played[pacer->history->step_count - 1]
                                        : NULL;
-        /* The second round goes backwards, so that each player gets to try before each other one.
+        /* Every other round goes backwards, so that each player gets to try before each other one.
          */
-        place = turn / policies->agent_count < actions ? place : policies->agent_count - 1 - place;
+        place = turn / policies->agent_count / actions % 2 == 0 ? place
+                                                                : policies->agent_count - 1 - place;
         struct repro_step step = {
             .agent = (uint32_t)place,
             .action = plugin_action(

@@ -18,6 +18,7 @@ enum step_control {
     CONTROL_SWAPS, /* `control_agent` does it */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): callers rely on the order. */
 struct repro_step {
     uint32_t agent;
     int64_t at_us;

@@ -20,19 +20,19 @@ static uint32_t everyones_effects_of_type(const st_history *history, const st_st
     return count;
 }
 
-/* Whether the pair brought twice what one success does. No refusal alone is not enough, since a
- * loser may be ignored. */
+/* Whether the pair brought some message twice as often as one success does. No refusal alone is not
+ * enough, since a loser may be ignored. */
 static bool doubles(const st_history *history, const st_step *pair, const st_history *control,
                     const st_step *success)
 {
     for (uint64_t i = success->first_event; i < success->end_event; i++) {
         const char *type = control->events[i]->type;
         if (st_is_effect(control->events[i]) &&
-            everyones_effects_of_type(history, pair, type) <
+            everyones_effects_of_type(history, pair, type) >=
                 2 * everyones_effects_of_type(control, success, type))
-            return false;
+            return true;
     }
-    return true;
+    return false;
 }
 
 static void check_claims(st_ctx *ctx, const st_experiment *experiment, uint64_t index)

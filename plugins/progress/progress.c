@@ -46,7 +46,8 @@ static bool only_joined(const st_history *history, uint32_t agent)
     for (uint64_t i = 0; i < history->step_count; i++)
         if (history->steps[i]->agent == agent &&
             history->steps[i]->flags & (ST_STEP_IS_CHANGE | ST_STEP_MISBEHAVES) &&
-            history->steps[i]->kind != ST_STEP_RECONNECTS)
+            history->steps[i]->kind != ST_STEP_RECONNECTS &&
+            !(history->steps[i]->flags & ST_STEP_REFUSED))
             return false;
     return st_is_present(history, history->step_count - 1, agent);
 }

@@ -1,7 +1,7 @@
 /* Checks that a player who joins late is told what the others hold. */
 #include <experiment.h>
 
-enum { SHORTEST_THING = 4 };
+enum { SHORTEST_THING = 4, LEAST_SUPPORT = 2 };
 
 static bool was_seen_before(st_ctx *ctx, const st_history *history, uint64_t end,
                             const st_value *value)
@@ -40,6 +40,16 @@ static bool is_a_thing(st_ctx *ctx, const st_history *history, uint64_t made, co
     return true;
 }
 
+/* The joiner may then have it for another reason, as with a common word. */
+static bool came_again(st_ctx *ctx, const st_history *history, const st_step *step,
+                       const st_step *join, const st_value *value)
+{
+    for (uint64_t i = step->end_event; i < join->first_event; i++)
+        if (st_is_effect(history->events[i]) && st_field_with(ctx, history->events[i], value))
+            return true;
+    return false;
+}
+
 /* Only the step just before a join is judged, since any later one might have removed the thing. */
 static void compare(st_ctx *ctx, const st_history *history, uint64_t made, uint64_t joined)
 {
@@ -57,8 +67,10 @@ static void compare(st_ctx *ctx, const st_history *history, uint64_t made, uint6
                 continue;
             const char *subject = st_format(ctx, "%s: %s", step->action, field->subject);
             if (reaches(ctx, history, join, join->agent, field->value)) {
-                st_learn(ctx, "in_snapshot", subject, true);
-            } else if (made + 1 == joined && st_believes(ctx, "in_snapshot", subject)) {
+                if (!came_again(ctx, history, step, join, field->value))
+                    st_learn(ctx, "in_snapshot", subject, true);
+            } else if (made + 1 == joined && step->flags & ST_STEP_IS_CHANGE &&
+                       st_believes(ctx, "in_snapshot", subject) >= LEAST_SUPPORT) {
                 st_report(
                     ctx,
                     ST_FINDING(.rule = "late_snapshot", .kind = st_sent_type(history, step),

@@ -155,6 +155,13 @@ const char *draw_second_entry(struct draw *draw)
         draw_login_message(draw, &(struct roles){model, sender, host, SIZE_MAX});
     if (!message)
         return "the login sends nothing on its socket";
+    bool drops = choose(draw, 2);
+    draw->rank = (state ? 2U : 0U) + (host && drops ? 0U : 1U);
+    /* What the first episode sent names a room that is gone. */
+    if (!host && !drops && choose(draw, 2))
+        message =
+            known->logins.history.events[login_message(hunt, model, login_length(hunt, model) - 1)]
+                ->value;
     if (state)
         reach(draw, state, true);
     else
@@ -162,12 +169,14 @@ const char *draw_second_entry(struct draw *draw)
     if (host)
         plan_add_joins(hunt, &draw->plan, host, 1);
     add(draw, (struct repro_step){sender, .send = message, .control = CONTROL_OMITS});
-    add(draw, (struct repro_step){.tries = known->plain_actions});
-    if (choose(draw, 2)) {
+    if (!drops)
+        add(draw, (struct repro_step){.tries = known->plain_actions});
+    if (drops) {
         add(draw, step_that_drops(sender));
         draw->plan.next_gap_us = known->grace_us + US_PER_SECOND;
     }
     play_on(draw, known->players, 0);
+    plan_watch_streams(hunt, &draw->plan);
     return NULL;
 }
 

@@ -182,11 +182,11 @@ static const char *draw_seat_in_play(struct draw *draw, uint32_t seats)
     struct repro_step leaving = draw_way_out(draw, seats - 1);
     if (!leaving.action && draw->hunt->known.grace_us > US_PER_SECOND)
         return "the game keeps a dropped player's seat";
+    draw->key = hash_text(draw->key, last_step_of(state)->action->name);
     add(draw, leaving);
     for (const struct repro_step *step = state->steps; step < state->steps + state->count; step++)
         if (step->action && step->agent < seats - 1)
             add(draw, *step);
-    draw->key = hash_text(draw->key, last_step_of(state)->action->name);
     add(draw, (struct repro_step){seats, .control = CONTROL_OMITS});
     leaving.agent = seats;
     leaving.control = CONTROL_OMITS;

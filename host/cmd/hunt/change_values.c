@@ -175,7 +175,7 @@ const char *draw_copied_login(struct draw *draw)
     struct place field = {0};
     if (sent)
         draw_place(draw, sent->value, "", sent->type, &field, &(uint32_t){0});
-    if (value_type(field.value) != ST_TEXT || step.agent >= known->most_agents)
+    if (!sent || value_type(field.value) != ST_TEXT || step.agent >= known->most_agents)
         return "the login has no text that a second player could copy";
     step.agent -= model && known->players > 2 && known->capacity == known->players;
     snprintf(step.misbehaviour.path, sizeof step.misbehaviour.path, "%s", field.path);

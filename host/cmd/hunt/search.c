@@ -25,7 +25,7 @@ const struct change_kind change_kinds[] = {
     {"a peer's identity", draw_identity, 2},
     {"a login value that is taken", draw_copied_login, 1},
     {"a message out of order", draw_order, 4},
-    {"a second entry", draw_second_entry, 2},
+    {"a second entry", draw_second_entry, 3},
     {"two steps in one instant", draw_race, 5},
     {"a departure", draw_departure, 12},
     {"a wait after a departure", draw_pending_timer, 7},

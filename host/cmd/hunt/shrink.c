@@ -68,11 +68,17 @@ static struct plan *propose_copy(struct shrinker *shrinker)
 }
 
 /* Takes `is_dropped` over. */
+static void add_cut(struct shrinker *shrinker, bool *is_dropped)
+{
+    APPEND(shrinker->candidates, shrinker->count) = (struct candidate){
+        plan_without(shrinker->lab->hunt, &shrinker->best, is_dropped), is_dropped, false};
+}
+
+/* The same, unless it drops nothing. */
 static void propose_cut(struct shrinker *shrinker, bool *is_dropped)
 {
     if (memchr(is_dropped, true, shrinker->best.repro.count))
-        APPEND(shrinker->candidates, shrinker->count) = (struct candidate){
-            plan_without(shrinker->lab->hunt, &shrinker->best, is_dropped), is_dropped, false};
+        add_cut(shrinker, is_dropped);
     else
         free(is_dropped);
 }
@@ -122,7 +128,7 @@ static void combine_cuts(struct shrinker *shrinker)
             adds |= own[k] && !before[k];
         }
         if (adds)
-            propose_cut(shrinker, both);
+            add_cut(shrinker, both);
         else
             free(both);
         before = adds ? both : before ? before : own;
