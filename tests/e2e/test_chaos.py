@@ -152,7 +152,10 @@ def test_a_quarter_misbehaves_and_only_when_asked(world):
         return "chaos: garbage" in run.stderr, list(run.report["coverage"]["misbehaviours"])
 
     assert errors("--trace") == (False, [])
-    assert errors("--chaos garbage --trace --duration 12 --tick 20") == (True, ["garbage"])
+    flags = "--game tipo --agents 4 --stagger 0 --duration 60 --chaos garbage --trace"
+    traced = world.start(world.tipo(), flags=flags)
+    traced.stop_when(lambda: "chaos: garbage" in traced.stderr, "a misbehaviour")
+    assert list(traced.report["coverage"]["misbehaviours"]) == ["garbage"]
     assert errors("--chaos mutate --trace-agent 1") == (False, ["mutate"])
     mistyped = world.run("ws://127.0.0.1:1", flags="--chaos mutat")
     assert mistyped.code == 2 and 'did you mean "mutate"' in mistyped.stderr
@@ -185,7 +188,7 @@ def test_chaos_alone_kills_a_real_server(world, game, fault, sign):
 
     run = under_chaos(world, game, "mutate", *fault)
     run.stop_when(deaths, "the crash", 140)
-    assert run.code == 1 and "Error" in deaths()[0]["kind"] and deaths()[0]["misbehaviours"]
+    assert run.code == 1 and "Error" in deaths()[0]["description"] and deaths()[0]["misbehaviours"]
     # boardgame.io hands a move whatever playerID the payload names, so a third seat can appear.
     for other in (f for f in run.journal if f["rule"] not in ("server_exit", "server_log")):
         assert other["rule"] == "hp_not_a_number"

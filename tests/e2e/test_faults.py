@@ -1,6 +1,7 @@
 """Every rule of every game detector fires on a mistake that the default trees run into."""
 
 import pytest
+import test_hunt
 
 from support.world import FAULTS
 
@@ -46,4 +47,6 @@ def test_every_rule_has_a_fault(world):
             plugin = line.split()[0]
     declared = {rule for rule in declared if not rule.startswith(SIGNAL_DETECTORS)}
     assert len(declared) >= 17
-    assert declared == set(FAULTS.values())
+    findings = [steps["finding"] for steps in test_hunt.FAULTS.values()]
+    hunted = {f"{finding['category']}/{finding['rule']}" for finding in findings}
+    assert declared == set(FAULTS.values()) | hunted
