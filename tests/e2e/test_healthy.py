@@ -30,7 +30,8 @@ def test_no_finding(world, agents, seconds, trouble):
     report = run.finish(seconds + 60).report
     print(run.stdout)
     assert report["groups"] == []
-    assert report["agents"]["connected"] == agents
+    # A quarter may spoil their own logins.
+    assert report["agents"]["connected"] >= (agents * 3 // 4 if trouble == "chaos" else agents)
     assert all(run.checks(name) > 0 for name in CORE)
     if trouble == "sigstop":
         assert (run.code, report["verdict"]) == (3, "inconclusive")

@@ -274,7 +274,7 @@ def test_a_bad_belief_is_named_with_its_file(world, beliefs):
     assert 'the belief "roster" needs a list of subjects, or true or false' in run.stderr
 
 
-@pytest.mark.once
+@pytest.mark.hunts
 def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
     faults, titles = ["double-claim", "say-crash"], ["Two claims", "The server died"]
     har = record(world, live_server(world), lambda port: ["node", SERVERS / "play_bazaar.js", port])
@@ -304,13 +304,13 @@ def hunt_in_vain(world, game, *faults, seconds):
     return run
 
 
-@pytest.mark.once
+@pytest.mark.hunts
 def test_a_correct_server_passes(world):
     run = hunt_in_vain(world, ADAPTER, seconds=20)
     assert run.checks("poison") and run.checks("roster")
 
 
-@pytest.mark.once
+@pytest.mark.hunts
 def test_a_finding_goes_when_the_adapter_denies_its_belief(world):
     game = adapter_with(world, f'{{ never_negative = {{ ["{COINS[0]}"] = false }} }}')
     run = hunt_in_vain(world, game, "negative-gift", seconds=15)
@@ -330,7 +330,7 @@ def test_players_who_never_really_play_are_inconclusive(world):
     assert run.report["groups"] == []
 
 
-@pytest.mark.once
+@pytest.mark.hunts
 def test_a_live_server_that_stays_down_ends_the_hunt_without_a_proof(world):
     adapter = """
         function login()

@@ -73,6 +73,7 @@ def finding_of(run, category):
     return found[0]
 
 
+@pytest.mark.hunts
 def test_the_page_reads_as_bug_reports_and_says_what_was_learned(hunt):
     forged, crash = finding_of(hunt, "identity"), finding_of(hunt, "server")
     group = f"#group-{forged['fingerprint']}"
@@ -103,6 +104,7 @@ def test_the_page_reads_as_bug_reports_and_says_what_was_learned(hunt):
         assert unwanted not in text
 
 
+@pytest.mark.hunts
 def test_markdown_and_junit_give_the_steps(hunt):
     assert cases(hunt)["identity/acts_as_another"] == "Failure"
     (suite,) = junitparser.JUnitXml.fromfile(str(hunt.out / "junit.xml"))

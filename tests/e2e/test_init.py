@@ -394,7 +394,8 @@ def test_a_codec_of_ones_own_drafts_plays_and_mutates(world, scripted):
     assert len(sent) > 10 and all(f == b'\x02{"key":"k%dy","steps":1}' % n for n, f in sent)
     run = world.start(None, flags="--agents 3 --chaos mutate --chaos-share 1")
     run.stop_when(lambda: any(b'"steps":-1' in frame for _, frame in sent), "a spoiled field")
-    assert {frame[:1] for _, frame in sent} == {b"\x02"}
+    # A message that is spoiled as a whole has no opcode.
+    assert {frame[:1] for _, frame in sent if b"{" in frame} == {b"\x02"}
 
 
 @pytest.mark.parametrize("more", [{}, {"room": "abc"}])
