@@ -16,6 +16,8 @@ SANITIZED = "fsanitize" in (BUILD / "compile_commands.json").read_text()
 os.environ[
     "LSAN_OPTIONS"
 ] = f"suppressions={ROOT}/tests/e2e/support/leaks.supp:print_suppressions=0"
+# GCC 12's leak check can misread a loaded library's thread-local storage, and then crashes.
+os.environ["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
 LISTING = subprocess.check_output([BUILD / "tipo-server", "--list-faults"], text=True)
 FAULTS = dict(line.split()[:2] for line in LISTING.splitlines())
 OWN_LAG = re.compile(
