@@ -124,7 +124,7 @@ static bool read_paced_keys(const struct repro *repro, const st_value *json,
     if ((step->action != NULL) + (step->send != NULL) + (step->tries != NULL) + step->leaves > 1)
         return fail(error, "a step has only one of \"action\", \"send\", \"tries\" and \"leaves\"");
     bool are_actions = value_type(step->tries) == ST_ARRAY;
-    for (uint64_t i = 0; are_actions && i < step->tries->size; i++)
+    for (uint64_t i = 0; are_actions && i < value_size(step->tries); i++)
         are_actions = plugin_action(game, or_empty(value_text(value_at(step->tries, i))));
     return (!step->tries || are_actions ||
             fail(error, "\"tries\" must be an array of the adapter's actions")) &&
