@@ -135,9 +135,10 @@ static void check_amount(st_ctx *ctx, const st_history *history, const st_step *
             bool peer_pays =
                 is_a_peers &&
                 now - earlier_number(ctx, history, step->first_event, event, field) == sent;
-            if (!(now < 0 || peer_pays) || !st_believes(ctx, "never_negative", field->subject) ||
-                !((is_a_peers && now < 0 && now != sent) ||
-                  sender_gains(ctx, history, step, -sent)))
+            /* The value itself may only be an echo, such as a request's id. */
+            if (now == sent || !(now < 0 || peer_pays) ||
+                !st_believes(ctx, "never_negative", field->subject) ||
+                !((is_a_peers && now < 0) || sender_gains(ctx, history, step, -sent)))
                 continue;
             st_report(
                 ctx,
