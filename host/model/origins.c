@@ -11,6 +11,10 @@ enum { LONGEST_GENERATED = 40, SHORTEST_RANDOM = 10, UUID_SIZE = 36 };
 #define COSMETIC_WORDS                                                                             \
     "color\0colour\0avatar\0skin\0class\0team\0icon\0emoji\0version\0text\0message\0"
 
+#define SETTING_WORDS                                                                              \
+    PUBLIC_WORDS "type\0mode\0map\0level\0protocol\0proto\0client\0app\0sdk\0platform\0locale\0la" \
+                 "ng\0region\0"
+
 /* A random id's form, for random_id(): '#' for a hex digit and '%' for a decimal one. */
 static const char *form_of(struct arena *arena, const char *text)
 {
@@ -149,6 +153,22 @@ static bool is_first_generated(const struct slot *slot)
                 sibling->variable && sibling->variable->source == SOURCE_AGENT);
 }
 
+/* Where all the recorded players met in one room, only its name's form tells it from a setting. */
+static bool looks_like_a_chosen_name(const struct model *model, const struct slot *slot)
+{
+    enum { FEWEST_DIGITS = 3 };
+    const char *text = or_empty(value_text(slot->example)), *end = text;
+    while (isalpha((unsigned char)*end))
+        end++;
+    const char *digits = end + (end > text && *end && strchr("-_ ", *end));
+    bool is_numbered = end > text + 1 && text_is_digits(digits) && strlen(digits) >= FEWEST_DIGITS;
+    bool is_echoed = slot->has_own_key && value_is_distinctive(slot->example) &&
+                     SIGHTINGS(seen, model, slot->all[0].hash,
+                               !seen->slot->kind->sent && strcmp(seen->slot->key, slot->key) == 0);
+    return *text && (is_numbered || is_echoed) && !strchr(text, '.') && slot_is_constant(slot) &&
+           slot_player_count(slot) > 1 && !slot_is_named(slot, SETTING_WORDS);
+}
+
 static bool learn_from_group(struct model *model, struct slot *slot, const struct spread *spread)
 {
     const st_value *value = slot->example;
@@ -161,7 +181,8 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
         (slot_may_be_secret(slot) &&
          (slot_is_constant(slot) || secrets_name_suggests_one(slot->key))) ||
         (value_text(value) && !value->size) ||
-        !(is_named_so || (slot->is_shared && slot_is_distinctive(slot) && value_text(value))))
+        !(is_named_so || looks_like_a_chosen_name(model, slot) ||
+          (slot->is_shared && slot_is_distinctive(slot) && value_text(value))))
         return false;
     mark_generated(model, slot, SOURCE_GROUP, NULL);
     return true;

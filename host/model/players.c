@@ -9,6 +9,9 @@ enum { MOST_CANDIDATES = 8, MOST_IDS_EACH = 12 };
 #define OWN_WORDS "you\0your\0me\0my\0self\0own\0seat\0slot\0"
 #define OTHER_WORDS "opponent\0other\0enemy\0rival\0host\0peer\0from\0partner\0winner\0next\0turn\0"
 
+/* Up to this score, a value is taken for an id only if the game lists its players by it. */
+static const double WEAK_SCORE = 1;
+
 struct candidate {
     const struct slot *slot;
     double score;
@@ -64,7 +67,6 @@ static double id_score(struct model *model, const struct slot *slot)
 {
     bool is_named_so = slot_is_named(slot, ID_WORDS OWN_WORDS "player\0");
     if (!slot_is_single(slot) || slot->example->type < ST_NUMBER ||
-        (slot->has_own_key && !is_named_so && !slot_is_distinctive(slot)) ||
         (model->room && variable_has_slot(model->room, slot)) ||
         (model->entry_code && variable_has_slot(model->entry_code, slot)))
         return 0;
@@ -78,6 +80,11 @@ static double id_score(struct model *model, const struct slot *slot)
               : is_named_so && (listed || !secrets_name_suggests_one(slot->key))) ||
         !add_ids(model, &(struct identity){0}, slot))
         return 0;
+    if (slot->has_own_key && !is_named_so && !slot_is_distinctive(slot))
+        return SIGHTINGS(seen, model, slot->all[0].hash,
+                         seen->slot->is_listed && strcmp(seen->slot->key, slot->key) == 0)
+                   ? WEAK_SCORE / (1 + position)
+                   : 0;
     return 10 + 4.0 * slot_player_count(slot) / model->recording->player_count +
            3.0 / (1 + position) + is_named_so + 2 * slot_is_distinctive(slot) + listed +
            name_has_word(slot->key, OWN_WORDS) - 6 * name_has_word(slot->path, OTHER_WORDS);
@@ -94,6 +101,13 @@ static uint32_t players_in(const struct model *model, const struct identity *ide
                     ANY(id, identity->ids, identity->count, id->at->player == player));
 }
 
+static bool tells_sooner(const struct identity *identity, const struct slot *slot)
+{
+    return ANY(one, slot->all, slot->count,
+               ANY(id, identity->ids, identity->count,
+                   id->hash == one->hash && id->at->player == one->at->player && one->at < id->at));
+}
+
 /* A host and a guest may be told their ids in different messages. */
 static struct identity identity_from(struct model *model, const struct slot *seed,
                                      const struct candidate *candidates, uint32_t count)
@@ -108,7 +122,8 @@ static struct identity identity_from(struct model *model, const struct slot *see
                 slot_is_distinctive(other->slot) == slot_is_distinctive(seed) &&
                 add_ids(model, &grown, other->slot) &&
                 (players_in(model, &grown) > players_in(model, &identity) ||
-                 (!any_key && grown.count > identity.count))) {
+                 (!any_key &&
+                  (grown.count > identity.count || tells_sooner(&identity, other->slot))))) {
                 identity = grown;
                 variable_add_rule(model, identity.variable, VERB_SET, other->slot);
             }
@@ -130,6 +145,10 @@ static void consider(struct model *model, struct choice *best, struct identity i
     if (players_in(model, &identity) * 10 < model->recording->player_count * 7)
         return;
     struct roster roster = learn_roster(model, &identity);
+    bool is_weak = score > 0 && score <= WEAK_SCORE;
+    if (is_weak && !roster.players)
+        return;
+    score -= is_weak ? 3 * WEAK_SCORE : 0;
     score += 100 * roster.is_sure + 20 * (roster.players != NULL) +
              10 * (roster.is_sure && roster.reconnect_window < UNKNOWN_RECONNECT_WINDOW);
     if (score > best->score)

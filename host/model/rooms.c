@@ -14,6 +14,18 @@ static bool is_listed_beside(const struct model *model, const struct slot *slot)
                      seen->slot->is_listed && seen->slot->kind == slot->kind);
 }
 
+/* Whether some message gives every player a value of its own, and gave this one to somebody. */
+static bool is_a_players_id(const struct model *model, uint64_t hash)
+{
+    EACH_SIGHTING (seen, model, hash)
+        if (slot_is_single(seen->slot) && model->recording->player_count > 1 &&
+            slot_player_count(seen->slot) == model->recording->player_count &&
+            !ANY(one, seen->slot->all, seen->slot->count,
+                 SIGHTINGS(other, model, one->hash, other->slot == seen->slot) > 1))
+            return true;
+    return false;
+}
+
 static bool is_named_like_a_room(const struct slot *slot)
 {
     bool is_id = name_has_word(slot->key, ID_WORDS "name\0") || st_list_has(ROOM_WORDS, slot->key);
@@ -29,7 +41,8 @@ static double room_score(const struct model *model, const struct slot *slot)
     bool is_named_so = is_named_like_a_room(slot);
     if (!slot_is_single(slot) || slot->example->type < ST_NUMBER ||
         slot_player_count(slot) * 10 < players * 7 || !(is_named_so || slot_is_distinctive(slot)) ||
-        is_listed_beside(model, slot))
+        is_listed_beside(model, slot) ||
+        (!is_named_so && is_a_players_id(model, slot->all[0].hash)))
         return 0;
     EACH (one, slot->all, slot->count) {
         if (one > slot->all && one->hash == one[-1].hash && one->at->player == one[-1].at->player)
@@ -231,6 +244,7 @@ static bool is_ending(const struct model *model, const struct kind *kind)
                       ? 2U
                       : visit->has_next && (kind->sent || !visit->left_explicitly);
     }
+    proofs += proofs && kind->sent && kind->count > 1;
     return proofs + is_named_so + (is_named_so && kind->sent) >= 2 && !kind->is_entry &&
            !kind->interval && !kind->is_answer && kind->via != VIA_CONNECT &&
            (is_named_so || !has_free_text(kind));

@@ -43,13 +43,15 @@ static struct visit *subject_of(const struct search *search, const struct occurr
 /* A slot that names players of other rooms, as a lobby's does, is about no room. */
 static void add_slot(struct search *search, const struct slot *slot)
 {
+    const struct variable *own = search->identity->variable;
     uint32_t named = 0, tried = 0;
     if (HAS(search->slots, search->slot_count, slot))
         return;
     if (search->model->answer_id && strcmp(slot->path, search->model->answer_id) == 0)
         return;
-    /* A small number is a player's id only under a name that says so, and is otherwise a score. */
+    /* A small number is a player's id only under an id's name, and is otherwise a score. */
     if (slot->has_own_key && slot->example->type == ST_NUMBER && !slot_is_distinctive(slot) &&
+        !ANY(rule, own->rules, own->rule_count, strcmp(rule->slot->key, slot->key) == 0) &&
         !name_has_word(slot->key, ID_WORDS PLAYER_WORDS) && *slot->step != '#' &&
         *slot->step != '@')
         return;

@@ -189,6 +189,11 @@ def ferries(how_they_go):
             note([rider], False, "ashore")
         crew.remove(rider)
         list_crew(crew)
+    return timed(frames)
+
+
+def timed(frames):
+    """A recording for each list of (seconds, sent, message)."""
     recordings = [har("ws://127.0.0.1:1/", [frame[1:] for frame in one]) for one in frames]
     for recording, one in zip(recordings, frames):
         for message, frame in zip(recording["log"]["entries"][0]["_webSocketMessages"], one):
@@ -214,6 +219,79 @@ def test_flat_lists_give_the_room_and_the_roster(world, scripted):
 
     run = world.run(scripted(play).url, flags="--agents 3 --duration 1 --stagger 0 --trace")
     assert re.search(r"state.players = \W+a\W+b\W+c\W+d\W+e\W+$", run.stderr, re.M)
+
+
+def quarry():
+    """Four diggers in one pit, with numbers for ids, and no usual English word in any message."""
+    frames, crew, now, draw = [[] for _ in range(4)], [], 0, random.Random(2)
+
+    def ask(digger, verb, fields, answer):
+        number = len(frames[digger]) + 1
+        frames[digger].append((now, True, {"do": verb, "ref": number, **fields}))
+        frames[digger].append((now + 0.01, False, {"ev": "heard", "ref": number, **answer}))
+
+    def tell(diggers, event, **fields):
+        for digger in diggers:
+            frames[digger].append((now + 0.02, False, {"ev": event, **fields}))
+
+    for digger in range(4):
+        now += draw.uniform(0.5, 2)
+        tell(crew, "came", cart=41 + digger)
+        crew.append(digger)
+        everyone = [{"cart": 41 + other, "ore": 0} for other in crew]
+        ask(digger, "descend", {"pit": "Flint 4758"}, {"cart": 41 + digger, "below": everyone})
+    for digger in draw.sample(list(range(4)) * 4, 16):
+        now += draw.uniform(0.5, 2)
+        ask(digger, "dig", {"depth": draw.randrange(9)}, {})
+        tell(crew, "dug", ore=draw.randrange(9))
+    for digger in range(2):
+        now += 2
+        ask(digger, "ascend", {}, {})
+        crew.remove(digger)
+        tell(crew, "went", cart=41 + digger)
+    now += 2
+    tell(crew, "dug", ore=1)
+    return timed(frames)
+
+
+def test_one_room_and_numbered_players_are_learned_and_a_new_answer_refuses(world, scripted):
+    files = draft(world, *quarry())
+    assert 'unique_to_group("Flint 4758")' in files and "list is compared" in world.said
+
+    def play(peer):
+        for message in map(json.loads, peer.messages()):
+            welcome = {"ev": "heard", "cart": peer.number, "below": [{"cart": peer.number}]}
+            answer = welcome if message["do"] == "descend" else {"ev": "nope", "why": "too hard"}
+            peer.send({**answer, "ref": message["ref"]})
+
+    run = world.run(scripted(play).url, flags="--agents 4 --duration 2 --stagger 0")
+    assert run.report["coverage"]["errorCodes"]["refused"] > 4
+
+
+def test_an_error_in_a_callbacks_first_place_is_a_refusal(world, scripted):
+    def player(name):
+        frames = [
+            (False, '0{"sid":"a","pingInterval":25000}'),
+            (True, "40"),
+            (False, '40{"sid":"b"}'),
+        ]
+        for number in range(6):
+            frames += [
+                (True, f'42{number}["dig",{number % 3}]'),
+                (False, f'43{number}[null,"{name}"]'),
+            ]
+        return har("ws://127.0.0.1:1/socket.io/?EIO=4&transport=websocket", frames)
+
+    assert "error_first = true" in draft(world, player("ore"), player("tin"))
+
+    def play(peer):
+        peer.send('0{"sid":"a","pingInterval":25000}')
+        for frame in peer.messages():
+            number = re.match(rb"42(\d+)", frame)
+            peer.send(f'43{int(number[1])}["E_HARD"]' if number else '40{"sid":"b"}')
+
+    run = world.run(scripted(play).url, flags="--agents 2 --duration 2 --stagger 0")
+    assert run.report["coverage"]["errorCodes"]["refused"] > 2
 
 
 def test_no_value_from_the_server_stops_a_draft(world, scripted):

@@ -94,9 +94,11 @@ function messages.take_response(self, id, ...)
   return kind
 end
 
-function messages.note_response(self, message)
+function messages.note_response(self, kind, message)
   local id = id_in(message, self.game.answer_id or self.game.request_id)
+  self.answer_kind = kind
   self.is_response = id and messages.take_response(self, id, message)
+  self.answer_kind = nil
   if self.is_response then
     messages.note_answer(self, true)
   end

@@ -6,7 +6,7 @@ local tracking = require("tracking")
 
 local refusals = { UNTYPED = "(no type)" }
 
-local SETTINGS = { types = "table", other_than = "table", log = "boolean" }
+local SETTINGS = { types = "table", other_than = "table", answers = "table", error_first = "boolean", log = "boolean" }
 local ANSWER_TIME, USUAL_REPLY_TIME, REPLY_SLACK = 1, 0.02, 0.04
 local COMMON_AFTER, MOST_NEW_TYPES = 3, 100
 local ERROR_WORDS = { "err", "reject", "denied", "deny", "refus", "fail", "invalid", "illegal", "forbid", "nack" }
@@ -61,6 +61,12 @@ local function is_a_sentence(first, second)
   return type(first) == "string" and second == nil and first:find("^%a[%a']* %a") ~= nil
 end
 
+local function is_a_failing_answer(self, first, second)
+  local settings = self.refusals
+  return is_a_sentence(first, second) or settings.error_first and is_set(first)
+    or settings.answers and self.answer_kind and not settings.answers[self.answer_kind]
+end
+
 local function set_of(list)
   local set = {}
   for _, item in ipairs(list or {}) do
@@ -74,6 +80,7 @@ function refusals.declare(settings)
   runtime.self.observes_messages = true
   runtime.self.refusals = {
     types = set_of(settings.types), known = settings.other_than and set_of(settings.other_than), log = settings.log,
+    answers = settings.answers and set_of(settings.answers), error_first = settings.error_first,
   }
 end
 
@@ -137,7 +144,7 @@ function refusals.received(self, kind, is_answer, ...)
   local is_new = settings.known and not settings.known[kind] and not is_answer
   if settings.types[kind] or is_new and has_word(tostring(kind), ERROR_WORDS, true)
     or (is_answer or is_new or kind == refusals.UNTYPED) and shows_failure(..., 2)
-    or is_answer and is_a_sentence(...) then
+    or is_answer and is_a_failing_answer(self, ...) then
     local text = host.to_json(tables.array({ kind, ... }), true):sub(1, 500)
     host.error_reply(has_word(text, FAULT_WORDS) and "exception" or "refused", text)
     refusals.note_answer(self, false, kind)

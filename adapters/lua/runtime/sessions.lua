@@ -62,7 +62,7 @@ function plain.received(self, value)
   if messages.is_wanted(self, kind) or self.requests then
     message = message or host.to_lua(value)
     if self.requests then
-      messages.note_response(self, message)
+      messages.note_response(self, kind, message)
     end
     messages.dispatch(self, kind, message)
   end

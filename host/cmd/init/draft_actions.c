@@ -5,6 +5,8 @@
 
 /* Seconds. Leaving is rare, so that most matches are played to their end. */
 enum { LEAVING_EVERY = 25, LOBBY_EVERY = 2, USUAL_HEARTBEAT = 5, HEAVIEST = 10 };
+/* In seconds. A slower move is steady only because the rounds are. */
+static const double SLOWEST_INPUT = 2;
 enum { LONGEST_ONE_LINER = 84 };
 
 static const char *usual_conditions(struct draft *draft, const struct action *action)
@@ -138,8 +140,8 @@ void draft_actions(struct draft *draft, struct buffer *out)
         if (!is_automatic && !(action->role == ROLE_ENTER && draft->model->entry_code->is_list))
             print_action(draft, out, action);
         /* The server may take a move that is sent at a steady rate for a heartbeat. */
-        if (is_automatic ||
-            (action->kind->interval && action->role == ROLE_MOVE && !action->turn.variable))
+        if (is_automatic || (action->kind->interval && action->kind->interval < SLOWEST_INPUT &&
+                             action->role == ROLE_MOVE && !action->turn.variable))
             print_automatic_send(draft, out, action);
     }
     print_connection_actions(draft, out);

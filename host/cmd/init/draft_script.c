@@ -66,6 +66,33 @@ static void print_game(struct draft *draft)
                  "function on_text() end -- the server also sends text that is not JSON");
 }
 
+#define REFUSING_WORDS "error\0err\0rejected\0denied\0refused\0invalid\0"
+
+/* Recorded players are seldom refused, so an answer that is unlike theirs is a refusal. */
+static void print_usual_answers(struct draft *draft)
+{
+    struct model *model = draft->model;
+    const st_value **types = NULL;
+    size_t count = 0;
+    uint32_t null_first = 0, others = 0;
+    EACH (kind, model->kinds, model->kind_count) {
+        EACH (at, kind->places, kind->is_answer && kind->via == VIA_MESSAGE ? kind->count : 0) {
+            const st_value *first = value_at(at->args, 0),
+                           *type = at->packet_id ? NULL : type_of_message(model, at);
+            null_first += at->packet_id && first && first->type == ST_NULL;
+            others += value_type(first) != ST_NULL && (!value_text(first) || at->args->size > 1);
+            if (value_text(type) && !name_has_word(type->text, REFUSING_WORDS) &&
+                !ANY(known, types, count, value_equal(known, type)))
+                ADD(model, types, count) = type;
+        }
+    }
+    /* Where each request has its own type of answer, a new type says nothing. */
+    if (count == 1 && model->received_type.count)
+        lua_line(&draft->script, 2, "answers = { %s },", lua_literal(arena_of(draft), types[0]));
+    if (null_first && !others)
+        lua_line(&draft->script, 2, "error_first = true,");
+}
+
 static void print_refusals(struct draft *draft)
 {
     struct arena *arena = arena_of(draft);
@@ -74,8 +101,7 @@ static void print_refusals(struct draft *draft)
     EACH (kind, draft->model->kinds, draft->model->kind_count) {
         if (kind->sent || kind->is_answer)
             continue;
-        bool refuses =
-            name_has_word(kind->name, "error\0err\0rejected\0denied\0refused\0invalid\0");
+        bool refuses = name_has_word(kind->name, REFUSING_WORDS);
         lua_list_add(refuses ? &refusing : &known, "%s", lua_literal(arena, kind->type));
     }
     lua_line(&draft->script, 0,
@@ -87,6 +113,7 @@ static void print_refusals(struct draft *draft)
     if (*types)
         lua_line(&draft->script, 2, "types = { %s },", types);
     lua_line(&draft->script, 2, "other_than = { %s },", arena_take(arena, &known));
+    print_usual_answers(draft);
     lua_line(&draft->script, 0, "}\n");
 }
 
