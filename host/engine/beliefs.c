@@ -8,6 +8,8 @@ enum { MOST_BELIEFS = 50000, DECLARED_SUPPORT = 1000000 };
 static struct belief *find(const struct beliefs *beliefs, const char *name, const char *subject)
 {
     const int64_t *place = map_find(&beliefs->index, hash_text(hash_text(0, name), subject));
+    if (place)
+        beliefs->all[*place].is_used = true;
     return place ? &beliefs->all[*place] : NULL;
 }
 
@@ -71,7 +73,8 @@ bool beliefs_declare(struct beliefs *beliefs, const st_value *declared, struct e
                                           "",
                                           DECLARED_SUPPORT,
                                           item->type == ST_BOOL && !item->truth,
-                                          true};
+                                          true,
+                                          false};
         }
     }
     return true;

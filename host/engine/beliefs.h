@@ -15,6 +15,7 @@ struct belief {
     const char *learner; /* the detector that learned it; "" for the host or a declaration */
     uint64_t support;
     bool is_refuted, is_declared;
+    bool is_used; /* something has learned it or asked for it */
 };
 
 /* A zeroed one is empty. */

@@ -11,12 +11,9 @@ enum {
     MOST_KEYS = 100000
 };
 
-/* Values that are absent or of the wrong type tend to reach the same line, so they share a key. */
 static uint64_t key_of(const struct misbehaviour *misbehaviour, const char *action)
 {
-    bool is_wrong_type = misbehaviour->kind == MUTATE && (misbehaviour->variant <= FIELD_RETYPED ||
-                                                          misbehaviour->variant == FIELD_ZERO ||
-                                                          misbehaviour->variant == FIELD_LIST);
+    bool is_wrong_type = misbehaviour_spoils_type(misbehaviour);
     bool has_no_content =
         misbehaviour->kind == GARBAGE || strcmp(misbehaviour->path, WHOLE_MESSAGE) == 0;
     const uint8_t head[] = {misbehaviour->kind, is_wrong_type ? 0 : misbehaviour->variant};

@@ -19,7 +19,7 @@ void history_note(const struct agent *agent, uint32_t kind, const char *type, co
 {
     struct history *history = agent->thread->session->history;
     bool is_message = kind == ST_EVENT_SENT || kind == ST_EVENT_RECEIVED;
-    if (history && !(is_message && flags & ST_MESSAGE_HEARTBEAT))
+    if (history && !(is_message && (history->skips_messages || flags & ST_MESSAGE_HEARTBEAT)))
         history_add(history, (st_event){.kind = kind,
                                         .agent = agent->view.agent,
                                         .flags = flags,

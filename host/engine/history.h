@@ -13,9 +13,9 @@ struct history {
     size_t step_count, event_count;
     uint32_t agent_count;
     int64_t end_us;
-    bool has_fields;
-    bool is_silent; /* the server has stopped answering an honest agent */ /* history_annotate() has
-                                                                              split its messages */
+    bool has_fields; /* history_annotate() has split its messages */
+    bool is_silent;  /* the server has stopped answering an honest agent */
+    bool skips_messages;
 };
 
 /* Copies an event in, unless the history is full. Very long texts are cut. */

@@ -88,6 +88,12 @@ bool misbehaviour_needs_action(unsigned kind)
     return kind >= OUT_OF_TURN && kind <= GARBAGE;
 }
 
+bool misbehaviour_spoils_type(const struct misbehaviour *misbehaviour)
+{
+    return misbehaviour->kind == MUTATE &&
+           (misbehaviour->variant <= FIELD_RETYPED || misbehaviour->variant == FIELD_LIST);
+}
+
 const char *misbehaviour_describe(struct arena *arena, const struct misbehaviour *misbehaviour)
 {
     const char *variant = misbehaviour_variant_name(misbehaviour),

@@ -61,6 +61,8 @@ bool misbehaviour_kind_named(const char *name, uint8_t *kind, struct error *erro
 bool misbehaviour_read_details(const st_value *json, struct misbehaviour *misbehaviour,
                                bool *chosen, struct error *error);
 bool misbehaviour_needs_action(unsigned kind);
+/* Whether it leaves a field absent or of the wrong type. All such tend to reach the same line. */
+bool misbehaviour_spoils_type(const struct misbehaviour *misbehaviour);
 /* Such as: mutate (1.payload.args: empty). */
 const char *misbehaviour_describe(struct arena *arena, const struct misbehaviour *misbehaviour);
 

@@ -133,15 +133,22 @@ static void write_message(struct json_writer *writer, const struct context_messa
     json_end_object(writer);
 }
 
+uint64_t finding_identity(const struct finding *finding, const char *kind)
+{
+    return hash_text(hash_text(hash_text(0, finding->category), finding->rule), kind);
+}
+
+struct fingerprint fingerprint_of(uint64_t identity)
+{
+    struct fingerprint fingerprint;
+    snprintf(fingerprint.text, sizeof fingerprint.text, "%08x", (unsigned)(identity >> 32));
+    return fingerprint;
+}
+
 struct fingerprint finding_former_fingerprint(const struct finding *finding)
 {
-    struct fingerprint former = {""};
-    if (finding->former_kind)
-        snprintf(former.text, sizeof former.text, "%08x",
-                 (unsigned)(hash_text(hash_text(hash_text(0, finding->category), finding->rule),
-                                      finding->former_kind) >>
-                            32));
-    return former;
+    return finding->former_kind ? fingerprint_of(finding_identity(finding, finding->former_kind))
+                                : (struct fingerprint){""};
 }
 
 void finding_write_identity(struct json_writer *writer, const struct finding *finding,

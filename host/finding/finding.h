@@ -31,6 +31,9 @@ const struct finding *finding_clean(struct arena *arena, struct secrets *secrets
 struct fingerprint {
     char text[9];
 };
+/* What the findings of one group share. */
+uint64_t finding_identity(const struct finding *finding, const char *kind);
+struct fingerprint fingerprint_of(uint64_t identity);
 /* The fingerprint that a clean finding had under its `former_kind`; or "". */
 struct fingerprint finding_former_fingerprint(const struct finding *finding);
 bool is_a_fingerprint(const char *text);

@@ -101,7 +101,7 @@ static uint64_t identify(struct findings *findings, struct finding *finding)
     uint64_t rule = hash_text(detector, finding->rule);
     if (!admit(&findings->children, rule, hash_text(rule, finding->kind), KINDS_PER_RULE))
         finding->kind = "(other kinds)";
-    return hash_text(rule, finding->kind);
+    return finding_identity(finding, finding->kind);
 }
 
 static struct group *group_of(struct findings *findings, uint64_t identity)
@@ -111,7 +111,7 @@ static struct group *group_of(struct findings *findings, uint64_t identity)
         return &findings->list.groups[*known];
     map_put(&findings->group_index, identity, (int64_t)findings->list.group_count);
     struct group *group = &APPEND(findings->list.groups, findings->list.group_count);
-    snprintf(group->fingerprint, sizeof group->fingerprint, "%08x", (unsigned)(identity >> 32));
+    snprintf(group->fingerprint, sizeof group->fingerprint, "%s", fingerprint_of(identity).text);
     return group;
 }
 

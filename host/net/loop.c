@@ -141,6 +141,13 @@ void net_loop_run(struct net_loop *loop, int64_t beat_us, void (*beat)(void *use
     uv_run(&loop->uv, UV_RUN_DEFAULT);
 }
 
+void net_loop_set_next_beat(struct net_loop *loop, int64_t after_us)
+{
+    if (uv_is_active((uv_handle_t *)&loop->beat_timer))
+        uv_timer_start(&loop->beat_timer, on_beat, (uint64_t)(after_us / US_PER_MS),
+                       uv_timer_get_repeat(&loop->beat_timer));
+}
+
 void net_loop_poll(struct net_loop *loop)
 {
     for (int round = 0; round < ROUNDS_PER_POLL; round++)

@@ -18,6 +18,8 @@ bool net_reserve_descriptors(size_t connections, size_t loops, struct error *err
 struct net_loop *net_loop_new(const struct net_setup *setup, struct error *error);
 /* Runs until net_loop_stop(), and calls `beat` every `beat_us`. It may be run again. */
 void net_loop_run(struct net_loop *loop, int64_t beat_us, void (*beat)(void *user), void *user);
+/* Moves the next beat to this long from now. */
+void net_loop_set_next_beat(struct net_loop *loop, int64_t after_us);
 /* For a loop that is not run: handles what is due, and returns at once. */
 void net_loop_poll(struct net_loop *loop);
 /* The time that the loop has spent waiting, with nothing to read. */

@@ -29,6 +29,11 @@ bool plugin_hears_signals(const struct plugin *plugin)
     return plugin->is.on_signal || plugin->is.on_analysis;
 }
 
+bool plugin_judges_only_hunts(const struct plugin *plugin)
+{
+    return plugin->is.on_experiment && !plugin->is.on_check;
+}
+
 const st_rule *plugin_rule(const struct plugin *plugin, const char *name)
 {
     for (const st_rule *rule = plugin->is.rules; rule && rule->name; rule++)

@@ -33,5 +33,6 @@ void plugin_free(struct plugin *plugin);
 const char *plugin_kind_name(uint64_t kind);
 bool plugin_name_is_valid(const char *name);
 bool plugin_hears_signals(const struct plugin *plugin);
+bool plugin_judges_only_hunts(const struct plugin *plugin);
 const st_rule *plugin_rule(const struct plugin *plugin, const char *name);
 const st_action *plugin_action(const struct plugin *plugin, const char *name);

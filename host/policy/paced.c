@@ -22,7 +22,8 @@ struct pacer {
     int64_t extra_gap_us; /* after a join or a try that the list does not spell out */
     size_t tries_done, first_open_step;
     size_t joined_for; /* one more than the last step for which agents were brought in */
-    int64_t played_at_us;
+    int64_t played_at_us, next_repeat_us;
+    const st_value *early_params; /* of a step that waits, as they were one instant before it */
     struct paced_agent {
         bool has_joined;
         const struct repro_step *in_login; /* to do when its login is held */
@@ -58,6 +59,10 @@ static void close_instant(struct pacer *pacer)
         step->first_event = history->steps[pacer->first_open_step]->first_event;
         step->end_event = history->event_count;
         step->views = views;
+        const st_action *action = pacer->replay->played[i].action;
+        if (step->kind == ST_STEP_ACTS && action && action->flags & ST_ACTION_IN_LOBBY && i &&
+            !*history->steps[i - 1]->views[step->agent]->room && *views[step->agent]->room)
+            step->kind = ST_STEP_JOINS;
         for (size_t k = step->first_event;
              *step->how && step->kind == ST_STEP_ACTS && k < step->end_event; k++)
             if (history->events[k]->kind == ST_EVENT_SENT &&
@@ -187,7 +192,8 @@ static bool perform(struct pacer *pacer, const struct repro_step *step, int64_t 
     struct agent *agent = pacer->policies->agents[step->agent];
     struct misbehaviour misbehaviour = step->misbehaviour;
     bool joins = step_only_joins(step) || step_is_in_login(step),
-         forced = misbehaviour.kind == OUT_OF_TURN || misbehaviour.kind == MUTATE ||
+         forced = step->every_us || misbehaviour.kind == OUT_OF_TURN ||
+                  misbehaviour.kind == MUTATE ||
                   ((flags & ST_STEP_IS_TRY || step->control == CONTROL_WAITS || !gap_us) &&
                    game_of(agent)->game_flags & ST_GAME_GUESSES);
     misbehaviour.value =
@@ -206,7 +212,9 @@ static bool perform(struct pacer *pacer, const struct repro_step *step, int64_t 
     if (agent->closing || (step->action && !forced &&
                            (!agent_is_playing(agent) || !agent_is_offered(agent, step->action))))
         return false;
-    const st_value *params = resolve_params(pacer, step, misbehaviour.kind == OUT_OF_TURN);
+    const st_value *params = step->control == CONTROL_WAITS && pacer->early_params
+                                 ? pacer->early_params
+                                 : resolve_params(pacer, step, misbehaviour.kind == OUT_OF_TURN);
     if (!params)
         return false;
     log_step(pacer, *step, gap_us, flags);
@@ -214,19 +222,23 @@ static bool perform(struct pacer *pacer, const struct repro_step *step, int64_t 
     return true;
 }
 
+/* Tries after a wait are for a proof. With more rounds and pauses between, players can earn what an
+ * action needs, and a stage in which nobody may act can pass. */
+static bool is_patient(const struct pacer *pacer, const struct repro_step *tries)
+{
+    return tries > pacer->replay->steps && tries->at_us - tries[-1].at_us >= PATIENT_WAIT_US;
+}
+
 /* Does the next try of a `tries` step. Returns false once there are none left. */
 static bool try_next(struct pacer *pacer, const struct repro_step *tries, int64_t gap_us)
 {
     const struct policies *policies = pacer->policies;
     size_t actions = value_size(tries->tries);
-    /* Tries after a wait are for a proof. With more rounds, players can earn what an action needs.
-     */
-    size_t rounds =
-        tries > pacer->replay->steps && tries->at_us - tries[-1].at_us >= PATIENT_WAIT_US
-            ? PATIENT_ROUNDS
-            : TRY_ROUNDS;
+    size_t rounds = is_patient(pacer, tries) ? PATIENT_ROUNDS : TRY_ROUNDS;
     while (pacer->tries_done < rounds * actions * policies->agent_count) {
         size_t turn = pacer->tries_done++, place = turn % policies->agent_count;
+        if (turn && turn % (TRY_ROUNDS * actions * policies->agent_count) == 0)
+            pacer->extra_gap_us = PATIENT_WAIT_US;
         const struct repro_step *before =
             pacer->history->step_count ? &pacer->replay->played[pacer->history->step_count - 1]
                                        : NULL;
@@ -293,6 +305,17 @@ static bool bring_in(struct pacer *pacer, size_t end, int64_t gap_us)
     return false;
 }
 
+/* A step that waits in a control asks for the same thing as it does when it does not wait. */
+static const st_value *resolve_early(struct pacer *pacer, size_t index)
+{
+    const struct repro_step *step = &pacer->replay->steps[index];
+    const st_value *params = index < pacer->replay->count && step->control == CONTROL_WAITS &&
+                                     step->action && !is_out(pacer, step->agent)
+                                 ? resolve_params(pacer, step, false)
+                                 : NULL;
+    return params ? value_copy(&pacer->history->arena, params, SIZE_MAX) : NULL;
+}
+
 static void play_instant(struct pacer *pacer, int64_t gap_us)
 {
     struct step_replay *replay = pacer->replay;
@@ -305,6 +328,7 @@ static void play_instant(struct pacer *pacer, int64_t gap_us)
         (first->tries && !first->is_free && try_next(pacer, first, gap_us)))
         return;
     pacer->extra_gap_us = 0;
+    const st_value *early_params = resolve_early(pacer, end);
     for (; replay->done < end; replay->done++) {
         const struct repro_step *step = &replay->steps[replay->done];
         struct repro_step chosen = *step;
@@ -317,6 +341,7 @@ static void play_instant(struct pacer *pacer, int64_t gap_us)
         if (replay->was_skipped)
             replay->was_skipped[replay->done] = !done;
     }
+    pacer->early_params = early_params;
 }
 
 /* A busy server runs its timers late. It runs those that are due before it answers a ping, so one
@@ -333,14 +358,29 @@ static bool begin_probe(struct pacer *pacer)
     return must_wait(pacer);
 }
 
+/* The messages of a step that repeats would fill the history, so they are left out of it. */
+static void repeat_last_step(struct pacer *pacer)
+{
+    const struct repro_step *last = &pacer->replay->steps[pacer->replay->count - 1];
+    struct agent *agent = pacer->policies->agents[last->agent];
+    if (!last->every_us || agent->thread->now_us < pacer->next_repeat_us || agent->closing ||
+        !agent_is_playing(agent))
+        return;
+    pacer->next_repeat_us = agent->thread->now_us + last->every_us;
+    pacer->history->skips_messages = true;
+    scratch_hold(agent->thread);
+    act(pacer, last, last->misbehaviour, resolve_params(pacer, last, true));
+    scratch_release(agent->thread);
+}
+
 static void beat(void *state)
 {
     struct pacer *pacer = state;
     struct step_replay *replay = pacer->replay;
     struct thread_context *thread = pacer->policies->thread;
     if (replay->finished_us)
-        return;
-    if (must_wait(pacer))
+        repeat_last_step(pacer);
+    if (replay->finished_us || must_wait(pacer))
         return;
     const struct repro_step *next = &replay->steps[replay->done];
     int64_t gap_us = replay->done == replay->count ? replay->settle_us

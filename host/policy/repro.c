@@ -116,11 +116,16 @@ static bool read_paced_keys(const struct repro *repro, const st_value *json,
     step->send = value_get(json, "send");
     step->tries = value_get(json, "tries");
     step->misbehaviour.value = value_get(json, "value");
-    if (!repro->settle_us &&
-        (step->send || step->tries || step->misbehaviour.value || value_get(json, "control")))
-        return fail(
-            error,
-            "\"send\", \"tries\", \"value\" and \"control\" need a \"settleMs\" in the file");
+    step->control_action =
+        plugin_action(game, or_empty(value_text(value_get(json, "controlAction"))));
+    if (value_get(json, "controlAction") && !step->control_action)
+        return fail(error, "\"controlAction\" must be one of the adapter's actions");
+    if (!read_ms(json, "everyMs", 0, 1, &step->every_us, error))
+        return false;
+    if (!repro->settle_us && (step->send || step->tries || step->misbehaviour.value ||
+                              step->every_us || value_get(json, "control")))
+        return fail(error, "\"send\", \"tries\", \"value\", \"everyMs\" and \"control\" need a "
+                           "\"settleMs\" in the file");
     if ((step->action != NULL) + (step->send != NULL) + (step->tries != NULL) + step->leaves > 1)
         return fail(error, "a step has only one of \"action\", \"send\", \"tries\" and \"leaves\"");
     bool are_actions = value_type(step->tries) == ST_ARRAY;
@@ -153,8 +158,8 @@ static bool read_step(struct repro *repro, const st_value *json, const struct pl
             error,
             "a step needs an \"agent\", such as \"agent-0\", and its \"params\" are an object");
     if (!check_keys(json,
-                    "agent\0atMs\0action\0params\0misbehaviour\0how\0path\0leaves\0note\0loginMessa"
-                    "ge\0value\0send\0tries\0control\0",
+                    "agent\0atMs\0action\0params\0misbehaviour\0how\0path\0leaves\0note\0"
+                    "loginMessage\0value\0send\0tries\0everyMs\0control\0controlAction\0",
                     error) ||
         !read_ms(json, "atMs", (double)earlier_us / US_PER_MS + USUAL_GAP_MS, 0, &step.at_us,
                  error))
@@ -225,6 +230,10 @@ static void write_step(struct json_writer *writer, const struct repro_step *step
     if (step->control)
         json_text(writer, "control",
                   step->control == CONTROL_SWAPS ? agent : control_names[step->control]);
+    if (step->control_action)
+        json_text(writer, "controlAction", step->control_action->name);
+    if (step->every_us)
+        json_int(writer, "everyMs", step->every_us / US_PER_MS);
     if (step->note)
         json_value(writer, "note", step->note);
     json_end_object(writer);

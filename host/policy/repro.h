@@ -13,7 +13,7 @@ enum step_control {
     CONTROL_OMITS,
     CONTROL_BEHAVES, /* the action, with no misbehaviour */
     CONTROL_WAITS,   /* it comes after the step before, not in the same instant */
-    CONTROL_LEAVES,
+    CONTROL_LEAVES,  /* by `control_action`, or with none by a plain close */
     CONTROL_DROPS,
     CONTROL_SWAPS, /* `control_agent` does it */
 };
@@ -33,6 +33,8 @@ struct repro_step {
     bool is_free;          /* never in a file: some player does one of `tries`, at random */
     enum step_control control;
     uint32_t control_agent;
+    const st_action *control_action;
+    int64_t every_us; /* nonzero, in the last step: it is done again this often until the end */
 };
 
 /* A zeroed one is empty. */

@@ -74,6 +74,8 @@ const char *step_text(struct arena *arena, const struct repro_step *step, bool i
     for (uint64_t i = 0; step->action && i < value_size(step->params); i++)
         buffer_printf(&out, "%s %s %s", i ? "," : " with", value_key_at(step->params, i),
                       references_describe(arena, value_at(step->params, i)));
+    if (step->every_us)
+        buffer_printf(&out, ", every %s", time_text(step->every_us).text);
     add_misbehaviour(&out, arena, step);
     return arena_take(arena, &out);
 }

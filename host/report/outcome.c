@@ -26,7 +26,8 @@ const char *outcome_not_checked(const struct run_outcome *outcome, size_t instan
     if (!why && plugin_hears_signals(outcome->session->instances[instance].plugin) &&
         !outcome->observed.tally.count.signals)
         return "there were no signals";
-    if (!why && !outcome->hunt && outcome->session->instances[instance].plugin->is.on_experiment)
+    if (!why && !outcome->hunt &&
+        plugin_judges_only_hunts(outcome->session->instances[instance].plugin))
         return "it judges the experiments of a hunt";
     return why ? why : "it had nothing to judge";
 }

@@ -161,8 +161,10 @@ void summary_print_checks(struct console *console, const struct run_outcome *out
         console_end_line(console);
     for (size_t i = FIRST_DETECTOR_INDEX, shown = 0; i < session->instance_count; i++) {
         const struct plugin *detector = session->instances[i].plugin;
+        bool applies =
+            outcome->hunt ? !!detector->is.on_experiment : !plugin_judges_only_hunts(detector);
         /* Most runs have no signals and no --server, and a line about each would be noise. */
-        if (!count->checks[i] && !detector->is.on_experiment == !outcome->hunt &&
+        if (!count->checks[i] && applies &&
             (!detector->is.on_server || session->run.watches_server) &&
             (!plugin_hears_signals(detector) || expects_signals))
             console_line(console, STYLE_PLAIN, "%-9s %s was not checked (checked 0 times): %s",

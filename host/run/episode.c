@@ -6,7 +6,11 @@
 
 #include <stdlib.h>
 
-enum { FINDINGS_KEPT_PER_GROUP = 1 };
+enum {
+    FINDINGS_KEPT_PER_GROUP = 1,
+    SERVER_POLL_US = 8 * US_PER_MS,
+    DYING_US = 25 * US_PER_MS, /* from a close that crashes a server to its exit */
+};
 
 struct episode_runner {
     struct swarm_setup model;
@@ -19,8 +23,8 @@ struct episode_runner {
     struct control control;
     struct shard shard;
     struct buffer samples;
-    int64_t next_check_us;
-    bool awaits_samples, is_ending;
+    int64_t next_check_us, next_poll_us;
+    bool awaits_samples, is_ending, lost_an_agent;
 };
 
 struct episode_runner *episode_runner_new(const struct swarm_setup *model, struct error *error)
@@ -67,7 +71,10 @@ static void after_beat(struct shard *shard)
     struct session *session = shard->thread->session;
     int64_t now_us = episode->now_us = shard->thread->now_us,
             finished_us = episode->replay.finished_us;
-    poll_server(runner);
+    if (now_us >= runner->next_poll_us || runner->is_ending) {
+        runner->next_poll_us = now_us + SERVER_POLL_US;
+        poll_server(runner);
+    }
     session_take_signals(session, now_us);
     if (runner->awaits_samples) {
         if (shard->sample_taken != runner->control.sample_wanted)
@@ -75,6 +82,8 @@ static void after_beat(struct shard *shard)
         session_check(session, now_us, &runner->samples, 1);
         runner->awaits_samples = false;
         runner->control.leave = runner->is_ending;
+        for (uint32_t i = 0; runner->is_ending && i < shard->dialled; i++)
+            runner->lost_an_agent |= shard->players[i].lost != NULL;
         return;
     }
     runner->is_ending =
@@ -87,6 +96,21 @@ static void after_beat(struct shard *shard)
         runner->awaits_samples = true;
         runner->control.sample_wanted++;
     }
+}
+
+/* The closes that end a paced episode are not among its steps, so a death from them is no finding.
+ */
+static void watch_server_afterwards(struct episode_runner *runner)
+{
+    struct episode *episode = runner->episode;
+    if (!episode->server || episode->server_died)
+        return;
+    if (episode->repro->settle_us)
+        clock_sleep_us(DYING_US);
+    if (!episode->repro->settle_us || runner->lost_an_agent)
+        poll_server(runner);
+    else
+        episode->died_afterwards = server_poll(episode->server, NULL, 0, 0, false) != SERVER_UP;
 }
 
 static void note_trouble(const struct shard *shard, struct episode *episode)
@@ -138,6 +162,8 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
     if (episode->server)
         runner->endpoint = *server_endpoint(episode->server);
     runner->episode = episode;
+    runner->next_poll_us = 0;
+    runner->lost_an_agent = runner->is_ending = false;
     runner->control = (struct control){.setup = runner->model, .began_us = clock_steady_us()};
     runner->shard = (struct shard){.control = &runner->control,
                                    .loop = runner->loop,
@@ -149,7 +175,7 @@ void episode_play(struct episode_runner *runner, struct episode *episode)
     shard_run(&runner->shard);
     net_loop_poll(runner->loop);
     episode->now_us = runner->shard.thread->now_us;
-    poll_server(runner);
+    watch_server_afterwards(runner);
     session_end(session, episode->now_us);
     note_trouble(&runner->shard, episode);
     if (episode->totals) {

@@ -22,6 +22,7 @@ struct episode {
     struct findings *findings;
     int64_t now_us; /* since it began */
     bool server_died, plugin_failed;
+    bool died_afterwards; /* the server, when a paced episode was over and its agents left */
 
     struct secrets *secrets; /* the runner's, and those that this episode learned */
     struct error trouble;    /* why the steps could not be played properly; or empty */

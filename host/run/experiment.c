@@ -30,7 +30,10 @@ struct repro experiment_control(const struct repro *repro)
                                        .control = step.control};
         else if (step.control == CONTROL_LEAVES || step.control == CONTROL_DROPS)
             step = (struct repro_step){
-                step.agent, step.at_us, .leaves = step.control == CONTROL_LEAVES,
+                step.agent,
+                step.at_us,
+                step.control_action,
+                .leaves = step.control == CONTROL_LEAVES && !step.control_action,
                 .control = step.control,
                 .misbehaviour = {step.control == CONTROL_DROPS ? DROP : BEHAVES,
                                  DROP_AND_STAY_AWAY}};
@@ -66,12 +69,14 @@ void experiment_learn(struct judge *judge, struct episode *episode)
     findings_free(run_hooks(judge, episode, NULL, true));
 }
 
-static bool watches_the_server(const struct session *session, const char *detector)
+const st_plugin *experiment_finder(const struct judge *judge, const struct finding *finding)
 {
+    static const st_plugin none;
+    const struct session *session = judge->session;
     for (size_t i = FIRST_DETECTOR_INDEX; i < session->instance_count; i++)
-        if (strcmp(session->instances[i].plugin->is.name, detector) == 0)
-            return session->instances[i].plugin->is.on_server;
-    return false;
+        if (strcmp(session->instances[i].plugin->is.name, finding->category) == 0)
+            return &session->instances[i].plugin->is;
+    return &none;
 }
 
 /* Live detectors trust the adapter's reading of the game, which a guessing adapter cannot give for
@@ -87,7 +92,7 @@ struct findings *experiment_judge(struct judge *judge, struct episode *episode,
     for (size_t i = 0; i < live.group_count; i++) {
         const struct finding *finding = live.groups[i].first;
         if (finding->severity >= ST_BUG &&
-            (trusts_adapter || watches_the_server(judge->session, finding->category)))
+            (trusts_adapter || experiment_finder(judge, finding)->on_server))
             findings_add(found, finding);
     }
     findings_list_free(&live);

@@ -17,6 +17,8 @@ void experiment_learn(struct judge *judge, struct episode *episode);
 /* Returns what the detectors found, with what they found live. `control` may be NULL. */
 struct findings *experiment_judge(struct judge *judge, struct episode *episode,
                                   struct episode *control);
+/* Returns the detector that made a finding, or one with no hooks. */
+const st_plugin *experiment_finder(const struct judge *judge, const struct finding *finding);
 /* Returns the first finding with that fingerprint, or NULL. It lasts as long as `findings`. */
 const struct finding *findings_first_of(struct findings *findings, const char *fingerprint);
 /* The findings of `episode` beside `control`, if they have this fingerprint and the control alone

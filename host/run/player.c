@@ -24,6 +24,7 @@ static struct player *player_woken_by(struct connection *connection)
 {
     struct player *player = CONTAINER_OF(connection, struct player, connection);
     shard_read_clock(player->shard);
+    shard_note_activity(player->shard);
     return player;
 }
 
@@ -144,6 +145,7 @@ static void io_send(struct agent *agent, const void *data, size_t size, bool bin
     struct player *player = player_of(agent);
     player->needs_ping = true;
     player->sent_us = agent->thread->now_us;
+    shard_note_activity(player->shard);
     if (agent->holds_output && !wheel_is_set(&player->held))
         wheel_set(&player->shard->wheel, &player->held, 0);
     if ((!player->faults && !agent->holds_output) ||
@@ -346,6 +348,7 @@ void player_connect(struct player *player)
     player->play_by_awake_us = thread_awake_us(shard->thread) + timeout_us;
     wheel_set(&shard->wheel, &player->deadline, shard->thread->now_us + timeout_us);
     player->sent_us = shard->thread->now_us;
+    shard_note_activity(shard);
     if (player->has_left)
         player_note_step(player, STEP_RETURNS);
     TELL_AGENT(&player->agent, EVENT_PREPARE);
@@ -386,6 +389,7 @@ static void control_misbehave(struct agent *agent, struct misbehaviour misbehavi
 {
     struct player *player = player_of(agent);
     player->upset_its_group = true;
+    shard_note_activity(player->shard);
     event_tell_act(agent, action, params, &misbehaviour);
     if (agent->closing)
         return;

@@ -20,6 +20,8 @@ enum {
     SHORTEST_CROWDED_BEAT_MS = 2,
     TICKS_PER_BEAT = 8,
     PACED_BEAT_US = 2 * US_PER_MS,
+    LONGEST_REST_US = 20 * US_PER_MS,
+    IDLE_PER_REST = 3,
     SAMPLING_SLICE_US = 3 * US_PER_MS,
     LEAVE_WAIT_US = US_PER_SECOND,
 };
@@ -91,6 +93,19 @@ static void notice_backlog(struct shard *shard)
     shard->idle_ns = idle_ns;
 }
 
+/* Paced steps mostly wait, and their many short beats would take the CPU from the servers. */
+static void rest_if_idle(struct shard *shard)
+{
+    const struct step_replay *steps = shard->control->setup.policy.steps;
+    if (!steps || !steps->settle_us || shard->control->leave ||
+        shard->control->sample_wanted != shard->sample_taken)
+        return;
+    int64_t rest_us = (shard->thread->now_us - shard->active_us) / IDLE_PER_REST;
+    shard->is_resting = rest_us > PACED_BEAT_US;
+    if (shard->is_resting)
+        net_loop_set_next_beat(shard->loop, rest_us < LONGEST_REST_US ? rest_us : LONGEST_REST_US);
+}
+
 static void on_beat(void *user)
 {
     struct shard *shard = user;
@@ -120,6 +135,7 @@ static void on_beat(void *user)
         publish(shard);
     if (shard->after_beat)
         shard->after_beat(shard);
+    rest_if_idle(shard);
 }
 
 /*

@@ -48,6 +48,8 @@ struct shard {
     uint32_t connecting, ended, sampled, left;
     uint64_t churns;
     int64_t last_beat_us, published_us;
+    int64_t active_us; /* when an agent last sent something, or a connection changed */
+    bool is_resting;   /* the next beat is later than usual */
     int64_t busy_since_us;
     uint64_t idle_ns;
     int64_t leave_by_us; /* 0 until the agents are told to leave */
@@ -83,6 +85,14 @@ void shard_note(struct shard *shard, struct error *note, const char *text);
 uint32_t shard_most_connects(const struct shard *shard);
 /* Whether few enough connects are in flight. */
 bool shard_may_connect(const struct shard *shard);
+
+static inline void shard_note_activity(struct shard *shard)
+{
+    shard->active_us = shard->thread->now_us;
+    if (shard->is_resting)
+        net_loop_set_next_beat(shard->loop, 0);
+    shard->is_resting = false;
+}
 
 static inline bool is_paced(const struct player *player)
 {

@@ -119,8 +119,11 @@ static size_t survey(pid_t group, struct process_usage *usage)
     size_t alive = 0;
     for (const struct dirent *entry = NULL; all && (entry = readdir(all));) {
         char text[1024] = {0};
-        snprintf(text, sizeof text, "%.20s/stat", entry->d_name);
-        int fd = *text >= '1' && *text <= '9' ? openat(dirfd(all), text, O_RDONLY | O_CLOEXEC) : -1;
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid <= 0 || getpgid(pid) != group)
+            continue;
+        snprintf(text, sizeof text, "%d/stat", pid);
+        int fd = openat(dirfd(all), text, O_RDONLY | O_CLOEXEC);
         ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
         if (fd >= 0)
             close(fd);
@@ -131,8 +134,6 @@ static size_t survey(pid_t group, struct process_usage *usage)
         at += strlen(") S");
         for (int field = GROUP - 1; field <= RESIDENT_PAGES; field++)
             fields[field] = strtoll(at, &at, 10);
-        if (fields[GROUP] != group)
-            continue;
         alive++;
         usage->memory_bytes += (uint64_t)(fields[RESIDENT_PAGES] * sysconf(_SC_PAGESIZE));
         usage->cpu_seconds +=

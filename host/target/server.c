@@ -18,7 +18,9 @@
 
 enum {
     PROBE_PAUSE_US = 4 * US_PER_MS,
+    START_POLL_US = 10 * US_PER_MS,
     PROBE_PATIENCE_US = US_PER_SECOND,
+    REFUSING_US = 3 * US_PER_SECOND,
     IN_FLIGHT_US = 3 * US_PER_SECOND,
     STEPS_IN_FLIGHT = 20,
     LOG_BYTES = 64 << 20,
@@ -39,13 +41,12 @@ struct server {
     FILE *log;
     size_t logged;
     char last_lines[LINES_QUOTED][200];
-    char last_error[200]; /* a stack trace may have pushed it out of those */
     struct arena arena;
     struct net_loop *loop;
     struct endpoint endpoint, probed;
     struct connection probe;
     bool probing, answered;
-    int64_t probe_due_us;
+    int64_t probe_due_us, first_refused_us;
     struct error probe_failure;
 };
 
@@ -67,12 +68,16 @@ static void on_opened(struct connection *probe)
     net_close(probe, 1000);
 }
 
-/* A server that asks who we are is up, too. */
+/* A server that asks who we are is up, too. So is one that keeps saying that the request is wrong,
+ * since only the adapter may know the right path. */
 static void on_ended(struct connection *probe, const struct ending *ending)
 {
     struct server *server = CONTAINER_OF(probe, struct server, probe);
-    server->answered |= ending->kind == ENDED_REJECTED &&
-                        (ending->code == UNAUTHORIZED || ending->code == FORBIDDEN);
+    bool is_refused = ending->kind == ENDED_REJECTED && ending->code / 100 == 4;
+    if (is_refused && !server->first_refused_us)
+        server->first_refused_us = clock_steady_us();
+    server->answered |= is_refused && (ending->code == UNAUTHORIZED || ending->code == FORBIDDEN ||
+                                       clock_steady_us() - server->first_refused_us > REFUSING_US);
     server->probing = false;
     server->probe_due_us = clock_steady_us() + PROBE_PAUSE_US;
     error_set(&server->probe_failure, "%s", ending->text);
@@ -131,7 +136,7 @@ static void on_line(void *user, char *line)
         snprintf(server->last_lines[LINES_QUOTED - 1], sizeof *server->last_lines, "%s ",
                  text_trim(shown));
         if (*line != ' ' && (strstr(line, "Error") || strstr(line, "Exception")))
-            snprintf(server->last_error, sizeof server->last_error, "%s", shown);
+            snprintf(server->record.last_error, sizeof server->record.last_error, "%s", shown);
     }
     if (server->session)
         event_tell_server(server->session, server->now_us,
@@ -185,12 +190,12 @@ static void give_up(struct server *server, const char *how)
 {
     const char *quoted = arena_printf(&server->arena, "%s%s%s", server->last_lines[0],
                                       server->last_lines[1], server->last_lines[2]);
-    if (strstr(quoted, server->last_error))
+    if (strstr(quoted, server->record.last_error))
         error_set(&server->record.failure, "the server %s%s%s", how,
                   *quoted ? "; it last printed: " : "", text_trim((char *)quoted));
     else
         error_set(&server->record.failure, "the server %s; it printed: %s", how,
-                  server->last_error);
+                  server->record.last_error);
     server->state = SERVER_GONE;
 }
 
@@ -306,7 +311,7 @@ bool server_start(struct server *server, bool (*should_stop)(void *user), void *
                     server->endpoint.url.authority);
     for (launch(server);
          server_poll(server, NULL, 0, 0, false) == SERVER_STARTING && !should_stop(user);)
-        clock_sleep_us(US_PER_MS);
+        clock_sleep_us(server->answered ? 0 : START_POLL_US);
     return server->state == SERVER_UP;
 }
 

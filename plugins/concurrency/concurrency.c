@@ -93,7 +93,7 @@ static void check_order(st_ctx *ctx, const st_history *history, const st_step *f
     for (uint64_t i = first->first_event; i < first->end_event; i++) {
         for (uint64_t k = i + 1; st_is_effect(history->events[i]) && k < first->end_event; k++) {
             const st_event *early = history->events[i], *late = history->events[k];
-            if (late->agent != early->agent || strcmp(early->type, late->type) != 0 ||
+            if (late->agent != early->agent ||
                 only_copy(ctx, history, first, early->agent, early) != i ||
                 only_copy(ctx, history, first, early->agent, late) != k)
                 continue;
@@ -102,15 +102,17 @@ static void check_order(st_ctx *ctx, const st_history *history, const st_step *f
                          its_early = only_copy(ctx, history, first, other, early);
                 bool has_sender = other == first->agent || other == second->agent ||
                                   early->agent == first->agent || early->agent == second->agent;
+                int order = strcmp(early->type, late->type);
                 if (its_late && its_late < its_early &&
-                    (!has_sender || conflict(ctx, first, second)))
-                    st_report(ctx, ST_FINDING(.rule = "broadcast_order", .kind = early->type,
+                    (!has_sender || (!order && conflict(ctx, first, second))))
+                    st_report(ctx, ST_FINDING(.rule = "broadcast_order",
+                                              .kind = order > 0 ? late->type : early->type,
                                               .cooldown_us = ST_ONCE,
                                               .description = st_format(
                                                   ctx,
-                                                  "agent-%u and agent-%u get the same two \"%s\" "
-                                                  "messages in opposite orders",
-                                                  early->agent, other, early->type),
+                                                  "agent-%u and agent-%u get the same two "
+                                                  "messages, \"%s\" and \"%s\", in opposite orders",
+                                                  early->agent, other, early->type, late->type),
                                               .metadata = st_point_at(ctx, its_early, NULL)));
             }
         }

@@ -64,7 +64,9 @@ static void check_poison(st_ctx *ctx, const st_experiment *experiment, const st_
     for (uint64_t i = step->first_event; i < history->event_count; i++) {
         const st_event *event = history->events[i];
         for (uint64_t k = 0;
-             event->agent != step->agent && st_is_news(event) && k < event->field_count; k++) {
+             !history->steps[event->step]->views[event->agent]->misbehaved &&
+             event->agent != step->agent && st_is_news(event) && k < event->field_count;
+             k++) {
             const st_field *field = event->fields[k];
             if (!is_spoiled(ctx, field) || control_has_it_too(ctx, experiment->control, field) ||
                 (is_only_relayed(ctx, step, field) &&

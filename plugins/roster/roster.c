@@ -38,6 +38,19 @@ static void learn_roster(st_ctx *ctx, const st_history *history, const st_event 
         st_learn(ctx, "roster", list, !twice && !missing);
 }
 
+/* A game may let two players choose one name. */
+static bool was_chosen_by_two(st_ctx *ctx, const st_history *history, const st_field *field)
+{
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        if (event->kind == ST_EVENT_SENT && (int32_t)event->agent != field->player &&
+            history->steps[event->step]->flags & ST_STEP_MISBEHAVES &&
+            st_field_with(ctx, event, field->value))
+            return true;
+    }
+    return false;
+}
+
 static void check_twice(st_ctx *ctx, const st_history *history, uint64_t index, const char *list)
 {
     const st_event *event = history->events[index];
@@ -50,7 +63,7 @@ static void check_twice(st_ctx *ctx, const st_history *history, uint64_t index, 
         for (uint64_t j = 0; j < event->field_count; j++)
             times += strcmp(event->fields[j]->list_subject, list) == 0 &&
                      st_is_same(ctx, event->fields[j]->value, field->value);
-        if (times > 1)
+        if (times > 1 && !was_chosen_by_two(ctx, history, field))
             st_report(ctx,
                       ST_FINDING(.rule = "listed_twice", .cooldown_us = ST_ONCE,
                                  .description = st_format(ctx,
@@ -161,6 +174,15 @@ static uint32_t present_count(const st_history *history, uint64_t step)
     return count;
 }
 
+static uint32_t let_in(const st_history *history)
+{
+    uint32_t count = 0;
+    for (uint64_t i = 0; i < history->step_count; i++)
+        count += history->steps[i]->kind == ST_STEP_JOINS &&
+                 !(history->steps[i]->flags & ST_STEP_REFUSED);
+    return count;
+}
+
 static void check_overfill(st_ctx *ctx, const st_experiment *experiment)
 {
     const st_history *history = experiment->history;
@@ -175,6 +197,11 @@ static void check_overfill(st_ctx *ctx, const st_experiment *experiment)
              in_turn = at_once && experiment->control
                            ? fullest(ctx, experiment->control, &(uint64_t){0})
                            : 0;
+    /* With no list of players, the refusals tell. */
+    if (at_once && admitted < 2 && in_turn < 2) {
+        admitted = let_in(history);
+        in_turn = experiment->control ? let_in(experiment->control) : 0;
+    }
     if (admitted > in_turn && (!experiment->control || (in_turn > 1 && in_turn < joiners)))
         st_report(ctx, ST_FINDING(.rule = "overfill",
                                   .description =
@@ -186,22 +213,62 @@ static void check_overfill(st_ctx *ctx, const st_experiment *experiment)
 }
 
 /* Returns the last departure, if the room was full before it and nobody has acted since it last
- * filled. An action may have started a game, and a room may close with its first player. */
-static const st_step *departure_from_full_room(const st_history *history, uint32_t *most)
+ * filled. An action may have started a game. A room may close with its first player, unless it has
+ * let somebody in since. */
+static const st_step *departure_from_full_room(const st_ctx *ctx, const st_history *history,
+                                               bool ignores_actions, uint32_t *most)
 {
     const st_step *left = NULL;
+    bool may_be_closed = false;
     for (uint64_t i = 0; i + 1 < history->step_count; i++) {
         const st_step *step = history->steps[i];
-        if (step->kind == ST_STEP_ACTS || step->kind == ST_STEP_SENDS)
-            *most = 0;
-        else if (step->kind == ST_STEP_JOINS && st_is_present(history, i, step->agent) &&
-                 present_count(history, i) > *most)
-            *most = present_count(history, i);
-        else if (step->kind != ST_STEP_JOINS && !step->agent)
-            return NULL;
+        if (step->kind == ST_STEP_ACTS || step->kind == ST_STEP_SENDS) {
+            *most = ignores_actions ? *most : 0;
+        } else if (step->kind == ST_STEP_JOINS && st_is_present(history, i, step->agent)) {
+            *most = present_count(history, i) > *most ? present_count(history, i) : *most;
+            const char *first_room = history->steps[0]->views[0]->room;
+            may_be_closed &=
+                (step->agent < 2 || !st_is_present(history, i, 1) ||
+                 !st_are_roommates(ctx, step, 1, step->agent)) &&
+                (!*first_room || strcmp(step->views[step->agent]->room, first_room) != 0);
+        } else {
+            may_be_closed |= step->kind != ST_STEP_JOINS && !step->agent;
+        }
         left = step->kind == ST_STEP_LEAVES || step->kind == ST_STEP_DROPS ? step : left;
     }
-    return left;
+    return may_be_closed ? NULL : left;
+}
+
+/* Whether somebody who listed the player has since been told that it is gone. */
+static bool was_removed(const st_history *history, const st_step *left)
+{
+    uint64_t last = history->step_count - 1;
+    for (uint64_t i = 0; history->steps[i] != left; i++) {
+        const char *id = history->steps[i]->views[left->agent]->player_id;
+        for (uint32_t agent = 0; *id && agent < history->agent_count; agent++)
+            if (st_is_present(history, last, agent) &&
+                st_list_has(history->steps[i]->views[agent]->players, id) &&
+                !st_list_has(history->steps[last]->views[agent]->players, id))
+                return true;
+    }
+    return false;
+}
+
+/* The actions are then the same in both, so they did not close the room. */
+static bool differs_only_in_who_leaves(const st_experiment *experiment)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    uint64_t last = history->step_count - 1;
+    if (!last || !(history->steps[last - 1]->flags & ST_STEP_IS_CHANGE) ||
+        history->steps[last - 1]->kind == ST_STEP_ACTS ||
+        (control && control->step_count != history->step_count))
+        return false;
+    for (uint64_t i = 0; control && i < last; i++)
+        if (control->steps[i]->kind != history->steps[i]->kind ||
+            (control->steps[i]->flags ^ history->steps[i]->flags) & ST_STEP_REFUSED ||
+            (control->steps[i]->agent != history->steps[i]->agent) != (i == last - 1))
+            return false;
+    return true;
 }
 
 static void check_lost_seat(st_ctx *ctx, const st_experiment *experiment)
@@ -209,9 +276,11 @@ static void check_lost_seat(st_ctx *ctx, const st_experiment *experiment)
     const st_history *history = experiment->history, *control = experiment->control;
     uint64_t last = history->step_count - 1;
     uint32_t most = 0, now = present_count(history, last);
-    const st_step *joiner = history->steps[last], *left = departure_from_full_room(history, &most);
-    if (!left || joiner->kind != ST_STEP_JOINS || !(joiner->flags & ST_STEP_REFUSED) ||
-        joiner->flags & ST_STEP_MISBEHAVES || st_last_move(history, last - 1, joiner->agent) ||
+    const st_step *joiner = history->steps[last],
+                  *left = departure_from_full_room(ctx, history,
+                                                   differs_only_in_who_leaves(experiment), &most);
+    if (!left || joiner->kind != ST_STEP_JOINS || joiner->flags & ST_STEP_MISBEHAVES ||
+        st_last_move(history, last - 1, joiner->agent) ||
         st_is_present(history, last, joiner->agent) || now >= most || !now)
         return;
     uint64_t end = control ? control->step_count - 1 : 0;
@@ -220,10 +289,24 @@ static void check_lost_seat(st_ctx *ctx, const st_experiment *experiment)
         return;
     /* A seat may rightly be kept for a player who dropped, unless the control shows that it is not.
      */
-    const st_step *other = control ? st_last_move(control, end, left->agent) : left;
+    const st_step *other = control ? NULL : left;
+    const char *room = "";
+    for (uint64_t i = 1; control && i < end; i++) {
+        if (control->steps[i]->kind != ST_STEP_LEAVES && control->steps[i]->kind != ST_STEP_DROPS)
+            continue;
+        other = control->steps[i];
+        room = control->steps[i - 1]->views[other->agent]->room;
+    }
+    /* With no refusal, the player may be waiting for a match, unless the control gave it the seat.
+     */
+    if (control && !(joiner->flags & ST_STEP_REFUSED) &&
+        (!other || strcmp(room, control->steps[end]->views[joiner->agent]->room) != 0))
+        return;
     bool may_be_kept = !*left->action && (!other || other->kind != left->kind || *other->action) &&
                        !(other && other->kind == ST_STEP_DROPS);
-    if (!may_be_kept || joiner->time_us - left->time_us > ctx->run->reconnect_window_us)
+    int64_t window_us = ctx->run->reconnect_window_us;
+    if (!may_be_kept || joiner->time_us - left->time_us > window_us ||
+        (window_us >= UNKNOWN_WINDOW_US && was_removed(history, left)))
         st_report(ctx, ST_FINDING(.rule = "lost_seat",
                                   .description =
                                       st_format(ctx,

@@ -92,7 +92,7 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
     const st_history *history = experiment->history;
     for (uint64_t joined = 1; joined < history->step_count; joined++) {
         const st_step *join = history->steps[joined];
-        if (join->kind != ST_STEP_JOINS || join->flags & ST_STEP_MISBEHAVES ||
+        if (join->kind != ST_STEP_JOINS || join->flags & (ST_STEP_MISBEHAVES | ST_STEP_REFUSED) ||
             !st_is_present(history, joined, join->agent))
             continue;
         st_checked(ctx, 1);

@@ -93,7 +93,7 @@ def twice_at_once(action):
 
 def card_after(action):
     steps = joins(3) + [step(1, action, control="omits")]
-    return experiment("leak/private_leak/card card", steps, {"private": ["card card"]})
+    return experiment("leak/private_leak/card", steps, {"private": ["card card"]})
 
 
 def heard_after_leaving(action):
@@ -106,6 +106,8 @@ DROPS = {"misbehaviour": "drop", "how": "stay_away"}
 ROSTERS = {"roster": ["room players.*.id", "roster players.*.id"]}
 COINS = ["roster players.*.coins"]
 AS_A_PEER = mutated("from", "peer", value=player(1))
+FIRST_SLOT = {"slot": {"$choice": 0}}
+FIRST_NAME = {"$from": "agent-0", "sent": "hello", "path": "name"}
 RETURNS = {"misbehaviour": "reconnect", "how": "overlapping", "control": "omits"}
 JOINS_AGAIN = {"type": "join", "code": {"$from": "agent-1", "received": "room", "path": "code"}}
 
@@ -135,19 +137,57 @@ FAULTS = {
     "lost-seat": experiment(
         "roster/lost_seat/", joins(4) + [step(1, "leave", control="drops"), step(4, gap=GONE_MS)]
     ),
+    "seat-after-drop": experiment(
+        "roster/lost_seat/",
+        joins(4)
+        + [step(1, **DROPS, control="leaves", controlAction="leave"), step(4, gap=GONE_MS)],
+    ),
+    "winners-seat": experiment(
+        "roster/lost_seat/",
+        joins(4) + [step(1, "claim"), step(1, "leave", control="agent-2"), step(4)],
+    ),
     "stale-notes": experiment(
         "snapshot/late_snapshot/pin",
         joins(2) + [step(0, "pin", {"slot": 1, "text": "fine silk"}, control="omits"), step(2)],
         {"in_snapshot": ["pin: pinned text"]},
     ),
     "double-claim": twice_at_once("claim"),
+    "double-take": experiment(
+        "concurrency/double_claim/take",
+        joins(2)
+        + [
+            step(0, "pin", {"slot": 2, "text": "fine silk"}),
+            step(0, "take", FIRST_SLOT),
+            step(1, "take", FIRST_SLOT, gap=0, control="waits"),
+        ],
+        settleMs=SAVED_MS,
+    ),
     "early-echo": pins_at_once(second_slot=1),
+    "late-emote": experiment(
+        "concurrency/broadcast_order/emoted",
+        joins(4)
+        + [
+            step(0, "emote", {"face": 1}),
+            step(0, "say", {"text": "good day"}, gap=0, control="waits"),
+        ],
+        settleMs=SAVED_MS,
+    ),
     "trust-from": experiment(
         "identity/acts_as_another/say",
         joins(2) + [step(0, "say", {"text": "good day"}, **AS_A_PEER)],
         {"names_actor": ["say: said from"]},
     ),
     "card-leak": card_after("pass"),
+    "dice-leak": experiment(
+        "leak/private_leak/dice.[]",
+        joins(3) + [step(1, "pass", control="omits")],
+        {"private": ["dice dice.[]"]},
+    ),
+    "old-mailbox": experiment(
+        "leak/private_leak/card",
+        joins(2) + [step(1, "leave", control="omits"), step(2)],
+        {"private": ["card card"]},
+    ),
     "still-listening": heard_after_leaving("say"),
     "no-ticks": experiment(
         "progress/stalled_stream/",
@@ -168,8 +208,14 @@ FAULTS = {
         joins(1) + [step(0, misbehaviour="slow_reader", control="omits")],
         waitMs=7000,
     ),
+    "long-answers": experiment(
+        "progress/unbounded_memory/",
+        joins(1)
+        + [step(0, misbehaviour="slow_reader", control="omits"), step(0, "browse", everyMs=20)],
+        waitMs=7000,
+    ),
 }
-SLOW = ("endless-gift", "backlog")
+SLOW = ("endless-gift", "backlog", "long-answers")
 
 LOOK_ALIKES = {
     "a relayed value": (
@@ -178,6 +224,21 @@ LOOK_ALIKES = {
             "poison/poisoned_value/emote",
             joins(2) + [step(0, "emote", {"face": 1}, **mutated("face", "retyped", value="grin"))],
             {"number": ["emoted face"]},
+        ),
+    ),
+    "a wait for the next game": (
+        ["next-game"],
+        experiment(
+            "roster/lost_seat/",
+            joins(1) + [step(1, "leave", control="omits"), step(2, gap=GONE_MS)],
+        ),
+    ),
+    "two players with one name": (
+        [],
+        experiment(
+            "roster/listed_twice/",
+            joins(1) + [step(1, **mutated("name", "peer", value=FIRST_NAME, loginMessage=0))],
+            {"roster": ["roster players.*.name"]},
         ),
     ),
     "a showdown": ([], card_after("show")),
@@ -312,11 +373,25 @@ def test_a_correct_server_passes(world):
 
 @pytest.mark.hunts
 def test_a_finding_goes_when_the_adapter_denies_its_belief(world):
-    game = adapter_with(world, f'{{ never_negative = {{ ["{COINS[0]}"] = false }} }}')
+    denied = f'never_negative = {{ ["{COINS[0]}"] = false }}'
+    game = adapter_with(world, f'{{ {denied}, private = {{ "card crad" }} }}')
     run = hunt_in_vain(world, game, "negative-gift", seconds=15)
     beliefs = run.report["hunt"]["beliefs"]
     assert COINS[0] in beliefs["number"] and COINS[0] not in beliefs["never_negative"]
     assert run.checks("poison")
+    assert 'no check used the adapter\'s belief "private" about "card crad"' in run.stdout
+
+
+@pytest.mark.hunts
+def test_a_crash_in_a_timer_after_the_last_step_is_proved(world):
+    text = ADAPTER.read_text()
+    game = world.write("browser.lua", text[: text.index('plain("give"')] + 'plain("browse")')
+    run = hunt(world, "--game", game, "--server", server("timer-crash"), "--parallel", 8)
+    run.stop_when(lambda: "The server died" in run.stderr, "the proof", 70)
+    (group,) = run.report["groups"]
+    path = run.out / f"repro/{group['fingerprint']}.json"
+    runs = [replay(world, path, *planted, game=game) for planted in (["timer-crash"], [])]
+    assert codes(*runs) == [1, 0]
 
 
 def test_players_who_never_really_play_are_inconclusive(world):

@@ -131,3 +131,16 @@ def test_an_adapters_own_calls_follow_the_port(world):
     flags = "--game own.lua --agents 1 --duration 2"
     run = world.run("ws://127.0.0.1:1", "--server", "exec node server.js {port}", flags=flags)
     assert run.code == 0 and "from the server" in run.stderr
+
+
+def test_a_server_whose_path_only_the_adapter_knows_is_up(world, scripted):
+    def rooms_only(peer):
+        if b"GET /room/" not in peer.head:
+            return peer.write(b"HTTP/1.1 404 Not Found\r\n\r\n")
+        peer.accept()
+        peer.idle()
+
+    game = world.write("game.lua", 'function login() connect { url = "/room/7" } end')
+    url = scripted(rooms_only, accept=False).url
+    run = world.run(url, "--game", game, "--server", "sleep 100", flags="--agents 1 --duration 2")
+    assert (run.code, run.report["agents"]["connected"]) == (0, 1)

@@ -20,6 +20,15 @@ const FAULTS = {
   'stuck-turn': 'the turn stays with a player who has gone',
   'no-ticks': 'ticks go to the old socket of a player who came back',
   backlog: 'ticks pile up for a player who does not read',
+  'long-answers': 'the answers to browse pile up for a player who does not read',
+  'double-take': 'take removes the note only after saving',
+  'dice-leak': 'a pass out of turn shows the dice of the player who has the turn',
+  'late-emote': 'an emote reaches the last two players only after saving',
+  'seat-after-drop': 'a player whose connection breaks is removed, but its seat is not freed',
+  'timer-crash': 'the answer to a browse looks at the room of a player who may have left',
+  'winners-seat': 'a player who has the prize keeps its seat on leaving',
+  'old-mailbox': "a player who leaves gets the next newcomer's card too",
+  'next-game': 'no fault: once somebody has left, newcomers wait for the next game',
 };
 const CAPACITY = 4, COINS = 20, SLOTS = 3, LONGEST_TEXT = 80;
 const SAVE_MS = 30, TICK_MS = 100, GRACE_MS = 300;
@@ -49,6 +58,7 @@ function tellRoom(player) {
   const notes = room.notes.filter((note) => !(has('stale-notes') && note === room.latest));
   tell(player, 'room', { code: room.code, ...roster(room), turn: room.turn.id, notes });
   tell(player, 'card', { card: player.card });
+  if (has('old-mailbox') && room.leaver) tell(room.leaver, 'card', { card: player.card });
 }
 
 function seat(player, room) {
@@ -58,6 +68,7 @@ function seat(player, room) {
   room.seats++;
   tellRoom(player);
   tellAll(room.listeners, 'roster', roster(room));
+  for (const each of room.players) tell(each, 'dice', { dice: (each.dice = [...randomBytes(5)]) });
 }
 
 function passTurn(room) {
@@ -89,6 +100,7 @@ const anywhere = {
     const room = rooms.get(code);
     if (player.room && !has('join-twice')) return 'already in a room';
     if (!room) return 'no such room';
+    if (room.leaver && has('next-game')) return;
     if (room.seats >= CAPACITY) return 'the room is full';
     if (has('overfill')) save(() => seat(player, room));
     else seat(player, room);
@@ -102,7 +114,8 @@ const anywhere = {
 const inRoom = {
   leave(player, _, room) {
     unseat(player);
-    if (has('lost-seat')) room.seats++;
+    room.leaver = player;
+    if (has('lost-seat') || (has('winners-seat') && player.coins > COINS)) room.seats++;
     tell(player, 'left');
   },
   say(player, { from, text }, room) {
@@ -113,7 +126,24 @@ const inRoom = {
   },
   // The face is the clients' business, so it is passed on unread.
   emote(player, { face }, room) {
-    tellAll(room.listeners, 'emoted', { from: player.id, face });
+    const tellThem = (players) => tellAll(players, 'emoted', { from: player.id, face });
+    const late = has('late-emote') ? room.players.slice(-2) : [];
+    tellThem([...room.listeners].filter((other) => !late.includes(other)));
+    save(() => tellThem(late));
+  },
+  browse(player) {
+    if (has('timer-crash')) setTimeout(() => tell(player, 'wares', { of: player.room.code }), GRACE_MS);
+    else if (has('long-answers')) tell(player, 'wares', { list: '.'.repeat(100000) });
+    else if (!player.socket.bufferedAmount) tell(player, 'wares', { list: '' });
+  },
+  take(player, { slot }, room) {
+    if (!room.notes.some((note) => note.slot === slot)) return 'no such note';
+    const remove = () => {
+      room.notes = room.notes.filter((note) => note.slot !== slot);
+      tellAll(room.listeners, 'taken', { by: player.id, slot });
+    };
+    if (has('double-take')) save(remove);
+    else remove();
   },
   give(player, { to, amount }, room) {
     const other = room.players.find(({ id }) => id === to);
@@ -149,6 +179,7 @@ const inRoom = {
   },
   pass(player, _, room) {
     if (room.turn === player) return passTurn(room);
+    if (has('dice-leak')) return tell(player, 'waiting', { dice: room.turn.dice });
     if (!has('card-leak')) return 'not your turn';
     tell(player, 'waiting', { on: { id: room.turn.id, card: room.turn.card } });
   },
@@ -198,6 +229,7 @@ new WebSocketServer({ host: '127.0.0.1', port: Number(port), maxPayload: 4096 })
   socket.on('close', (code) => {
     if (player?.socket !== socket || (has('ghost') && code === NO_GOODBYE)) return;
     player.removal = setTimeout(() => {
+      if (has('seat-after-drop') && player.room) player.room.seats++;
       unseat(player);
       sessions.delete(player.token);
     }, GRACE_MS);

@@ -33,6 +33,14 @@ function on.roster(m)
   end
 end
 
+function on.pinned(m)
+  state.slots = { m.slot }
+end
+
+function on.taken()
+  state.slots = {}
+end
+
 function on.left()
   state.code = nil
   leave_room()
@@ -57,6 +65,8 @@ plain("give", { to = function() return state.players or {} end, amount = range(1
 plain("pin", { slot = range(1, 3), text = texts })
 plain("emote", { face = range(1, 9) })
 plain("shout", { text = texts })
+plain("take", { slot = function() return state.slots or {} end })
+plain("browse")
 plain("claim")
 plain("show")
 plain("pass")

@@ -115,7 +115,7 @@ local function apply(self, rule, values, is_list)
   if rule.verb == "set" and not is_list and values[1] == nil then
     return
   elseif rule.verb == "set" or rule.verb == "clear" then
-    local value = is_list and table.move(values, 1, MOST_LISTED, 1, tables.array()) or values[1]
+    local value = is_list and table.move(values, 1, math.min(#values, MOST_LISTED), 1, tables.array()) or values[1]
     if value == host.null then
       value = nil
     end

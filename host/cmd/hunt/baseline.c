@@ -19,6 +19,7 @@ enum {
     SLOW_LOGIN_US = 1500 * US_PER_MS,
     IDLE_US = 1200 * US_PER_MS,
     TIMERS_US = 2500 * US_PER_MS, /* lets a short round run out */
+    PAUSE_US = 900 * US_PER_MS,
     FIRST_PLAYS = 8,
     FIRST_STEPS = 12,
     LEAST_HONEST_EPISODES = 40,
@@ -40,6 +41,8 @@ static bool play_next(struct lab *lab)
     size_t index = batch->next++;
     if (index < batch->count)
         lab_play(lab, &batch->plans[index], false, &batch->episodes[index]);
+    else
+        lab_rest(lab);
     return index < batch->count;
 }
 
@@ -90,7 +93,7 @@ static void list_actions(struct hunt *hunt, bool exits_are_known)
             ARENA_APPEND(&known->arena, names, count) =
                 value_of_string(&known->arena, action->name);
     }
-    known->plain_actions = value_of_items(&known->arena, names, count);
+    known->safe_actions = known->plain_actions = value_of_items(&known->arena, names, count);
 }
 
 /* A login that pauses for long is first given time, so that it is not taken for a refused one. */
@@ -177,6 +180,25 @@ static void learn_refusals(struct hunt *hunt, void (*watch)(struct hunt *hunt))
     batch_free(&batch);
 }
 
+/* Leaving steps out finds shorter ways. Repeats may only have passed the time, as a pause does. */
+static void follow_way(struct lab *lab, struct plan *plan, const struct state *state, bool shortens)
+{
+    bool pauses = shortens && random_below(&lab->random, 2);
+    for (size_t i = 0; i < state->count; i++) {
+        const struct repro_step *step = &state->steps[i];
+        bool is_last = i + 1 == state->count, is_repeat = false;
+        for (size_t k = 0; k < i; k++)
+            is_repeat |= state->steps[k].action == step->action;
+        if (!shortens || random_below(&lab->random, 3))
+            state_keep_pause(state, i, plan);
+        if (pauses && is_last && plan->next_gap_us < PAUSE_US)
+            plan->next_gap_us = PAUSE_US;
+        if (!shortens || !step->action || is_last ||
+            (!(pauses && is_repeat) && random_below(&lab->random, 3)))
+            plan_add(lab->hunt, plan, *step);
+    }
+}
+
 void baseline_extend(struct lab *lab)
 {
     enum { SHORT_PLAY = 6, LONG_PLAY = 24 };
@@ -185,12 +207,16 @@ void baseline_extend(struct lab *lab)
     pthread_mutex_lock(&hunt->lock);
     uint64_t turn = hunt->known.honest_turn++;
     struct plan plan = plan_new(hunt);
-    const struct state *state = turn % 3 == 2 ? states_draw(hunt, &lab->random, 1) : NULL;
-    /* Leaving steps out finds shorter ways. */
-    for (size_t i = 0; state && i < state->count; i++)
-        if (turn % 2 == 0 || !state->steps[i].action || i + 1 == state->count ||
-            random_below(&lab->random, 3))
-            plan_add(hunt, &plan, state->steps[i]);
+    const struct state *state = turn % 3 == 2 || (turn > LEAST_HONEST_EPISODES && turn % 3)
+                                    ? states_draw(hunt, &lab->random, 1)
+                                    : NULL;
+    if (state)
+        follow_way(lab, &plan, state, turn % 2);
+    /* Some actions work only once a timer has run out. */
+    if (state && turn % 4 == 0) {
+        plan.next_gap_us = PAUSE_US;
+        plan_add(hunt, &plan, (struct repro_step){.tries = known->safe_actions});
+    }
     if (!state)
         plan_add_joins(hunt, &plan, 0,
                        turn % 4 == 1 && known->players > 2 ? known->players - 1
@@ -199,10 +225,15 @@ void baseline_extend(struct lab *lab)
     if (!state && turn % 4 == 0)
         plan_add_joins(hunt, &plan, known->group_size, known->players);
     plan_add_free_steps(hunt, &plan, turn % 2 ? SHORT_PLAY : LONG_PLAY);
+    /* An action that often crashes the server may still work late in a game. */
+    if (state || turn % 4 == 2)
+        for (unsigned i = 0; known->safe_actions != known->plain_actions && i < SHORT_PLAY; i++)
+            plan_add(hunt, &plan,
+                     (struct repro_step){.tries = known->plain_actions, .is_free = true});
     if (turn % 5 == 1)
-        plan_add(hunt, &plan, (struct repro_step){.tries = known->plain_actions});
-    if (turn % 10 == 7) {
-        plan.next_gap_us = TIMERS_US;
+        plan_add(hunt, &plan, (struct repro_step){.tries = known->safe_actions});
+    if (turn % 10 == 7 || turn % 10 == 3) {
+        plan.next_gap_us = turn % 10 == 7 ? TIMERS_US : PAUSE_US;
         plan_add_free_steps(hunt, &plan, SHORT_PLAY);
     }
     plan.repro.wait_us += turn % 10 == 4 ? IDLE_US : 0;
@@ -210,7 +241,8 @@ void baseline_extend(struct lab *lab)
         plan_watch_streams(hunt, &plan);
     pthread_mutex_unlock(&hunt->lock);
     struct episode episode;
-    if (honest_play(lab, &plan, &episode) && findings_group_count(episode.findings))
+    if (honest_play(lab, &plan, &episode) &&
+        (findings_group_count(episode.findings) || episode.died_afterwards))
         prove_what_was_found(lab, &plan, &episode);
     episode_free(&episode);
     repro_free(&plan.repro);
@@ -254,7 +286,6 @@ bool baseline_run(struct hunt *hunt, void (*watch)(struct hunt *hunt))
         return false;
     learn_rhythm(hunt, watch);
     learn_refusals(hunt, watch);
-
     return true;
 }
 

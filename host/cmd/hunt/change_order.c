@@ -29,6 +29,9 @@ static const st_value *for_sender(struct draw *draw, const struct roles *roles, 
                                        : value_of_members(arena, members, value->size);
     }
     value_number(value, &number);
+    const char *id = history->steps[history->step_count - 1]->views[roles->model]->player_id;
+    if (roles->known_until == SIZE_MAX && value_text(value) && *id && strcmp(value->text, id) == 0)
+        return reference_to_player(arena, roles->sender);
     if ((value_size(value) < SHORTEST_ID && number < SMALLEST_ID) ||
         (value_text(value) && strcmp(value->text, history->events[index]->type) == 0))
         return value;
@@ -102,6 +105,7 @@ const char *draw_order(struct draw *draw)
         TWICE,
         TOO_EARLY,
         FROM_ANOTHER_MATCH,
+        EVERY_OTHER_ACTION,
         AFTER_LEAVING,
         LEAVES_TWICE,
         WAYS
@@ -122,7 +126,11 @@ const char *draw_order(struct draw *draw)
         plan_add_joins(draw->hunt, &draw->plan, 0, 1 + choose(draw, known->players));
         draw->key = hash_text(draw->key, last->action->name);
     } else {
-        reach(draw, state, way == TWICE);
+        reach(draw, state, way == TWICE || way == EVERY_OTHER_ACTION);
+    }
+    if (way == EVERY_OTHER_ACTION) {
+        add(draw, (struct repro_step){.tries = known->safe_actions});
+        return NULL;
     }
     if (exit.action)
         add(draw, exit);
@@ -136,7 +144,7 @@ const char *draw_order(struct draw *draw)
                                        : last->agent,
                    way == LEAVES_TWICE ? &exit : last);
     if (exit.action)
-        add(draw, (struct repro_step){.tries = known->plain_actions});
+        add(draw, (struct repro_step){.tries = known->safe_actions});
     play_on(draw, state->players, 3);
     return NULL;
 }
@@ -170,12 +178,13 @@ const char *draw_second_entry(struct draw *draw)
         plan_add_joins(hunt, &draw->plan, host, 1);
     add(draw, (struct repro_step){sender, .send = message, .control = CONTROL_OMITS});
     if (!drops)
-        add(draw, (struct repro_step){.tries = known->plain_actions});
+        add(draw, (struct repro_step){.tries = known->safe_actions});
     if (drops) {
         add(draw, step_that_drops(sender));
         draw->plan.next_gap_us = known->grace_us + US_PER_SECOND;
     }
-    play_on(draw, known->players, 0);
+    /* Either room may be the one that keeps the sender. */
+    play_on(draw, host && drops && choose(draw, 2) ? host + 1 : known->players, 0);
     plan_watch_streams(hunt, &draw->plan);
     return NULL;
 }
@@ -200,7 +209,15 @@ static const st_value *with_one_changed(struct draw *draw, const struct repro_st
 
 const char *draw_race(struct draw *draw)
 {
-    enum { SAME_AGENT, TWO_AGENTS, DIFFERENT_VALUE, WITH_A_DEPARTURE, WITH_ANOTHER_ACTION, WAYS };
+    enum {
+        SAME_AGENT,
+        TWO_AGENTS,
+        DIFFERENT_VALUE,
+        WITH_A_DEPARTURE,
+        WITH_ANOTHER_ACTION,
+        OWN_OTHER_ACTION,
+        WAYS
+    };
     const struct knowledge *known = &draw->hunt->known;
     uint32_t way = choose(draw, WAYS);
     const struct state *state = states_draw(draw->hunt, draw->random, way == SAME_AGENT ? 1 : 2);
@@ -208,17 +225,17 @@ const char *draw_race(struct draw *draw)
         return NO_STATE;
     struct repro_step second = *last_step_of(state);
     /* It takes two bystanders to see broadcasts in different orders. */
-    uint32_t players = (way == TWO_AGENTS || way == DIFFERENT_VALUE) &&
-                               (!known->capacity || known->capacity >= WITH_BYSTANDERS) &&
-                               known->group_size > WITH_BYSTANDERS && choose(draw, 2)
-                           ? WITH_BYSTANDERS
-                           : 0;
+    bool is_alone = way == SAME_AGENT || way == OWN_OTHER_ACTION;
+    uint32_t players = WITH_BYSTANDERS - is_alone;
+    if (way == WITH_A_DEPARTURE || (known->capacity && known->capacity < players) ||
+        known->group_size <= players || (way <= DIFFERENT_VALUE && !is_alone && choose(draw, 2)))
+        players = 0;
     players = players > state->players ? players : state->players;
     reach(draw, state, false);
     plan_add_joins(draw->hunt, &draw->plan, state->players, players - state->players);
     add(draw, second);
-    draw->rank = way == TWO_AGENTS || way == DIFFERENT_VALUE ? 0 : way == SAME_AGENT ? 1 : 2;
-    if (way != SAME_AGENT && (way != WITH_A_DEPARTURE || choose(draw, 2)))
+    draw->rank = way <= DIFFERENT_VALUE ? 0 : is_alone ? 1 : 2;
+    if (!is_alone && (way != WITH_A_DEPARTURE || choose(draw, 2)))
         second.agent = (second.agent + 1 + choose(draw, state->players - 1)) % state->players;
     if (way == DIFFERENT_VALUE)
         second.params = with_one_changed(draw, &second);
@@ -228,8 +245,9 @@ const char *draw_race(struct draw *draw)
                      ? (struct repro_step){second.agent, .action = known->exits[exit]}
                      : step_that_drops(second.agent);
     }
-    if (way == WITH_ANOTHER_ACTION) {
+    if (way >= WITH_ANOTHER_ACTION) {
         const struct repro_step *other = last_step_of(states_draw(draw->hunt, draw->random, 1));
+        draw->key = hash_text(draw->key, other->action->name);
         second =
             (struct repro_step){second.agent, .action = other->action, .params = other->params};
     }

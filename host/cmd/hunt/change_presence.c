@@ -6,7 +6,10 @@ enum {
     GHOST_MARGIN_US = 1100 * US_PER_MS,
     NOT_READING_US = 7 * US_PER_SECOND,
     CROWD = 8,
-    TIMERS_US = 3 * US_PER_SECOND
+    TIMERS_US = 3 * US_PER_SECOND,
+    LARGE_REPLY = 2000, /* bytes */
+    ASKING_US = 20 * US_PER_MS,
+    HASTY_US = 2 * US_PER_MS,
 };
 
 #define NO_GRACE "the hunt ended before it knew how long a dropped player is kept"
@@ -21,10 +24,29 @@ static struct repro_step draw_way_out(struct draw *draw, uint32_t agent)
                                       : (struct repro_step){agent, .leaves = true};
 }
 
+/* Has the control go in another way: a drop for a goodbye, or a goodbye for anything less. */
+static void contrast(struct draw *draw, struct repro_step *leaving)
+{
+    const struct knowledge *known = &draw->hunt->known;
+    uint32_t way = leaving->action ? 0 : choose(draw, known->exit_count + 1);
+    leaving->control_action = way ? known->exits[way - 1] : NULL;
+    leaving->control = way || leaving->misbehaviour.kind ? CONTROL_LEAVES : CONTROL_DROPS;
+}
+
 static struct repro_step step_that_overlaps(uint32_t agent)
 {
     return (struct repro_step){agent, .misbehaviour = {RECONNECT, RECONNECT_OVERLAPPING},
                                .control = CONTROL_OMITS};
+}
+
+/* A player who left by an action is still connected, and comes back by what the lobby offers. */
+static void add_return(struct draw *draw, const struct repro_step *left)
+{
+    for (const st_action *action = draw->hunt->game->actions; left->action && action->name;
+         action++)
+        if (action->flags & ST_ACTION_IN_LOBBY)
+            add(draw, (struct repro_step){left->agent, .action = action, .control = CONTROL_OMITS});
+    add(draw, (struct repro_step){left->agent, .control = CONTROL_OMITS});
 }
 
 /* Reaches a state with every player there, or sometimes only has them join. Returns who acted last.
@@ -57,13 +79,13 @@ const char *draw_departure(struct draw *draw)
     step.control_agent = other;
     add(draw, step);
     if (way == RETURNS)
-        add(draw, (struct repro_step){agent, .control = CONTROL_OMITS});
+        add_return(draw, &step);
     if (way == IS_FOLLOWED)
         add(draw, (struct repro_step){other, .action = step.action, .leaves = step.leaves,
                                       .misbehaviour = step.misbehaviour});
     if (way == STAYS_AWAY && known->grace_us > known->settle_us)
         draw->plan.next_gap_us = known->grace_us;
-    add(draw, (struct repro_step){.tries = known->plain_actions});
+    add(draw, (struct repro_step){.tries = known->safe_actions});
     play_on(draw, players, 0);
     plan_watch_streams(draw->hunt, &draw->plan);
     return NULL;
@@ -96,8 +118,10 @@ const char *draw_late_join(struct draw *draw)
     if (!state)
         return NO_STATE;
     bool has_room = !known->capacity || state->players < known->capacity,
-         comes_at_once = choose(draw, 2);
-    draw->key += state->players;
+         comes_at_once = pick(draw, 4);
+    /* What a latecomer lacks may depend on the action before, too. */
+    const struct repro_step *before = last_step_of(state) - 1;
+    draw->key = hash_text(draw->key + comes_at_once, before->action ? before->action->name : "");
     reach(draw, state, true);
     draw->plan.repro.steps[state->count - 1].control = CONTROL_OMITS;
     plan_add_free_steps(draw->hunt, &draw->plan, comes_at_once ? 0 : 3);
@@ -106,8 +130,10 @@ const char *draw_late_join(struct draw *draw)
     if (!has_room && state->players > 1 && choose(draw, 2))
         add(draw, draw_way_out(draw, leaver));
     plan_add_joins(draw->hunt, &draw->plan, state->players, 1);
-    if (choose(draw, 2))
-        add(draw, (struct repro_step){.tries = known->plain_actions});
+    bool plays_on = choose(draw, 2);
+    if (plays_on)
+        add(draw, (struct repro_step){.tries = known->safe_actions});
+    draw->rank = 2U * !comes_at_once + plays_on;
     return NULL;
 }
 
@@ -136,26 +162,32 @@ const char *draw_ghost(struct draw *draw)
     if (known->grace_us > US_PER_SECOND && choose(draw, 2))
         return draw_action_in_grace(draw);
     uint32_t way = choose(draw, WAYS), players = 2, agent = choose(draw, 2);
-    if (way == IN_PLAY) {
-        draw->rank = 1;
-        reach_any(draw, 2, &players);
+    const struct state *state = way >= IN_PLAY ? states_draw(draw->hunt, draw->random, 2) : NULL;
+    if (state) {
+        players = state->players;
+        draw->rank = 2 * agent;
+        agent = (last_step_of(state)->agent + agent) % players;
+        reach(draw, state, true);
     } else {
         plan_add_joins(draw->hunt, &draw->plan, 0, players);
     }
-    for (size_t i = players; i < draw->plan.repro.count; i++)
-        draw->plan.repro.steps[i].control = CONTROL_OMITS;
+    for (size_t i = 0; i < draw->plan.repro.count; i++)
+        if (draw->plan.repro.steps[i].action)
+            draw->plan.repro.steps[i].control = CONTROL_OMITS;
     if (way == AFTER_AN_OVERLAP)
         add(draw, step_that_overlaps(agent));
     if (way == AFTER_A_RETURN || way == AFTER_A_LATE_RETURN) {
-        add(draw, step_that_drops(agent))->control = CONTROL_OMITS;
+        struct repro_step first =
+            way == AFTER_A_RETURN ? draw_way_out(draw, agent) : step_that_drops(agent);
+        add(draw, first)->control = CONTROL_OMITS;
         draw->plan.next_gap_us += way == AFTER_A_LATE_RETURN ? known->grace_us : 0;
-        add(draw, (struct repro_step){agent, .control = CONTROL_OMITS});
+        add_return(draw, &first);
     }
     struct repro_step last =
         way == PLAIN || way == IN_PLAY ? draw_way_out(draw, agent) : step_that_drops(agent);
-    last.control = way != PLAIN             ? CONTROL_SAME
-                   : last.misbehaviour.kind ? CONTROL_LEAVES
-                                            : CONTROL_DROPS;
+    draw->rank += state && !last.misbehaviour.kind;
+    if (way == PLAIN)
+        contrast(draw, &last);
     add(draw, last);
     draw->plan.next_gap_us = known->grace_us + GHOST_MARGIN_US;
     play_on(draw, players, 0);
@@ -195,9 +227,57 @@ static const char *draw_seat_in_play(struct draw *draw, uint32_t seats)
     return NULL;
 }
 
+/* What a player has done may tie it to its seat. In the control, another leaves. */
+static const char *draw_seat_of_actor(struct draw *draw, uint32_t seats)
+{
+    const struct state *state = states_draw(draw->hunt, draw->random, 1);
+    if (!state || seats < 3)
+        return state ? "a room has too few seats" : NO_STATE;
+    uint32_t actor = last_step_of(state)->agent;
+    draw->key = hash_text(draw->key, last_step_of(state)->action->name);
+    for (const struct repro_step *step = state->steps; step < state->steps + state->count; step++) {
+        /* A room may close with its first player, so a guest takes that part. */
+        struct repro_step moved = *step;
+        moved.agent = actor || step->agent > 1 ? step->agent : !step->agent;
+        if (step->action && step->agent < seats)
+            add(draw, moved);
+    }
+    struct repro_step leaving = draw_way_out(draw, actor ? actor : 1);
+    leaving.control = CONTROL_SWAPS;
+    leaving.control_agent = leaving.agent == 1 ? 2 : 1;
+    draw->rank = leaving.action ? 1 : 2;
+    add(draw, leaving);
+    draw->plan.next_gap_us += leaving.action ? 0 : draw->hunt->known.grace_us;
+    plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
+    return NULL;
+}
+
+/* In the control, the last to leave stays, and takes the place of the first newcomer. */
+static void refill_empty_room(struct draw *draw, uint32_t seats)
+{
+    struct repro_step leaving = draw_way_out(draw, 0);
+    for (leaving.agent = seats; leaving.agent-- > 0;)
+        add(draw, leaving)->control = leaving.agent ? CONTROL_SAME : CONTROL_OMITS;
+    draw->plan.next_gap_us += leaving.action ? 0 : draw->hunt->known.grace_us;
+    add(draw, (struct repro_step){seats, .control = CONTROL_OMITS});
+    plan_add_joins(draw->hunt, &draw->plan, seats + 1, seats - 1);
+}
+
 const char *draw_seats(struct draw *draw)
 {
-    enum { RUSH, LAST_SEAT, AFTER_A_REFUSAL, AFTER_A_RETURN, PLAIN, MID_GAME, WAYS };
+    enum {
+        RUSH,
+        LAST_SEAT,
+        AFTER_A_REFUSAL,
+        AFTER_A_RETURN,
+        PLAIN,
+        AFTER_A_TURNOVER,
+        AFTER_ALL_LEFT,
+        AFTER_A_REENTRY,
+        MID_GAME,
+        AFTER_AN_ACTION,
+        WAYS
+    };
     const struct knowledge *known = &draw->hunt->known;
     uint32_t seats = known->capacity, way = choose(draw, seats > 1 ? WAYS : LAST_SEAT);
     if (known->group_size <= known->players)
@@ -209,35 +289,69 @@ const char *draw_seats(struct draw *draw)
     if (!known->grace_us || seats + 2 > known->group_size)
         return NO_GRACE;
     plan_add_joins(draw->hunt, &draw->plan, 0, seats);
+    if (way == AFTER_AN_ACTION)
+        return draw_seat_of_actor(draw, seats);
     if (way == MID_GAME)
         return draw_seat_in_play(draw, seats);
+    if (way == AFTER_ALL_LEFT && 2 * seats <= known->group_size) {
+        refill_empty_room(draw, seats);
+        return NULL;
+    }
+    if (way == AFTER_A_REENTRY) {
+        struct repro_step first = draw_way_out(draw, 1);
+        add(draw, first)->control = CONTROL_OMITS;
+        add_return(draw, &first);
+    }
     if (way == AFTER_A_REFUSAL)
         add(draw, (struct repro_step){seats, .control = CONTROL_OMITS});
     if (way == AFTER_A_RETURN)
         add(draw, step_that_overlaps(1));
     struct repro_step leaving = draw_way_out(draw, 1);
-    leaving.control = way != PLAIN                ? CONTROL_SAME
-                      : leaving.misbehaviour.kind ? CONTROL_LEAVES
-                                                  : CONTROL_DROPS;
+    if (way == PLAIN)
+        contrast(draw, &leaving);
+    if (way == AFTER_A_TURNOVER) {
+        leaving.agent = 0;
+        add(draw, leaving);
+        draw->plan.next_gap_us += known->grace_us;
+        plan_add_joins(draw->hunt, &draw->plan, seats, 1);
+        leaving.agent = 1;
+        leaving.control = CONTROL_SWAPS;
+        leaving.control_agent = seats;
+    }
     add(draw, leaving);
-    draw->plan.next_gap_us += known->grace_us;
+    draw->plan.next_gap_us += known->grace_us + (leaving.control_action ? TIMERS_US : 0);
     plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
     return NULL;
 }
 
+/* Messages pile up by themselves in a stream, or because somebody keeps asking for large ones. */
 const char *draw_slow_reader(struct draw *draw)
 {
-    const struct knowledge *known = &draw->hunt->known;
-    if (!draw->hunt->labs->server || !known->period_us)
-        return draw->hunt->labs->server ? "the server sends nothing unasked"
-                                        : "there is no --server whose memory could be read";
-    const struct state *state = choose(draw, 2) ? states_draw(draw->hunt, draw->random, 1) : NULL;
+    enum { IDLE, IN_PLAY, ASKS, A_PEER_ASKS, WAYS };
+    const struct hunt *hunt = draw->hunt;
+    uint32_t way = choose(draw, WAYS);
+    const struct state *state =
+        way == IDLE ? NULL : states_draw(hunt, draw->random, way == A_PEER_ASKS ? 2 : 1);
+    struct repro_step last = state ? *last_step_of(state) : (struct repro_step){0};
+    const struct action_facts *facts =
+        state ? &hunt->known.facts[last.action - hunt->game->actions] : NULL;
+    if (!hunt->labs->server)
+        return "there is no --server whose memory could be read";
+    if (way < ASKS ? !hunt->known.period_us
+                   : !facts || (way == ASKS ? facts->own_bytes : facts->others_bytes) < LARGE_REPLY)
+        return "the server sends nothing unasked, and no large reply";
     if (state)
-        reach(draw, state, true);
+        reach(draw, state, way == IN_PLAY);
     else
-        plan_add_joins(draw->hunt, &draw->plan, 0, 1);
-    draw->rank = state ? 1 : 0;
-    add(draw, (struct repro_step){.misbehaviour.kind = SLOW_READER, .control = CONTROL_OMITS});
+        plan_add_joins(hunt, &draw->plan, 0, 1);
+    draw->rank = way == IN_PLAY;
+    add(draw, (struct repro_step){way == A_PEER_ASKS ? !last.agent : last.agent,
+                                  .misbehaviour.kind = SLOW_READER, .control = CONTROL_OMITS});
+    if (way >= ASKS) {
+        draw->rank = choose(draw, 2);
+        last.every_us = draw->rank ? HASTY_US : ASKING_US;
+        add(draw, last);
+    }
     draw->plan.repro.wait_us = NOT_READING_US;
     draw->plan.needs_fresh_server = true;
     return NULL;

@@ -99,9 +99,9 @@ static bool draw_mutation(struct draw *draw, const st_value *message, const char
         spoil->variant = value_type(place.value) == ST_TEXT
                              ? of_text[choose_ranked(draw, COUNT_OF(of_text))]
                              : of_others[choose_ranked(draw, COUNT_OF(of_others))];
-    /* Values that are absent or of the wrong type tend to reach one and the same line. */
-    bool is_plausible = spoil->variant >= FIELD_NEGATIVE && spoil->variant != FIELD_LIST;
-    draw->crash_key = is_plausible ? draw->key : draw->crash_key;
+    /* Digits as text pass most checks of a number. */
+    if (!misbehaviour_spoils_type(spoil) || spoil->value)
+        draw->crash_key = draw->key;
     return true;
 }
 
@@ -117,6 +117,39 @@ static void borrow_from_another_room(struct draw *draw, const struct state *stat
     }
     spoil->value = reference_to_field(&draw->plan.repro.arena, last_step_of(state)->agent + offset,
                                       ST_EVENT_SENT, state->type, spoil->path);
+}
+
+static bool does_action(const struct state *state, const st_action *action)
+{
+    for (size_t i = 0; i < state->count; i++)
+        if (state->steps[i].action == action)
+            return true;
+    return false;
+}
+
+/* Adds the other actions on the way to a deep state. Returns how many players there then are. */
+static uint32_t go_further(struct draw *draw, const struct state *reached)
+{
+    enum { DRAWS = 4, MOST_STEPS = 5 };
+    const struct state *deepest = reached;
+    uint32_t players = reached->players, most = 0, left = MOST_STEPS;
+    for (int i = 0; i < DRAWS; i++) {
+        const struct state *state = states_draw(draw->hunt, draw->random, players);
+        uint32_t count = 0;
+        for (const st_action *action = draw->hunt->game->actions; state && action->name; action++)
+            count += does_action(state, action) && !does_action(reached, action);
+        deepest = count > most ? state : deepest;
+        most = count > most ? count : most;
+    }
+    for (const struct repro_step *step = deepest->steps;
+         left && step < deepest->steps + deepest->count; step++) {
+        if (step->action ? does_action(reached, step->action) : step->agent < players)
+            continue;
+        add(draw, *step);
+        players += !step->action;
+        left -= step->action != NULL;
+    }
+    return players;
 }
 
 const char *draw_bad_value(struct draw *draw)
@@ -136,8 +169,9 @@ const char *draw_bad_value(struct draw *draw)
     add(draw, step);
     /* A bad value that is stored may do its harm only at the next tick, or when it is next used. */
     draw->plan.next_gap_us += known->period_us < LONGEST_TICK_US ? known->period_us : 0;
+    uint32_t players = go_further(draw, state);
     add(draw, *last_step_of(state));
-    play_on(draw, state->players, 3);
+    play_on(draw, players, 2);
     draw->plan.repro.wait_us += 2 * known->period_us;
     return NULL;
 }
@@ -156,7 +190,8 @@ const char *draw_bad_login(struct draw *draw)
     plan_add_joins(hunt, &draw->plan, 0, agent);
     add(draw, step);
     plan_add_joins(hunt, &draw->plan, agent + 1, hunt->known.players - agent - 1);
-    play_on(draw, hunt->known.players, 4);
+    go_further(draw, &(struct state){.players = hunt->known.players});
+    play_on(draw, hunt->known.players, 2);
     return NULL;
 }
 

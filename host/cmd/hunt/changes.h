@@ -62,8 +62,11 @@ static inline struct repro_step *add(struct draw *draw, struct repro_step step)
 /* Adds the way to a state, and with `past_it` its last action too. That action joins the key. */
 static inline void reach(struct draw *draw, const struct state *state, bool past_it)
 {
-    for (size_t i = 0; i + !past_it < state->count; i++)
-        add(draw, state->steps[i]);
+    for (size_t i = 0; i < state->count; i++) {
+        state_keep_pause(state, i, &draw->plan);
+        if (past_it || i + 1 < state->count)
+            add(draw, state->steps[i]);
+    }
     draw->key = hash_text(draw->key + past_it, last_step_of(state)->action->name);
 }
 

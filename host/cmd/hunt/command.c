@@ -26,7 +26,7 @@ struct options {
 static const st_option option_table[] = {
     {"budget", ST_OPTION_TIME, offsetof(struct options, budget_us), "5m", 2 * CLOSING_US, 8.64e10,
      "T\tFor everything, proofs and shrinking included"},
-    {"parallel", ST_OPTION_INT, offsetof(struct options, parallel), "16", 1, 64,
+    {"parallel", ST_OPTION_INT, offsetof(struct options, parallel), "24", 1, 64,
      "N\tServers to keep going, if --server has {port}"},
     {0},
 };
@@ -111,6 +111,8 @@ static int job(struct workspace *workspace, struct error *error)
     arena_free(&hunt->known.arena);
     beliefs_free(&hunt->beliefs);
     map_free(&hunt->tried);
+    map_free(&hunt->dismissals);
+    map_free(&hunt->successes);
     tree_pool_free(&hunt->pool);
     endpoint_free(&hunt->endpoint);
     pthread_mutex_destroy(&hunt->lock);

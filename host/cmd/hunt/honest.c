@@ -3,6 +3,7 @@
 #include "cmd/hunt/lab.h"
 #include "cmd/hunt/probes.h"
 #include "cmd/hunt/states.h"
+#include "engine/annotate.h"
 
 bool honest_play(struct lab *lab, struct plan *plan, struct episode *episode)
 {
@@ -10,12 +11,20 @@ bool honest_play(struct lab *lab, struct plan *plan, struct episode *episode)
     if (!lab_play(lab, plan, false, episode))
         return false;
     pthread_mutex_lock(&hunt->lock);
-    if (!episode->server_died) {
+    struct history *history = &episode->history;
+    size_t steps = history->step_count, events = history->event_count;
+    history_annotate(history, &hunt->beliefs);
+
+    /* What came before the step that crashed the server still teaches. */
+    if (episode->server_died && steps)
+        history->event_count = history->steps[--history->step_count]->first_event;
+    else
         probe_periodic(hunt, episode);
-        experiment_learn(&hunt->judge, episode);
-        states_note(hunt, episode);
-        hunt->known.honest_episodes++;
-    }
+    experiment_learn(&hunt->judge, episode);
+    states_note(hunt, episode);
+    hunt->known.honest_episodes++;
+    history->step_count = steps;
+    history->event_count = events;
     pthread_mutex_unlock(&hunt->lock);
     return true;
 }

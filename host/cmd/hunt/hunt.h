@@ -34,7 +34,8 @@ struct state {
 struct action_facts {
     int64_t delay_us; /* until its last effect has come */
     uint32_t done, left;
-    bool sends; /* a message, and does not only close the connection */
+    bool sends;                       /* a message, and does not only close the connection */
+    uint64_t own_bytes, others_bytes; /* the most that one use has brought the actor, and a peer */
 };
 
 /* What the baseline found out, beside the beliefs. */
@@ -49,6 +50,7 @@ struct knowledge {
     int64_t grace_us;           /* after which a dropped player is gone; 0 until that is measured */
     struct action_facts *facts; /* by the adapter's actions */
     const st_value *plain_actions; /* the names of those that do not leave */
+    const st_value *safe_actions;  /* the same, without those that often crash the server */
     const st_action **exits;
     size_t exit_count;
     struct state states[MOST_STATES];
@@ -63,6 +65,7 @@ struct plan {
     struct repro repro;
     int64_t next_gap_us;
     bool needs_fresh_server;
+    bool awaits_crash;  /* so the timers of earlier episodes must have run out first */
     size_t change_kind; /* of an experiment, from 1 */
 };
 
@@ -77,22 +80,28 @@ struct proof {
 struct suspect {
     char fingerprint[9];
     enum { SUSPECT_OPEN, SUSPECT_IN_PROOF, SUSPECT_PROVED } status;
-    unsigned dismissals[MOST_KINDS_OF_CHANGE], proofs; /* dismissals: by the kind of change */
-    struct proof *evidence;                            /* NULL unless it came back at least once */
+    unsigned recurrences; /* since it was proved */
+    unsigned proofs;
+    struct proof *evidence; /* NULL unless it came back at least once */
     const char *why_unproved, *repro_path;
     int64_t found_ms; /* on the wall clock */
     bool is_announced, was_cut_short, is_being_examined;
+};
+
+struct ended_episode {
+    struct plan plan;     /* its steps as they were played, and then each player's departure */
+    int64_t last_step_us; /* on the steady clock */
 };
 
 /* One thread's episode runner and server. */
 struct lab {
     struct hunt *hunt;
     struct episode_runner *runner;
-    struct server *server; /* NULL without --server */
-    uint64_t episodes;     /* that the server has had */
-    bool is_probing;       /* whether a live server is still there */
-    bool is_spent;         /* the server must be started again */
-
+    struct server *server;      /* NULL without --server */
+    uint64_t episodes;          /* that the server has had */
+    struct ended_episode ended; /* the latest that the server lived through */
+    bool is_probing;            /* whether a live server is still there */
+    bool is_spent;              /* the server must be started again */
     struct random random;
     struct observed totals;
     pthread_t thread;
@@ -101,7 +110,7 @@ struct lab {
 struct change_tally {
     uint64_t episodes, distinct;
     int64_t spent_us;
-    bool is_exhausted;
+    uint32_t rounds; /* how often even its least tried change had been made before */
     const char *never_because;
 };
 
@@ -115,6 +124,8 @@ struct hunt {
     int64_t shown_us;
     int64_t began_us, end_us; /* on the steady clock */
     _Atomic uint64_t episodes;
+    _Atomic size_t busy_labs; /* with an experiment or its proof */
+    _Atomic size_t proofs_under_way;
     atomic_bool is_stopped;
     struct plan_batch *batch; /* during a stage of the baseline */
 
@@ -123,7 +134,9 @@ struct hunt {
     struct beliefs beliefs;
     struct judge judge;
     struct knowledge known;
-    struct map tried; /* how often each change has been made, and each message met a success */
+    struct map tried;      /* how often each change has been made */
+    struct map dismissals; /* how often a suspicion from one sort of change has come to nothing */
+    struct map successes;  /* how often each message has come with a success */
     struct change_tally changes[MOST_KINDS_OF_CHANGE];
     struct suspect suspects[MOST_SUSPECTS];
     size_t suspect_count;

@@ -15,7 +15,7 @@ enum {
     DEATH_WAIT_US = 300 * US_PER_MS,
     DOWN_US = 10 * US_PER_SECOND,
     WATCH_US = 20 * US_PER_MS,
-    SHARE_WAIT_US = 5 * US_PER_MS,
+    SHARE_WAIT_US = 10 * US_PER_MS,
     EPISODES_PER_SERVER = 300, /* lest what they leave behind slow it down */
     START_TRIES = 2,           /* another program may take the port first */
 };
@@ -47,6 +47,7 @@ void labs_close(struct hunt *hunt)
         server_free(lab->server);
         episode_runner_free(lab->runner);
         coverage_free(&lab->totals.coverage);
+        repro_free(&lab->ended.plan.repro);
     }
     free(hunt->labs);
 }
@@ -166,12 +167,19 @@ static bool prepare_server(struct lab *lab, bool must_be_fresh)
                          server_poll(lab->server, NULL, 0, 0, false) == SERVER_UP))
         return true;
     lab->episodes = 0;
+    lab->ended.plan.repro.count = 0;
     lab->is_spent = true;
     for (int tries = 0; lab->is_spent && tries < START_TRIES && !hunt_is_over(lab->hunt); tries++)
         lab->is_spent = !server_start(lab->server, is_over, lab->hunt);
     if (lab->is_spent && !hunt_is_over(lab->hunt))
         hunt_stop(lab->hunt, server_record(lab->server)->failure.text, false);
     return !lab->is_spent;
+}
+
+void lab_rest(struct lab *lab)
+{
+    prepare_server(lab, false);
+    clock_sleep_us(SHARE_WAIT_US);
 }
 
 static bool lost_a_connection(const struct history *history)
@@ -210,6 +218,20 @@ static void await_live_server(struct lab *lab, const struct plan *suspect,
               false);
 }
 
+static void note_ending(struct lab *lab, const struct episode *episode)
+{
+    struct hunt *hunt = lab->hunt;
+    const struct history *history = &episode->history;
+    repro_free(&lab->ended.plan.repro);
+    pthread_mutex_lock(&hunt->lock);
+    lab->ended = (struct ended_episode){plan_of(hunt, episode->replay.played, history->step_count),
+                                        clock_steady_us() - episode->repro->wait_us};
+    for (uint32_t agent = 0; history->step_count && agent < history->agent_count; agent++)
+        if (history->steps[history->step_count - 1]->views[agent]->phase != ST_OUT)
+            plan_add(hunt, &lab->ended.plan, (struct repro_step){agent, .leaves = true});
+    pthread_mutex_unlock(&hunt->lock);
+}
+
 bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct episode *episode)
 {
     struct hunt *hunt = lab->hunt;
@@ -218,6 +240,9 @@ bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct e
                                 .totals = &lab->totals,
                                 .should_stop = should_stop,
                                 .user = hunt};
+    while (plan->awaits_crash && !on_fresh_server && !lab->is_spent && lab->episodes &&
+           !hunt_is_over(hunt) && clock_steady_us() < lab->ended.last_step_us + plan->repro.wait_us)
+        clock_sleep_us(WATCH_US);
     if (!plan->repro.count || !prepare_server(lab, on_fresh_server || plan->needs_fresh_server))
         return false;
     /* A server that is in use may still know the names that a seed gives. */
@@ -225,7 +250,11 @@ bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct e
     episode->number = lab->episodes++;
     episode_play(lab->runner, episode);
     hunt->episodes++;
-    lab->is_spent = episode_broke_server(episode) || *episode->trouble.text;
+    if (lab->server && !episode->server_died)
+        note_ending(lab, episode);
+    lab->is_spent =
+        episode_broke_server(episode) || episode->died_afterwards || *episode->trouble.text;
+
     if (episode->plugin_failed)
         hunt_stop(hunt, episode->trouble.text, true);
     if (!lab->server && !lab->is_probing && hunt->known.first_gap_us &&

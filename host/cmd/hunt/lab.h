@@ -19,5 +19,7 @@ bool hunt_is_over(const struct hunt *hunt);
 /* Stops the hunt. Only the first reason is kept. Call it without the lock. */
 void hunt_stop(struct hunt *hunt, const char *why, bool is_our_failure);
 
+/* Waits a moment, with its server ready. */
+void lab_rest(struct lab *lab);
 /* False if the steps could not be played to their end or to a crash. Free `episode` either way. */
 bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct episode *episode);

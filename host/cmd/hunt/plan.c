@@ -52,7 +52,7 @@ void plan_add_free_steps(const struct hunt *hunt, struct plan *plan, unsigned co
 {
     while (count--)
         plan_add(hunt, plan,
-                 (struct repro_step){.tries = hunt->known.plain_actions, .is_free = true});
+                 (struct repro_step){.tries = hunt->known.safe_actions, .is_free = true});
 }
 
 struct plan plan_of(const struct hunt *hunt, const struct repro_step *steps, size_t count)
@@ -80,6 +80,7 @@ struct plan plan_without(const struct hunt *hunt, const struct plan *plan, const
     copy.repro.wait_us = plan->repro.wait_us;
     copy.repro.seed = plan->repro.seed;
     copy.needs_fresh_server = plan->needs_fresh_server;
+    copy.awaits_crash = plan->awaits_crash;
     return copy;
 }
 
@@ -93,4 +94,12 @@ int64_t plan_duration_us(const struct plan *plan)
 {
     const struct repro *repro = &plan->repro;
     return (repro->count ? repro->steps[repro->count - 1].at_us : 0) + repro->wait_us;
+}
+
+bool plan_has_control(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->repro.count; i++)
+        if (plan->repro.steps[i].control)
+            return true;
+    return false;
 }

@@ -23,3 +23,4 @@ static inline struct repro_step step_that_drops(uint32_t agent)
 {
     return (struct repro_step){agent, .misbehaviour = {DROP, DROP_AND_STAY_AWAY, true}};
 }
+bool plan_has_control(const struct plan *plan);

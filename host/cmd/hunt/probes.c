@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "engine/annotate.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@ enum {
     EFFECTS_OVER_US = 150 * US_PER_MS,
     MARGIN_US = 6 * US_PER_MS,
     MOST_SAMPLES = 256,
-    SUCCESSES_NEEDED = 8
+    SUCCESSES_NEEDED = 8,
 };
 
 void probe_periodic(struct hunt *hunt, const struct episode *episode)
@@ -19,7 +20,7 @@ void probe_periodic(struct hunt *hunt, const struct episode *episode)
     const struct history *history = &episode->history;
     int64_t from_us = episode->replay.finished_us + EFFECTS_OVER_US;
     struct map counts = {0}, last_times = {0};
-    for (size_t i = 0; i < history->event_count; i++) {
+    for (size_t i = 0; episode->replay.finished_us && i < history->event_count; i++) {
         const st_event *event = history->events[i];
         uint64_t key = hash_text(event->agent, event->type);
         const int64_t *last_us = map_find(&last_times, key);
@@ -65,15 +66,70 @@ static void note_success(struct hunt *hunt, struct episode *episode, const st_ev
 {
     const char *subjects[] = {event->type, event_shape(&episode->history.arena, event)};
     for (size_t i = 0; i < COUNT_OF(subjects); i++)
-        if (is_certain || map_count(&hunt->tried, hash_text(0, subjects[i])) >= SUCCESSES_NEEDED)
+        if (is_certain ||
+            map_count(&hunt->successes, hash_text(0, subjects[i])) >= SUCCESSES_NEEDED)
             beliefs_learn(&hunt->beliefs, "", BELIEF_REFUSAL, subjects[i], false);
+}
+
+static uint64_t rough_size(const st_value *value)
+{
+    enum { USUAL_ITEM = 4 };
+    uint64_t size = value_type(value) == ST_TEXT ? value->size : USUAL_ITEM;
+    for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++)
+        size += strlen(or_empty(value_key_at(value, i))) + rough_size(value_at(value, i));
+    return size;
+}
+
+static void note_bytes(const struct episode *episode, const st_step *step,
+                       struct action_facts *facts)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *event = episode->history.events[i];
+        uint64_t *most = event->agent == step->agent ? &facts->own_bytes : &facts->others_bytes;
+        uint64_t size = st_is_effect(event) ? rough_size(event->value) : 0;
+        *most = size > *most ? size : *most;
+    }
+}
+
+/* Whether the step took its agent off another player's list. */
+static bool is_delisted(const st_step *before, const st_step *step, uint32_t agent_count)
+{
+    const char *id = before->views[step->agent]->player_id;
+    for (uint32_t agent = 0; *id && agent < agent_count; agent++)
+        if (agent != step->agent && step->views[agent]->phase == ST_PLAYING &&
+            step->views[agent]->room_visit == before->views[agent]->room_visit &&
+            st_list_has(before->views[agent]->players, id) &&
+            !st_list_has(step->views[agent]->players, id))
+            return true;
+    return false;
+}
+
+/* The same by the messages, for an adapter that keeps no list. */
+static bool is_named_no_more(const struct history *history, const st_step *step)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_event *now = history->events[i], *before = NULL;
+        for (uint64_t k = 0;
+             st_is_effect(now) && now->agent != step->agent && k < step->first_event; k++)
+            if (history->events[k]->agent == now->agent && st_is_news(history->events[k]) &&
+                strcmp(history->events[k]->type, now->type) == 0)
+                before = history->events[k];
+        for (uint64_t k = 0;
+             before && !st_times_named(now, NULL, step->agent) && k < now->field_count; k++)
+            if (now->fields[k]->player == (int32_t)now->agent &&
+                st_times_named(before, now->fields[k]->list_subject, now->agent) &&
+                st_times_named(before, now->fields[k]->list_subject, step->agent))
+                return true;
+    }
+    return false;
 }
 
 void probe_honest_steps(struct hunt *hunt, struct episode *episode)
 {
     const struct history *history = &episode->history;
     history_annotate(&episode->history, &hunt->beliefs);
-    for (size_t i = 0; i < history->step_count; i++) {
+    /* A step that crashed the server would look like a way to leave. */
+    for (size_t i = 0; i + episode->server_died < history->step_count; i++) {
         const st_step *step = history->steps[i];
         const st_view *after = step->views[step->agent];
         const st_action *action = episode->replay.played[i].action;
@@ -89,8 +145,10 @@ void probe_honest_steps(struct hunt *hunt, struct episode *episode)
         struct action_facts *facts = &hunt->known.facts[action - hunt->game->actions];
         bool had_room = *history->steps[i - 1]->views[step->agent]->room;
         facts->done++;
+        note_bytes(episode, step, facts);
         facts->sends |= sends(history, step);
-        facts->left += after->phase != ST_PLAYING ||
+        facts->left += after->phase != ST_PLAYING || is_named_no_more(history, step) ||
+                       is_delisted(history->steps[i - 1], step, history->agent_count) ||
                        (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
     }
 }

@@ -1,4 +1,4 @@
-/* Reads the first episodes of a hunt, before any detector sees one. Hold the lock. */
+/* What a hunt learns from its episodes without a detector. Hold the lock. */
 #pragma once
 
 #include "cmd/hunt/hunt.h"
@@ -11,5 +11,6 @@ void probe_honest_steps(struct hunt *hunt, struct episode *episode);
 void probe_refusals(struct hunt *hunt, struct episode *episodes, size_t count);
 /* Learns how long each action's effects take, and from that the time to settle. */
 void probe_delays(struct hunt *hunt);
+
 /* How many agents play in the first one's room at the end. */
 uint32_t probe_room_size(const struct episode *episode);

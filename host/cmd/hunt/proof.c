@@ -36,11 +36,7 @@ static bool judge(struct hunt *hunt, struct proof *proof, bool with_control,
 /* With nothing changed, the play is honest, and what it shows is a rule of the game. */
 static bool needs_a_control(const struct hunt *hunt, const struct finding *finding)
 {
-    const struct session *session = hunt->judge.session;
-    for (size_t i = FIRST_DETECTOR_INDEX; i < session->instance_count; i++)
-        if (strcmp(session->instances[i].plugin->is.name, finding->category) == 0)
-            return session->instances[i].plugin->is.on_experiment && finding->severity < ST_CRASH;
-    return false;
+    return experiment_finder(&hunt->judge, finding)->on_experiment && finding->severity < ST_CRASH;
 }
 
 struct pair {
@@ -48,13 +44,19 @@ struct pair {
     bool on_fresh_server, was_played[2];
 };
 
+/* A used server may die of an earlier episode's timer. That says nothing, so a new one gets a try.
+ */
 static void play_one_of_pair(struct lab *lab, size_t is_control, void *user)
 {
     struct pair *pair = user;
-    struct proof *proof = pair->proof;
+    struct plan *plan = is_control ? &pair->proof->control_plan : &pair->proof->plan;
+    struct episode *episode = is_control ? &pair->proof->control : &pair->proof->episode;
     pair->was_played[is_control] =
-        lab_play(lab, is_control ? &proof->control_plan : &proof->plan, pair->on_fresh_server,
-                 is_control ? &proof->control : &proof->episode);
+        lab_play(lab, plan, pair->on_fresh_server && !is_control, episode);
+    if (episode->server_died && episode->number && !plan->awaits_crash) {
+        episode_free(episode);
+        pair->was_played[is_control] = lab_play(lab, plan, true, episode);
+    }
 }
 
 /* A quick control is played only when it is needed, and a slow one beside its experiment. */

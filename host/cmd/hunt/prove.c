@@ -15,7 +15,10 @@ enum {
     MOST_PROOFS = 4,
     FRESH_PLAYS = 4,
     CRASH_PLAYS = 2,
-
+    RECURRENCES_BORNE = 2,
+    CRASH_MARGIN_US = 500 * US_PER_MS,
+    DEATH_WAIT_US = 200 * US_PER_MS,
+    LONGEST_TIMER_US = 6 * US_PER_SECOND,
     TIMERS_US = 3 * US_PER_SECOND,
     REFUTING_PLAYS = 3,
     REFUTING_STEPS = 12,
@@ -23,8 +26,10 @@ enum {
 
 static void set_controls(struct plan *plan, enum step_control control)
 {
-    for (size_t i = 0; i < plan->repro.count; i++)
+    for (size_t i = 0; i < plan->repro.count; i++) {
         plan->repro.steps[i].control = plan->repro.steps[i].control ? control : CONTROL_SAME;
+        plan->repro.steps[i].control_action = NULL;
+    }
 }
 
 /* Tries that do not crash then end sooner. */
@@ -57,6 +62,7 @@ static struct proof *first_proof(struct lab *lab, const struct plan *plan,
             form == 1 ? plan_without(lab->hunt, plan, NULL)
                       : plan_of(lab->hunt, episode->replay.played, episode->history.step_count);
         candidate.repro.wait_us = plan->repro.wait_us;
+        candidate.awaits_crash = episode->server_died;
         if (episode->server_died)
             candidate.repro.wait_us = wait_for_death(plan, episode);
         candidate.needs_fresh_server = plan->needs_fresh_server;
@@ -144,7 +150,7 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
     struct proof *fresh = NULL;
     unsigned misses = FRESH_PLAYS;
     for (int with_care = 0;
-         with_care < 2 && misses && !hunt_is_over(hunt) && (!with_care || fresh || is_crash);
+         with_care < 2 && misses > 1 && !hunt_is_over(hunt) && (!with_care || fresh || is_crash);
          with_care++) {
         struct plan shortest = shrink_plan(lab, &whole, fingerprint, with_care);
         struct proof *again = NULL;
@@ -152,6 +158,8 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
             labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
         pthread_mutex_lock(&hunt->lock);
         let_timers_run(&shortest, hunt->known.grace_us);
+        /* A crash that waits for the server's next tick came early only by luck. */
+        shortest.repro.wait_us += is_crash ? hunt->known.period_us + CRASH_MARGIN_US : 0;
         pthread_mutex_unlock(&hunt->lock);
         unsigned now =
             verify(lab, &shortest, fingerprint, is_crash ? CRASH_PLAYS : FRESH_PLAYS, &again);
@@ -182,35 +190,76 @@ static struct suspect *suspect_for(struct hunt *hunt, const char *fingerprint)
     return suspect;
 }
 
-/* Most suspicions end at their control. Only those that get past it count against the limit. */
-static void examine(struct lab *lab, const struct plan *plan, const struct episode *episode,
+/* A crash that ordinary actions keep causing would hide other faults, so free play avoids it. */
+static void avoid_crash(struct hunt *hunt, const struct repro *proved)
+{
+    struct knowledge *known = &hunt->known;
+    const char *cause = NULL;
+    const st_value **names = NULL;
+    size_t count = 0;
+    for (const struct repro_step *step = proved->steps; step < proved->steps + proved->count;
+         step++) {
+        if (step->send || step->misbehaviour.kind == MUTATE || step->misbehaviour.kind == GARBAGE)
+            return;
+        if (step->action && !beliefs_support(&hunt->beliefs, BELIEF_LEAVES, step->action->name))
+            cause = step->action->name;
+    }
+    for (uint64_t i = 0; cause && i < value_size(known->safe_actions); i++)
+        if (strcmp(value_at(known->safe_actions, i)->text, cause) != 0)
+            ARENA_APPEND(&known->arena, names, count) = value_at(known->safe_actions, i);
+    if (count)
+        known->safe_actions = value_of_items(&known->arena, names, count);
+}
+
+/* Changes of one kind to one action are likely to meet the same fate. */
+static uint64_t sort_of_change(const struct plan *plan, const char *fingerprint)
+{
+    const struct repro_step *step = plan->repro.steps, *last = step + plan->repro.count - 1;
+    while (step < last && !step->control)
+        step++;
+    const st_action *action = step->action ? step->action : step->control_action;
+    return hash_text(hash_text(plan->change_kind * WIDE_GROUP + step->control, fingerprint),
+                     step->control && action ? action->name : "");
+}
+
+/* Most suspicions end at their control. Only those that get past it count against the limit.
+ * Returns whether it has come back, now or before. */
+static bool examine(struct lab *lab, const struct plan *plan, const struct episode *episode,
                     const char *fingerprint)
 {
     struct hunt *hunt = lab->hunt;
     pthread_mutex_lock(&hunt->lock);
+    uint64_t sort = sort_of_change(plan, fingerprint);
+    int64_t dismissals = map_get(&hunt->dismissals, sort);
     struct suspect *suspect = suspect_for(hunt, fingerprint);
+    if (suspect && suspect->status == SUSPECT_PROVED && episode->server_died &&
+        ++suspect->recurrences == RECURRENCES_BORNE)
+        avoid_crash(hunt, &suspect->evidence->plan.repro);
     bool is_due = suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
                   !suspect->is_being_examined &&
-                  random_below(&lab->random, 1 + suspect->dismissals[plan->change_kind]) == 0;
+                  random_below(&lab->random, 1 + (uint64_t)(dismissals * dismissals)) == 0;
     if (is_due)
         suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
     struct proof *proof = is_due ? first_proof(lab, plan, episode, fingerprint) : NULL;
     pthread_mutex_lock(&hunt->lock);
-    if (is_due) {
-        suspect->dismissals[plan->change_kind] += !proof;
+    if (is_due && !proof)
+        map_count(&hunt->dismissals, sort);
+    if (is_due)
         suspect->is_being_examined = false;
-    }
     is_due = proof && suspect->status == SUSPECT_OPEN;
     if (is_due)
         suspect->status = SUSPECT_IN_PROOF;
+    bool has_come_back = suspect && suspect->status != SUSPECT_OPEN;
     pthread_mutex_unlock(&hunt->lock);
     if (!is_due) {
         proof_free(proof);
-        return;
+        return has_come_back;
     }
     bool is_unsure = proof->finding->severity < ST_BUG;
+    hunt->proofs_under_way++;
     const char *why = prove(lab, &proof, fingerprint);
+    hunt->proofs_under_way--;
     pthread_mutex_lock(&hunt->lock);
     suspect->proofs += is_unsure ? MOST_PROOFS / 2 : 1;
     suspect->status = why ? SUSPECT_OPEN : SUSPECT_PROVED;
@@ -224,9 +273,11 @@ static void examine(struct lab *lab, const struct plan *plan, const struct episo
     if (!why)
         results_save(hunt, suspect);
     pthread_mutex_unlock(&hunt->lock);
+    return true;
 }
 
-void prove_what_was_found(struct lab *lab, const struct plan *plan, struct episode *episode)
+/* Returns whether the finding of each group is known to be real. */
+static bool examine_all(struct lab *lab, const struct plan *plan, struct episode *episode)
 {
     struct hunt *hunt = lab->hunt;
     pthread_mutex_lock(&hunt->lock);
@@ -236,8 +287,45 @@ void prove_what_was_found(struct lab *lab, const struct plan *plan, struct episo
     if (failure)
         hunt_stop(hunt, failure, true);
     struct findings_list list = findings_list(found);
+    bool are_real = true;
     for (size_t i = 0; i < list.group_count && !hunt_is_over(hunt); i++)
-        examine(lab, plan, episode, list.groups[i].fingerprint);
+        are_real &= examine(lab, plan, episode, list.groups[i].fingerprint);
     findings_list_free(&list);
     findings_free(found);
+    return are_real;
+}
+
+/* The server may have died of the closes that ended an episode, or of a timer that it left running.
+ * So that one is played again, with its players' departures as steps and with a longer wait. */
+static void examine_ending(struct lab *lab, struct ended_episode *ended, uint64_t error,
+                           int64_t death_us)
+{
+    struct hunt *hunt = lab->hunt;
+    struct episode again = {0};
+    pthread_mutex_lock(&hunt->lock);
+    int64_t seen = map_count(&hunt->tried, error);
+    pthread_mutex_unlock(&hunt->lock);
+    int64_t wait_us = (death_us - ended->last_step_us) * 5 / 4 + DEATH_WAIT_US;
+    ended->plan.repro.wait_us = wait_us < LONGEST_TIMER_US ? wait_us : LONGEST_TIMER_US;
+    ended->plan.awaits_crash = true;
+    /* One error is followed up ever more rarely: at its 1st, 2nd and 4th time, and so on. */
+    if (!(seen & (seen - 1)) && lab_play(lab, &ended->plan, false, &again) && again.server_died)
+        examine_all(lab, &ended->plan, &again);
+    episode_free(&again);
+}
+
+void prove_what_was_found(struct lab *lab, const struct plan *plan, struct episode *episode)
+{
+    int64_t death_us = clock_steady_us();
+    struct ended_episode ended = {0};
+    uint64_t error = 0;
+    if (episode->server_died || episode->died_afterwards) {
+        error = hash_text(0, server_record(lab->server)->last_error);
+        ended = lab->ended;
+        lab->ended = (struct ended_episode){0};
+    }
+    bool is_explained = examine_all(lab, plan, episode) && !episode->died_afterwards;
+    if (ended.plan.repro.count && !is_explained)
+        examine_ending(lab, &ended, error, death_us);
+    repro_free(&ended.plan.repro);
 }

@@ -159,6 +159,13 @@ static void judge(struct hunt *hunt, struct run_outcome *outcome)
                 verdict,
                 "the hunt ended while it was proving a suspicion (%s); give it a longer --budget",
                 suspect->fingerprint);
+    for (const struct belief *belief = hunt->beliefs.all;
+         belief < hunt->beliefs.all + hunt->beliefs.count; belief++)
+        if (belief->is_declared && !belief->is_used)
+            verdict_note(verdict,
+                         "no check used the adapter's belief \"%.60s\" about \"%.100s\"; compare "
+                         "its spelling with the report's",
+                         belief->name, belief->subject);
     if (!hunt->labs->server && outcome->findings.group_count)
         verdict_note(verdict, "with no --server, each finding was played again on the same server, "
                               "not on a fresh one");

@@ -10,28 +10,31 @@ enum {
     DRAWS = 40,
     SET_ASIDE = 1000000, /* as a count of tries */
     MOST_KEYS = 200000,
-    HONEST_WEIGHT = 4,
-    REPEATS_COST = 4, /* a kind with nothing new left gets this much less time */
+    MORE_TRIES = 2,
+    HONEST_WEIGHT = 5,
+    REPEATS_COST = 3, /* a kind with nothing new left gets less time in each round */
     USUAL_EPISODE_US = 300 * US_PER_MS,
+    PROOF_PERCENT = 4, /* of the budget, at its end */
+    LONGEST_PROOF_US = 10 * US_PER_SECOND,
 
 };
 
 static const char *draw_two(struct draw *draw);
 
 const struct change_kind change_kinds[] = {
-    {"a bad value in an action", draw_bad_value, 8},
+    {"a bad value in an action", draw_bad_value, 12},
     {"a bad value in the login", draw_bad_login, 2},
     {"a bad message", draw_bad_message, 1},
-    {"a peer's identity", draw_identity, 2},
+    {"a peer's identity", draw_identity, 3},
     {"a login value that is taken", draw_copied_login, 1},
     {"a message out of order", draw_order, 4},
     {"a second entry", draw_second_entry, 3},
     {"two steps in one instant", draw_race, 5},
     {"a departure", draw_departure, 12},
-    {"a wait after a departure", draw_pending_timer, 7},
-    {"a late join", draw_late_join, 3},
+    {"a wait after a departure", draw_pending_timer, 6},
+    {"a late join", draw_late_join, 4},
     {"a long absence", draw_ghost, 6},
-    {"a full room", draw_seats, 2},
+    {"a full room", draw_seats, 4},
     {"a player who does not read", draw_slow_reader, 1},
     {"two changes", draw_two, 2},
     {0},
@@ -64,9 +67,8 @@ static const char *draw_two(struct draw *draw)
 /* Counts RANKS for each time that it was tried. */
 static int64_t lateness(const struct hunt *hunt, const struct draw *draw)
 {
-    const int64_t *own = map_find(&hunt->tried, draw->key),
-                  *alike = draw->crash_key ? map_find(&hunt->tried, ~draw->crash_key) : NULL;
-    return ((own ? *own : 0) + (alike ? *alike : 0)) * RANKS + draw->rank;
+    int64_t alike = draw->crash_key ? map_get(&hunt->tried, ~draw->crash_key) : 0;
+    return (map_get(&hunt->tried, draw->key) + alike) * RANKS + draw->rank;
 }
 
 /* Draws until it has a change that was never made, or else takes the least tried. False if there is
@@ -87,7 +89,7 @@ static bool draw_least_tried(struct lab *lab, size_t kind, struct draw *best)
             *best = draw;
         }
     }
-    tally->is_exhausted = fewest >= RANKS;
+    tally->rounds = fewest < SET_ASIDE ? (uint32_t)(fewest / RANKS) : 1;
     if (fewest == SET_ASIDE)
         return false;
     tally->episodes++;
@@ -111,13 +113,48 @@ static size_t next_kind(struct hunt *hunt)
     return next;
 }
 
-static bool experiment_once(struct lab *lab)
+/* Whether the steps before the change worked, and the change was then made. */
+static bool reached_its_change(const struct draw *draw, const struct episode *episode)
+{
+    for (size_t i = 0; i < episode->history.step_count; i++) {
+        const st_step *step = episode->history.steps[i];
+        if (step->flags & (ST_STEP_IS_CHANGE | ST_STEP_IS_TRY))
+            return true;
+        if (step->kind == ST_STEP_ACTS && step->flags & ST_STEP_REFUSED)
+            return false;
+    }
+    return !plan_has_control(&draw->plan);
+}
+
+/* A change that the server died right after is set aside. One that a later crash cut short gets a
+ * second try. */
+static void note_crash(struct hunt *hunt, const struct draw *draw, const struct episode *episode)
+{
+    size_t count = episode->history.step_count;
+    const struct repro_step *played = episode->replay.played;
+    if (count && played[count - 1].control)
+        map_put(&hunt->tried, draw->crash_key ? ~draw->crash_key : draw->key, SET_ASIDE);
+    else
+        map_put(&hunt->tried, draw->key,
+                map_count(&hunt->tried, draw->key + 1) > 1 ? SET_ASIDE : 0);
+}
+
+/* What is found in the last seconds could not be proved, so they are left to the proofs under way.
+ */
+static bool is_late(const struct hunt *hunt)
+{
+    int64_t left_us = hunt->end_us - clock_steady_us();
+    return left_us < LONGEST_PROOF_US &&
+           left_us * 100 < (hunt->end_us - hunt->began_us) * PROOF_PERCENT;
+}
+
+static void experiment_once(struct lab *lab)
 {
     struct hunt *hunt = lab->hunt;
     struct draw draw = {0};
     struct episode episode = {0};
     if (baseline_extend_until_enough(lab))
-        return true;
+        return;
     pthread_mutex_lock(&hunt->lock);
     bool measures_grace = !hunt->has_begun_grace;
     hunt->has_begun_grace = true;
@@ -137,20 +174,41 @@ static bool experiment_once(struct lab *lab)
     pthread_mutex_lock(&hunt->lock);
     if (kind == HONEST || is_drawn)
         hunt->changes[kind].spent_us +=
-            (clock_steady_us() - began_us) * (hunt->changes[kind].is_exhausted ? REPEATS_COST : 1) -
+            (clock_steady_us() - began_us) * (1 + REPEATS_COST * hunt->changes[kind].rounds) -
             charged_us;
-    if (episode_broke_server(&episode))
-        map_put(&hunt->tried, draw.crash_key ? ~draw.crash_key : draw.key, SET_ASIDE);
-    pthread_mutex_unlock(&hunt->lock);
 
+    if (was_played && episode_broke_server(&episode))
+        note_crash(hunt, &draw, &episode);
+    pthread_mutex_unlock(&hunt->lock);
     if (was_played)
         prove_what_was_found(lab, &draw.plan, &episode);
+    pthread_mutex_lock(&hunt->lock);
+    /* A way may depend on dice or timers, so a change that it did not lead to gets more tries. */
+    if (was_played && !episode_broke_server(&episode) && !reached_its_change(&draw, &episode) &&
+        hunt->tried.count < MOST_KEYS && map_count(&hunt->tried, draw.key + 2) <= MORE_TRIES)
+        map_put(&hunt->tried, draw.key, 0);
+    pthread_mutex_unlock(&hunt->lock);
     episode_free(&episode);
     repro_free(&draw.plan.repro);
+}
+
+/* A proof is many short plays in turn, so half of the labs stay free for it. */
+static bool work_or_wait(struct lab *lab)
+{
+    struct hunt *hunt = lab->hunt;
+    if (is_late(hunt) && !hunt->busy_labs)
+        return false;
+    if (is_late(hunt) || (hunt->proofs_under_way && 2 * hunt->busy_labs >= hunt->lab_count)) {
+        lab_rest(lab);
+        return true;
+    }
+    hunt->busy_labs++;
+    experiment_once(lab);
+    hunt->busy_labs--;
     return true;
 }
 
 void search_run(struct hunt *hunt, void (*watch)(struct hunt *hunt))
 {
-    labs_run(hunt, experiment_once, watch);
+    labs_run(hunt, work_or_wait, watch);
 }

@@ -13,6 +13,7 @@ enum {
     PLAYS_IN_RESERVE = 4,
     START_US = 500 * US_PER_MS,
     CUTS_AT_ONCE = 10,
+    MOST_GUESSED_AGENTS = 3,
     FEWEST_STEPS = 2,
     FEW_STEPS = 4
 };
@@ -30,14 +31,6 @@ struct shrinker {
     size_t count;
 };
 
-static bool has_control(const struct plan *plan)
-{
-    for (size_t i = 0; i < plan->repro.count; i++)
-        if (plan->repro.steps[i].control)
-            return true;
-    return false;
-}
-
 static bool has_time(const struct shrinker *shrinker)
 {
     return !hunt_is_over(shrinker->lab->hunt) &&
@@ -50,7 +43,7 @@ static void try_candidate(struct lab *lab, size_t index, void *user)
     const struct shrinker *shrinker = user;
     struct candidate *candidate = &shrinker->candidates[index];
     candidate->works = candidate->plan.repro.count && has_time(shrinker) &&
-                       (has_control(&candidate->plan) || !shrinker->needs_control);
+                       (plan_has_control(&candidate->plan) || !shrinker->needs_control);
     for (int plays = shrinker->with_care ? 2 : 1; candidate->works && plays; plays--) {
         struct proof *proof =
             proof_play(lab, &candidate->plan, shrinker->fingerprint, shrinker->with_care);
@@ -74,10 +67,14 @@ static void add_cut(struct shrinker *shrinker, bool *is_dropped)
         plan_without(shrinker->lab->hunt, &shrinker->best, is_dropped), is_dropped, false};
 }
 
-/* The same, unless it drops nothing. */
+/* The same, unless it drops nothing or is already proposed. */
 static void propose_cut(struct shrinker *shrinker, bool *is_dropped)
 {
-    if (memchr(is_dropped, true, shrinker->best.repro.count))
+    size_t steps = shrinker->best.repro.count;
+    bool is_new = memchr(is_dropped, true, steps);
+    for (size_t i = 0; i < shrinker->count; i++)
+        is_new = is_new && memcmp(shrinker->candidates[i].is_dropped, is_dropped, steps) != 0;
+    if (is_new)
         add_cut(shrinker, is_dropped);
     else
         free(is_dropped);
@@ -161,20 +158,45 @@ static bool drop_steps(struct shrinker *shrinker, size_t size)
     return adopt_shortest(shrinker);
 }
 
-/* Most crashes need only their last step, and each try that crashes costs a restart. */
-static void try_last_step_alone(struct shrinker *shrinker)
+enum guess { LAST_ALONE, JOINS_TOO, UP_TO_THE_CHANGE, LAST_OF_EACH, FIRST_OF_EACH, ONE_AGENT };
+
+/* A `guess` above ONE_AGENT counts up the agent. */
+static bool is_needed(const struct repro *repro, size_t index, uint32_t guess)
 {
-    for (int keeps_joins = 0; keeps_joins < 2 && shrinker->best.repro.count > FEWEST_STEPS;
-         keeps_joins++) {
-        const struct repro *best = &shrinker->best.repro;
+    const struct repro_step *step = &repro->steps[index];
+    bool comes_again = false, came_before = false, change_follows = false;
+    for (size_t i = 0; i < repro->count; i++) {
+        bool is_alike = step->action && repro->steps[i].action == step->action;
+        comes_again |= is_alike && i > index;
+        came_before |= is_alike && i < index;
+        change_follows |= i > index && repro->steps[i].control;
+    }
+    return step->control || step->tries || index + 1 == repro->count ||
+           (guess >= ONE_AGENT          ? step->agent == guess - ONE_AGENT
+            : guess == UP_TO_THE_CHANGE ? change_follows
+            : guess == LAST_OF_EACH     ? !comes_again
+            : guess == FIRST_OF_EACH    ? !came_before
+                                        : guess == JOINS_TOO && step_only_joins(step));
+}
+
+/* Most faults need few of their steps, so bold cuts come first. Those that fail cost no restart. */
+static void try_guesses(struct shrinker *shrinker)
+{
+    const struct repro *best = &shrinker->best.repro;
+    for (uint32_t guess = 0; guess < ONE_AGENT + MOST_GUESSED_AGENTS; guess++) {
         bool *is_dropped = must_zalloc(best->count, sizeof *is_dropped);
-        for (size_t i = 0; i + 1 < best->count; i++)
-            is_dropped[i] = !keeps_joins || !step_only_joins(&best->steps[i]);
+        for (size_t i = 0; i < best->count; i++)
+            is_dropped[i] = !is_needed(best, i, guess);
         propose_cut(shrinker, is_dropped);
+        /* The first two are enough for most crashes, and the others would all crash too. */
+        if (guess > JOINS_TOO || shrinker->needs_control || best->wait_us > LONG_GAP_US)
+            continue;
         play_candidates(shrinker, 0);
         if (adopt_shortest(shrinker))
             return;
     }
+    play_candidates(shrinker, 0);
+    adopt_shortest(shrinker);
 }
 
 /* The last player's steps may be another's as well, and its join then goes. */
@@ -231,12 +253,16 @@ static bool join_plainly(struct shrinker *shrinker)
 struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fingerprint,
                         bool with_care)
 {
-    struct shrinker shrinker = {
-        lab, fingerprint, with_care, has_control(plan), plan_without(lab->hunt, plan, NULL), NULL,
-        0};
+    struct shrinker shrinker = {lab,
+                                fingerprint,
+                                with_care,
+                                plan_has_control(plan),
+                                plan_without(lab->hunt, plan, NULL),
+                                NULL,
+                                0};
     const struct repro *best = &shrinker.best.repro;
-    if (!shrinker.needs_control)
-        try_last_step_alone(&shrinker);
+    if (!plan->needs_fresh_server)
+        try_guesses(&shrinker);
     while (!plan->needs_fresh_server && drop_a_wait(&shrinker))
         continue;
     for (bool goes_on = true; goes_on &&

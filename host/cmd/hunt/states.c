@@ -1,9 +1,10 @@
 #include "cmd/hunt/states.h"
 
+#include "base/clock.h"
 #include "cmd/hunt/plan.h"
 #include "engine/annotate.h"
 
-enum { LONGEST_WAY = 40 };
+enum { SHORT_WAY = 8, LONGEST_WAY = 40, STEPS_PER_PAUSE = 2, SHORTEST_PAUSE_US = 400 * US_PER_MS };
 
 bool origin_of(const struct history *history, uint32_t agent, size_t end, const st_value *value,
                struct origin *origin)
@@ -63,11 +64,33 @@ static void find_own_fields(struct arena *arena, const struct history *history, 
     }
 }
 
-static struct state *place_for(struct knowledge *known, uint64_t key, size_t count)
+static int64_t pause_before(const struct state *state, size_t index)
+{
+    int64_t gap_us = index ? state->steps[index].at_us - state->steps[index - 1].at_us : 0;
+    return gap_us < SHORTEST_PAUSE_US ? 0 : gap_us;
+}
+
+void state_keep_pause(const struct state *state, size_t index, struct plan *plan)
+{
+    if (pause_before(state, index) > plan->next_gap_us)
+        plan->next_gap_us = pause_before(state, index);
+}
+
+static size_t cost_of(const struct state *state)
+{
+    size_t cost = state->count;
+    for (size_t i = 0; i < state->count; i++)
+        cost += pause_before(state, i)
+                    ? STEPS_PER_PAUSE + (size_t)(pause_before(state, i) / US_PER_SECOND)
+                    : 0;
+    return cost;
+}
+
+static struct state *place_for(struct knowledge *known, const struct state *way)
 {
     for (struct state *state = known->states; state < known->states + known->state_count; state++)
-        if (state->key == key)
-            return count < state->count ? state : NULL;
+        if (state->key == way->key)
+            return cost_of(way) < cost_of(state) ? state : NULL;
     return known->state_count < MOST_STATES ? &known->states[known->state_count++] : NULL;
 }
 
@@ -75,7 +98,7 @@ static void keep(struct knowledge *known, const struct history *history, const s
                  struct state way)
 {
     struct arena *arena = &known->arena;
-    struct state *state = place_for(known, way.key, way.count);
+    struct state *state = place_for(known, &way);
     if (!state)
         return;
     *state = way;
@@ -124,13 +147,16 @@ const struct state *states_draw(const struct hunt *hunt, struct random *random,
     const struct state *drawn = NULL, *end = known->states + known->state_count;
     uint64_t salt = random_next(random), best = 0;
     bool any_agent = !random_below(random, 3), any_length = !random_below(random, 3);
+    size_t longest = random_below(random, 3) ? SHORT_WAY : LONGEST_WAY;
     /* The greatest hash picks the action, then the agent, and then either the shortest way or any.
      */
     for (const struct state *state = known->states; state < end; state++) {
         const struct repro_step *last = last_step_of(state);
         uint64_t rank = (hash_text(salt, last->action->name) | 1ULL << 63) >> 40 << 40;
         rank |= any_agent ? 0 : hash_bytes(salt, &last->agent, sizeof last->agent) >> 48 << 24;
-        rank |= (any_length ? 0 : (uint64_t)(LONGEST_WAY - (state->count - state->players)) << 16) |
+        size_t length = cost_of(state) - state->players;
+        length = length < LONGEST_WAY ? length : LONGEST_WAY;
+        rank |= (uint64_t)(LONGEST_WAY - (any_length && length <= longest ? 0 : length)) << 16 |
                 hash_bytes(salt, &state->key, sizeof state->key) >> 48;
         if (state->players >= least_players && rank > best) {
             best = rank;

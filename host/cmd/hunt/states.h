@@ -17,3 +17,5 @@ static inline const struct repro_step *last_step_of(const struct state *state)
 {
     return &state->steps[state->count - 1];
 }
+/* A step of a way may have worked only because a timer ran out first. Has `plan` wait as long. */
+void state_keep_pause(const struct state *state, size_t index, struct plan *plan);

@@ -1,0 +1,62 @@
+/* Periodic messages that stop for one player. */
+#include "checks.h"
+
+enum { STREAM_MESSAGES = 4 };
+
+static uint32_t count_from(const st_history *history, uint64_t from, uint64_t end, uint32_t agent,
+                           const char *type)
+{
+    uint32_t count = 0;
+    for (uint64_t i = from; i < end; i++)
+        count += history->events[i]->agent == agent && st_is_news(history->events[i]) &&
+                 (!type || strcmp(history->events[i]->type, type) == 0);
+    return count;
+}
+
+/* Where a game cannot resume, a player who reconnects is a new one, and may not have been let in.
+ */
+static bool only_joined(const st_ctx *ctx, const st_history *history, uint32_t agent)
+{
+    const st_step *move = st_last_move(history, history->step_count - 1, agent);
+    if (move && move->kind == ST_STEP_RECONNECTS && !(ctx->run->game_flags & ST_GAME_RESUMES) &&
+        !*history->steps[history->step_count - 1]->views[agent]->room)
+        return false;
+    for (uint64_t i = 0; i < history->step_count; i++)
+        if (history->steps[i]->agent == agent &&
+            history->steps[i]->flags & (ST_STEP_IS_CHANGE | ST_STEP_MISBEHAVES) &&
+            history->steps[i]->kind != ST_STEP_RECONNECTS &&
+            !(history->steps[i]->flags & ST_STEP_REFUSED))
+            return false;
+    return st_is_present(history, history->step_count - 1, agent);
+}
+
+/* In honest play, a stream is shared if whenever one player has it, its roommates do too. */
+void check_streams(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history;
+    const st_step *last = history->steps[history->step_count - 1];
+    uint64_t middle = last->first_event + (last->end_event - last->first_event) / 4;
+    for (uint64_t i = middle; i < last->end_event; i++) {
+        const st_event *event = history->events[i];
+        if (!st_is_news(event) || !(event->flags & ST_EVENT_PERIODIC) ||
+            count_from(history, i, last->end_event, event->agent, event->type) != STREAM_MESSAGES)
+            continue;
+        for (uint32_t agent = 0; agent < history->agent_count; agent++) {
+            if (agent == event->agent || !only_joined(ctx, history, agent) ||
+                !st_are_roommates(ctx, last, agent, event->agent))
+                continue;
+            bool goes_on = count_from(history, middle, last->end_event, agent, event->type) > 0;
+            st_checked(ctx, 1);
+            if (experiment->is_honest)
+                st_learn(ctx, "shared_stream", event->type, goes_on);
+            else if (!goes_on && st_believes(ctx, "shared_stream", event->type))
+                st_report(ctx, ST_FINDING(.rule = "stalled_stream", .cooldown_us = ST_ONCE,
+                                          .description = st_format(
+                                              ctx,
+                                              "agent-%u gets no more \"%s\" messages, while "
+                                              "agent-%u in the same room still does",
+                                              agent, event->type, event->agent),
+                                          .metadata = st_point_at(ctx, i, NULL)));
+        }
+    }
+}

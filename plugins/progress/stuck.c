@@ -1,0 +1,123 @@
+/* A room in which nobody can go on after a player has left. */
+#include "checks.h"
+
+static bool can_do(const st_history *history, const char *action)
+{
+    for (uint64_t i = 0; i < history->step_count; i++)
+        if (history->steps[i]->flags & ST_STEP_IS_TRY &&
+            strcmp(history->steps[i]->action, action) == 0 && st_succeeded(history->steps[i]))
+            return true;
+    return false;
+}
+
+/* Such as chat that only a drawing player is refused. It shows nothing about whose turn it is. */
+static bool is_open_to_all(const st_history *history, const char *action)
+{
+    for (uint64_t i = 0; i < history->step_count; i++)
+        if (history->steps[i]->flags & ST_STEP_IS_TRY &&
+            st_is_present(history, i, history->steps[i]->agent) &&
+            strcmp(history->steps[i]->action, action) == 0 && !st_succeeded(history->steps[i]))
+            return false;
+    return true;
+}
+
+/* An action is gated if it is refused to one player and then, with nothing done between, allowed to
+ * another. */
+void learn_gates(st_ctx *ctx, const st_history *history)
+{
+    for (uint64_t i = 1; i < history->step_count; i++) {
+        const st_step *step = history->steps[i], *before = history->steps[i - 1];
+        if (step->flags & before->flags & ST_STEP_IS_TRY &&
+            strcmp(step->action, before->action) == 0 && st_succeeded(step) &&
+            !st_succeeded(before) && st_is_present(history, i, before->agent) &&
+            st_are_roommates(ctx, step, step->agent, before->agent) &&
+            st_is_same(ctx, step->params, before->params))
+            st_learn(ctx, "gated", step->action, true);
+    }
+}
+
+/* Returns the last departure before the tries, as an index; or 0. */
+static uint64_t departure_in(const st_history *history)
+{
+    uint64_t found = 0;
+    for (uint64_t i = 0; i < history->step_count && !(history->steps[i]->flags & ST_STEP_IS_TRY);
+         i++)
+        found =
+            history->steps[i]->kind == ST_STEP_LEAVES || history->steps[i]->kind == ST_STEP_DROPS
+                ? i
+                : found;
+    return found;
+}
+
+static bool has_message_like(st_ctx *ctx, const st_history *history, const st_event *like,
+                             const st_field *field)
+{
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        if (st_is_news(event) && strcmp(event->type, like->type) == 0 &&
+            (!field || st_field_with(ctx, event, field->value)))
+            return true;
+    }
+    return false;
+}
+
+/* A game that is rightly over says so: by a type of message, or a word, that the control never has.
+ */
+static bool tells_of_an_end(st_ctx *ctx, const st_history *history, uint64_t left,
+                            const st_history *control)
+{
+    for (uint64_t i = history->steps[left]->first_event;
+         i < history->event_count &&
+         !(history->steps[history->events[i]->step]->flags & ST_STEP_IS_TRY);
+         i++) {
+        const st_event *event = history->events[i];
+        if (!st_is_news(event) || event->agent == history->steps[left]->agent)
+            continue;
+        if (!has_message_like(ctx, control, event, NULL))
+            return true;
+        for (uint64_t k = 0; k < event->field_count; k++) {
+            const st_field *field = event->fields[k];
+            bool is_old = false;
+            for (uint64_t j = 0; j < history->steps[left]->first_event && !is_old; j++)
+                is_old = st_field_with(ctx, history->events[j], field->value);
+            if (st_as_text(ctx, field->value) && field->player == ST_NOBODY && !is_old &&
+                !has_message_like(ctx, control, event, field))
+                return true;
+        }
+    }
+    return false;
+}
+
+void check_stuck(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    uint64_t left = departure_in(history), last = history->step_count - 1, refusal = 0;
+    const char *blocked = NULL;
+    uint32_t remaining = 0;
+    while (last && !(history->steps[last]->flags & ST_STEP_IS_TRY))
+        last--;
+    for (uint32_t agent = 0; agent < history->agent_count; agent++)
+        remaining += st_is_present(history, last, agent);
+    for (uint64_t i = left; left && remaining > 1 && i <= last; i++) {
+        const st_step *step = history->steps[i];
+        if (!(step->flags & ST_STEP_IS_TRY) || !st_believes(ctx, "gated", step->action) ||
+            is_open_to_all(history, step->action))
+            continue;
+        if (st_succeeded(step))
+            return;
+        if (!control || can_do(control, step->action)) {
+            blocked = step->action;
+            refusal = step->end_event - 1;
+        }
+    }
+    if (blocked &&
+        !(control && (!departure_in(control) || tells_of_an_end(ctx, history, left, control))))
+        st_report(
+            ctx, ST_FINDING(.rule = "stuck_room",
+                            .description = st_format(
+                                ctx,
+                                "Once agent-%u has gone, none of the %u others can %s, and nothing "
+                                "tells them why. When another player goes instead, they can",
+                                history->steps[left]->agent, remaining, blocked),
+                            .metadata = st_point_at(ctx, refusal, NULL)));
+}
