@@ -42,7 +42,10 @@ def test_generated_trees_alone_use_every_action(world):
 
 
 def stand_in(scripted, provider, *answers):
-    """Checks each request against the API's published format. A number is an HTTP error."""
+    """Checks each request against the API's published format.
+
+    A number is an HTTP error, None a reset connection, and a pair a text and why it stopped.
+    """
     queue = list(answers)
 
     def answer(peer):
@@ -59,7 +62,14 @@ def stand_in(scripted, provider, *answers):
             assert roles.pop(0) == "system"
         assert request["model"] and roles in (["user"], ["user", "assistant", "user"])
         text = queue.pop(0)
-        if isinstance(text, int):
+        if text is None:
+            peer.reset()
+        elif isinstance(text, tuple):
+            choice = {"message": {"content": text[0]}, "finish_reason": text[1]}
+            content = [{"type": "text", "text": text[0]}]
+            own = {"content": content, "stop_reason": text[1]}
+            respond(peer, own if provider == "anthropic" else {"choices": [choice]})
+        elif isinstance(text, int):
             error = {"type": "error", "error": {"type": "x", "message": "refused sk-hunter2"}}
             respond(peer, error, text, "Retry-After: 1")
         elif provider == "anthropic":
@@ -70,14 +80,14 @@ def stand_in(scripted, provider, *answers):
     return scripted(site(answer, None), accept=False)
 
 
-def generate(world, provider, server):
+def generate(world, provider, server, *flags):
     env = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("ANTHROPIC", "OPENAI"))
     }
     endpoint = server.url.replace("ws", "http") + "/v1" * (provider == "openai")
-    words = ["generate", "--game", "tipo", "--about", "healing", "--endpoint", endpoint]
+    words = ["generate", "--game", "tipo", "--about", "healing", "--endpoint", endpoint, *flags]
     return world.command(*words, env={**env, f"{provider.upper()}_API_KEY": "sk-hunter2"}).finish()
 
 
@@ -117,3 +127,23 @@ def test_a_model_that_fails_saves_nothing_and_shows_no_key(world, scripted, answ
     run = generate(world, "anthropic", server)
     assert run.code == 4 and cause in run.stderr and "hunter2" not in run.stderr
     assert len(server.peers) == len(answers) and not (world.folder / "trees").exists()
+
+
+def test_a_timeout_and_a_reset_connection_are_tried_again(world, scripted):
+    server = stand_in(scripted, "anthropic", 408, None, json.dumps([HEAL]))
+    assert generate(world, "anthropic", server).code == 0 and len(server.peers) == 3
+    assert server.peers[0].request["model"] == "claude-sonnet-5"
+
+
+@pytest.mark.parametrize(
+    "provider,reason,key,cause",
+    [
+        ("anthropic", "max_tokens", "max_tokens", "raise --max-tokens"),
+        ("anthropic", "refusal", "max_tokens", "refused to answer"),
+        ("openai", "length", "max_completion_tokens", "raise --max-tokens"),
+    ],
+)
+def test_an_unfinished_answer_is_said_to_be_so(world, scripted, provider, reason, key, cause):
+    server = stand_in(scripted, provider, ('[{"type": "act', reason))
+    run = generate(world, provider, server, "--max-tokens", 50)
+    assert run.code == 4 and cause in run.stderr and server.peers[0].request[key] == 50

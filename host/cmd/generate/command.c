@@ -24,9 +24,11 @@ static const st_option option_table[] = {
     {"provider", ST_OPTION_TEXT, AT(model.provider), NULL, 0, 0,
      "NAME\tanthropic or openai (whichever has its key set)"},
     {"model", ST_OPTION_TEXT, AT(model.name), NULL, 0, 0,
-     "NAME\tThe model (claude-sonnet-4-5, or gpt-4o-mini)"},
+     "NAME\tThe model (claude-sonnet-5, or gpt-4o-mini)"},
     {"endpoint", ST_OPTION_TEXT, AT(model.endpoint), NULL, 0, 0,
      "URL\tThe API's base (ANTHROPIC_BASE_URL or OPENAI_BASE_URL, or the provider's)"},
+    {"max_tokens", ST_OPTION_INT, AT(model.max_tokens), NULL, 1, 1e7,
+     "N\tThe longest answer (16000 for anthropic, or the model's own limit)"},
     {"timeout", ST_OPTION_TIME, AT(model.timeout_us), "3m", 1e3, 3.6e9, "T\tFor each answer"},
     {0},
 };

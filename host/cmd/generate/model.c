@@ -12,11 +12,13 @@
 #include <stdlib.h>
 
 enum {
-    MOST_TOKENS = 8000,
+    USUAL_MAX_TOKENS = 16000,
     TRIES = 4,
     LONGEST_RETRY_S = 60,
     POLL_US = 5 * US_PER_MS,
     RESPONSE_BYTES = 8 << 20,
+    REQUEST_TIMEOUT = 408,
+    CONFLICT = 409,
     TOO_MANY_REQUESTS = 429
 };
 
@@ -24,7 +26,7 @@ static const struct provider {
     const char *name, *key_variable, *url_variable, *url, *path, *model, *key_prefix;
 } providers[] = {
     {"anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com",
-     "/v1/messages", "claude-sonnet-4-5", "x-api-key: "},
+     "/v1/messages", "claude-sonnet-5", "x-api-key: "},
     {"openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1",
      "/chat/completions", "gpt-4o-mini", "Authorization: Bearer "},
 };
@@ -110,8 +112,11 @@ static void write_request(const struct model *model, struct buffer *out, const c
     json_begin_object(&writer, NULL);
     json_text(&writer, "model", model->options.name);
     if (model->is_anthropic) {
-        json_int(&writer, "max_tokens", MOST_TOKENS);
+        json_int(&writer, "max_tokens",
+                 model->options.max_tokens ? model->options.max_tokens : USUAL_MAX_TOKENS);
         json_text(&writer, "system", system);
+    } else if (model->options.max_tokens) {
+        json_int(&writer, "max_completion_tokens", model->options.max_tokens);
     }
     json_begin_array(&writer, "messages");
     if (!model->is_anthropic)
@@ -150,6 +155,20 @@ static void post(struct model *model, struct net_loop *loop, const struct buffer
         http_abort(http);
 }
 
+static bool is_whole(const struct model *model, const st_value *answer, struct error *error)
+{
+    const char *reason = or_empty(value_text(
+        value_at_path(answer, model->is_anthropic ? "stop_reason" : "choices.0.finish_reason")));
+    if (st_list_has("max_tokens\0length\0model_context_window_exceeded\0", reason))
+        return fail(error,
+                    "the model's answer was cut off at its limit (%s); raise --max-tokens, or "
+                    "lower --count",
+                    reason);
+    return (!st_list_has("refusal\0content_filter\0", reason) &&
+            !value_text(value_at_path(answer, "choices.0.message.refusal"))) ||
+           fail(error, "the model refused to answer; try other words in --about");
+}
+
 static const char *text_of(struct model *model, const struct call *call, struct error *error)
 {
     const st_value *json = json_parse(&model->arena, call->body, call->size, NULL),
@@ -160,6 +179,8 @@ static const char *text_of(struct model *model, const struct call *call, struct 
         if (value_text(value_get(value_at(blocks, i), "text")))
             text = arena_printf(&model->arena, "%s%s", text ? text : "",
                                 value_text(value_get(value_at(blocks, i), "text")));
+    if (call->status / 100 == 2 && !is_whole(model, json, error))
+        return NULL;
     if (call->status / 100 == 2 && text && *text)
         return text;
     if (call->status)
@@ -169,6 +190,15 @@ static const char *text_of(struct model *model, const struct call *call, struct 
     else
         error_set(error, "%s: %s", model->endpoint.url.authority, call->body);
     return NULL;
+}
+
+/* A call that outlasted --timeout is not made again, since it may have been paid for. */
+static bool is_worth_a_retry(const struct call *call)
+{
+    unsigned status = call->status;
+    return call->done && call->retry_after_s <= LONGEST_RETRY_S &&
+           (!status || status == REQUEST_TIMEOUT || status == CONFLICT ||
+            status == TOO_MANY_REQUESTS || status / 100 == 5);
 }
 
 const char *model_ask(struct model *model, const char *system, const char *const *turns,
@@ -185,11 +215,14 @@ const char *model_ask(struct model *model, const char *system, const char *const
     write_request(model, &body, system, turns, count);
     for (int tries = 1;; tries++) {
         post(model, loop, &body, &call);
-        if (tries == TRIES || (call.status != TOO_MANY_REQUESTS && call.status / 100 != 5) ||
-            call.retry_after_s > LONGEST_RETRY_S)
+        if (tries == TRIES || !is_worth_a_retry(&call))
             break;
         double wait_s = call.retry_after_s > 0 ? call.retry_after_s : ldexp(0.5, tries);
-        notice("the model's service answered HTTP %u; trying again in %.1f s", call.status, wait_s);
+        if (call.status)
+            notice("the model's service answered HTTP %u; trying again in %.1f s", call.status,
+                   wait_s);
+        else
+            notice("the call to the model's service failed; trying again in %.1f s", wait_s);
         clock_sleep_us((int64_t)(wait_s * US_PER_SECOND));
     }
     net_loop_free(loop);

@@ -9,6 +9,7 @@
 struct model_options {
     const char *provider, *name, *endpoint;
     int64_t timeout_us;
+    int64_t max_tokens; /* 0 leaves it to the provider, where that is allowed */
 };
 
 struct model {
