@@ -74,6 +74,13 @@ typedef struct st_member {
     const st_value *value; /* NULL leaves the member out */
 } st_member;
 
+/* Since ABI 1.1. A function of an adapter that is meant for the server's messages. */
+typedef struct st_handler {
+    const char *name;
+    const char *type;   /* of its messages. "" stands for all, and NULL for none */
+    const char *advice; /* what was probably meant, if it never runs; or NULL */
+} st_handler;
+
 /* ---- What the host knows ---- */
 
 enum {
@@ -128,6 +135,7 @@ enum {
     ST_MESSAGE_MALFORMED = 8,
     ST_MESSAGE_ANSWER = 16,  /* the reply to an ST_ACTION_GETS_REPLY action, or an error instead */
     ST_MESSAGE_REFUSAL = 32, /* since 1.1: the adapter took it for an error reply or a refusal */
+    ST_MESSAGE_SAME_FRAME = 64, /* since 1.1: it came in one frame with the message before it */
 };
 
 typedef struct st_message {
@@ -538,6 +546,8 @@ typedef struct st_plugin {
     void (*on_experiment)(st_ctx *ctx, const st_experiment *experiment);
     /* An adapter's: JSON that overrules what a hunt learns, as {"private": {"SUBJECT": false}}. */
     const char *beliefs;
+    /* An adapter's, ending with a zeroed one. The report lists those that never ran. */
+    const st_handler *handlers;
 } st_plugin;
 
 /* The first fields of every descriptor. */

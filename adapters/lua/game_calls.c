@@ -137,12 +137,21 @@ static int emit_signal(lua_State *lua)
         return 0;                                                                                  \
     }
 
+/* With a true second argument, a player who is listed already is listed again. */
+static int add_player(lua_State *lua)
+{
+    st_ctx *ctx = context_of(lua);
+    const char *id = id_at(lua, 1);
+    if (lua_toboolean(lua, 2) || !id || !ctx->view || !st_list_has(ctx->view->players, id))
+        st_add_player(ctx, id);
+    return 0;
+}
+
 WITH_TEXT(rejected)
 WITH_TEXT(malformed)
 WITH_TEXT(secret)
 WITH_TEXT(set_player_id)
 WITH_TEXT(enter_room)
-WITH_TEXT(add_player)
 WITH_TEXT(remove_player)
 WITH_NOTHING(clear_players)
 WITH_NOTHING(playing)
@@ -172,7 +181,7 @@ const luaL_Reg game_calls[] = {
     {"secret", call_secret},
     {"set_player_id", call_set_player_id},
     {"enter_room", call_enter_room},
-    {"add_player", call_add_player},
+    {"add_player", add_player},
     {"remove_player", call_remove_player},
     {"clear_players", call_clear_players},
     {"playing", call_playing},

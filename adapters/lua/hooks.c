@@ -94,9 +94,10 @@ static void decode(st_ctx *ctx, const st_message *frame)
 /* Fast path: a JSON message with its type under a plain key goes straight to on_typed. */
 static void on_received(st_ctx *ctx, const st_message *message)
 {
-    const char *type =
-        st_get_text(ctx, message->value, ((const struct script *)ctx->data)->type_key);
-    if (type && ctx->run->episode)
+    const char *key = ((const struct script *)ctx->data)->type_key,
+               *type = st_get_text(ctx, message->value, key);
+    /* The host reads the usual key by itself. */
+    if (type && strcmp(key, "type") != 0)
         st_name_message(ctx, type);
     if (type)
         vm_call(ctx, &(struct lua_call){.hook = "on_typed",

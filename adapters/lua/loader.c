@@ -67,6 +67,13 @@ static void fill_action(lua_State *lua, void *item, size_t index)
                     .flags = (uint32_t)number_field(lua, "flags")};
 }
 
+static void fill_handler(lua_State *lua, void *item, size_t index)
+{
+    (void)index;
+    *(st_handler *)item = (st_handler){text_field(lua, -1, "name"), text_field(lua, -1, "type"),
+                                       text_field(lua, -1, "advice")};
+}
+
 static void take_description(lua_State *lua, struct lua_call *call)
 {
     st_plugin *plugin = (st_plugin *)call->pointer;
@@ -79,6 +86,7 @@ static void take_description(lua_State *lua, struct lua_call *call)
         plugin->options_size += sizeof(int64_t);
     plugin->rules = array_field(lua, "rules", sizeof(st_rule), fill_rule);
     plugin->actions = array_field(lua, "actions", sizeof(st_action), fill_action);
+    plugin->handlers = array_field(lua, "handlers", sizeof(st_handler), fill_handler);
     plugin->game_flags = (uint64_t)number_field(lua, "flags");
     plugin->group_size = (uint64_t)number_field(lua, "group_size");
     plugin->reconnect_window_us = (int64_t)(number_field(lua, "reconnect_window") * ST_SECONDS(1));

@@ -71,6 +71,21 @@ static void take_steps(struct repro *repro, const struct step_list *past, size_t
     map_free(&actors);
 }
 
+/* The last goodbyes can cause only what the server itself shows. They would end any other fault. */
+static void drop_last_goodbyes(struct step_list *past, const struct session *session,
+                               const struct finding *finding)
+{
+    size_t kept = 0;
+    for (size_t i = FIRST_DETECTOR_INDEX; i < session->instance_count; i++)
+        if (session->instances[i].plugin->is.on_server &&
+            strcmp(session->instances[i].plugin->is.name, finding->category) == 0)
+            return;
+    for (size_t i = 0; i < past->count; i++)
+        if (past->all[i].kind != STEP_LEAVES || strcmp(past->all[i].text, STEP_AT_THE_END) != 0)
+            past->all[kept++] = past->all[i];
+    past->count = kept;
+}
+
 static const st_value *tree_of(struct evidence *evidence, const struct step_list *past,
                                int64_t agent)
 {
@@ -96,6 +111,7 @@ static void exhibit(struct evidence *evidence, const struct group *group)
     const struct finding *finding = group->first;
     int64_t found_us = (finding->timestamp_ms - session->epoch_ms) * US_PER_MS;
     struct step_list past = step_log_between(&session->steps, 0, found_us + US_PER_MS);
+    drop_last_goodbyes(&past, session, finding);
     size_t first = past.count;
     while (first > 0 && past.count - first < MOST_STEPS &&
            !(past.all[first - 1].kind == STEP_RESTART && past.all[first - 1].time_us < found_us))

@@ -48,19 +48,35 @@ static bool header_is(const char *header, const char *name, size_t size)
 
 static void hide_header(struct workspace *workspace, const char *header)
 {
-    ST_EACH (name, "Authorization\0Proxy-Authorization\0Cookie\0") {
-        if (!header_is(header, name, strlen(name)))
+    struct arena *arena = &workspace->settings.arena;
+    const char *colon = strchr(header, ':');
+    if (!colon || !secrets_name_suggests_one(arena_copy(arena, header, (size_t)(colon - header))))
+        return;
+    const char *value = text_trim(arena_strdup(arena, colon + 1)),
+               *credentials = strrchr(value, ' ');
+    hide_parts(workspace->secrets, value, "; ,");
+    /* What fills a template is hidden as a column of the credentials. */
+    if (strstr(value, "{{"))
+        return;
+    secrets_add(workspace->secrets, value, strlen(value));
+    if (credentials)
+        secrets_add(workspace->secrets, credentials + 1, strlen(credentials + 1));
+}
+
+/* Hides the query's values whose names suggest a secret, and a JSON Web Token anywhere. */
+static void hide_tokens(struct workspace *workspace, const char *url)
+{
+    struct arena *arena = &workspace->settings.arena;
+    for (const char *at = url; (at = strstr(at, "eyJ")); at += strcspn(at, "/?&#"))
+        secrets_add_if_long(workspace->secrets, at, strcspn(at, "/?&#"));
+    for (const char *at = strchr(url, '?'); at; at = strchr(at + 1, '&')) {
+        char *pair = arena_copy(arena, at + 1, strcspn(at + 1, "&#")), *equals = strchr(pair, '=');
+        if (!equals || strstr(pair, "{{") ||
+            !secrets_name_suggests_one(arena_copy(arena, pair, (size_t)(equals - pair))))
             continue;
-        const char *value =
-            text_trim(arena_strdup(&workspace->settings.arena, strchr(header, ':') + 1));
-        const char *credentials = strrchr(value, ' ');
-        hide_parts(workspace->secrets, value, "; ,");
-        /* What fills a template is hidden as a column of the credentials. */
-        if (strstr(value, "{{"))
-            continue;
-        secrets_add(workspace->secrets, value, strlen(value));
-        if (credentials)
-            secrets_add(workspace->secrets, credentials + 1, strlen(credentials + 1));
+        const char *plain = url_unescape(arena, equals + 1);
+        hide_parts(workspace->secrets, pair, "");
+        secrets_add_if_long(workspace->secrets, plain, strlen(plain));
     }
 }
 
@@ -115,6 +131,9 @@ bool load_endpoint(struct workspace *workspace, struct endpoint *endpoint, struc
         return false;
     workspace->url_path = endpoint->url.path;
     hide_environment(workspace, &endpoint->url);
+    hide_tokens(workspace, run->url);
+    hide_tokens(workspace, or_empty(run->server_probe));
+    hide_tokens(workspace, or_empty(run->subprotocol));
     for (const struct setting *header = settings->all; header < settings->all + settings->count;
          header++) {
         if (!setting_is(header, "run", "header") || flag_displaces(settings, header))

@@ -65,6 +65,8 @@ void recording_finish(struct session *session, struct run_outcome *outcome)
     json_int(&writer, "elapsedUs", observed->elapsed_us);
     json_int(&writer, "earlyEnd", observed->early_end);
     json_int(&writer, "peak", observed->peak);
+    json_int(&writer, "anybodyUs", observed->presence.anybody_us);
+    json_int(&writer, "presenceUs", observed->presence.in_all_us);
     json_text(&writer, "firstFailure", observed->notes.first_failure.text);
     json_count(&writer, "serverDeaths", observed->server.deaths);
     json_count(&writer, "serverPeakBytes", observed->server.peak_memory_bytes);
@@ -92,6 +94,8 @@ void recording_read_end(const st_value *end, struct observed *observed)
     value_int(value_get(end, "elapsedUs"), &observed->elapsed_us);
     value_int(value_get(end, "earlyEnd"), &early_end);
     value_int(value_get(end, "peak"), &peak);
+    value_int(value_get(end, "anybodyUs"), &observed->presence.anybody_us);
+    value_int(value_get(end, "presenceUs"), &observed->presence.in_all_us);
     observed->early_end = (enum early_end)early_end;
     observed->peak = (uint32_t)peak;
     value_int(value_get(end, "serverDeaths"), &deaths);

@@ -40,6 +40,12 @@ static bool create_out_folder(struct workspace *workspace, struct error *error)
     return true;
 }
 
+static void remove_reports(struct workspace *workspace)
+{
+    ST_EACH (name, "report.json\0report.html\0junit.xml\0summary.md\0")
+        unlink(in_out(workspace, name));
+}
+
 bool reports_open(struct workspace *workspace, struct error *error)
 {
     if (!(workspace->formats = module_open("formats", error)) ||
@@ -47,8 +53,7 @@ bool reports_open(struct workspace *workspace, struct error *error)
         !findings_open_journal(workspace->findings, in_out(workspace, "findings.jsonl"), error))
         return false;
     /* If this run is killed, an older run's reports must not pass for its own. */
-    ST_EACH (name, "report.json\0report.html\0junit.xml\0summary.md\0")
-        unlink(in_out(workspace, name));
+    remove_reports(workspace);
     return true;
 }
 
@@ -97,14 +102,30 @@ const char *reports_command(struct workspace *workspace, const char *command, co
     return clean;
 }
 
+/* Writes each that can be written. An older one must not pass for one that cannot. */
+static bool write_all(struct workspace *workspace, const struct run_outcome *outcome,
+                      struct buffer *json, struct error *error)
+{
+    struct buffer brief = {0};
+    buffer_truncate(json, 0);
+    report_json(json, outcome, false);
+    report_json(&brief, outcome, true);
+    remove_reports(workspace);
+    bool ok = workspace->formats->write_reports(workspace->run.out, &brief, error);
+    ok = file_replace(in_out(workspace, "report.json"), json->data, json->size, error) && ok;
+    buffer_free(&brief);
+    return ok;
+}
+
 int reports_conclude(struct workspace *workspace, struct run_outcome *outcome)
 {
-    struct buffer json = {0}, brief = {0};
+    struct buffer json = {0};
     struct error error;
-    report_json(&json, outcome, false);
-    report_json(&brief, outcome, true);
-    bool written = file_replace(in_out(workspace, "report.json"), json.data, json.size, &error) &&
-                   workspace->formats->write_reports(workspace->run.out, &brief, &error);
+    bool written = write_all(workspace, outcome, &json, &error);
+    if (!written) {
+        verdict_settle(&outcome->verdict, error.text);
+        write_all(workspace, outcome, &json, &(struct error){0});
+    }
     if (workspace->run.json) {
         fwrite(json.data, 1, json.size, stdout);
     } else {
@@ -116,9 +137,8 @@ int reports_conclude(struct workspace *workspace, struct run_outcome *outcome)
         verdict_explain_doubts(&outcome->verdict);
     if (!written)
         notice("%s", error.text);
-    int code = written ? (int)outcome->verdict.code : EXIT_ERROR;
+    int code = (int)outcome->verdict.code;
     buffer_free(&json);
-    buffer_free(&brief);
     outcome_free(outcome);
     free(outcome);
     return code;

@@ -14,6 +14,8 @@
 
 enum {
     HEAD_SIZE = 8,
+    DEEPEST_NESTING = 3,
+    NESTED_SPELLINGS = 2, /* the first in the table */
     FILTER_BITS = 18,
     SHORTEST_PREFIX_MATCH = 16,
     LONGEST_SECRET = 64 * 1024,
@@ -110,14 +112,14 @@ static const struct spelling {
     {"\"\\", "", AS_IS, UNICODE},
     {"\"\\/", "", AS_IS, UNICODE},
     {"\"\\", "<>&", UNICODE, AS_IS},
+    {"'\\", "", AS_IS, AS_IS},
     {"", " \"#$%&+,/:;<=>?@[\\]^`{|}", PERCENT, PERCENT},
     {"", " !\"#$%&'()*+,/:;<=>?@[\\]^`{|}", PERCENT, PERCENT},
 };
 
-static void add_escaped(struct secrets *secrets, const char *text, size_t size,
-                        const struct spelling *spelling)
+static void escape(struct buffer *escaped, const char *text, size_t size,
+                   const struct spelling *spelling)
 {
-    struct buffer escaped = {0};
     for (size_t at = 0, length = 0; at < size; at += length) {
         uint32_t point = 0;
         length = utf8_decode(text + at, size - at, &point);
@@ -126,30 +128,37 @@ static void add_escaped(struct secrets *secrets, const char *text, size_t size,
                    : point && strchr(spelling->coded, text[at]) ? (int)spelling->ascii
                                                                 : AS_IS;
         if (point && strchr(spelling->backslashed, text[at]))
-            buffer_add_char(&escaped, '\\');
+            buffer_add_char(escaped, '\\');
         if (code == AS_IS)
-            buffer_add(&escaped, text + at, length);
+            buffer_add(escaped, text + at, length);
         else if (code == UNICODE && point > 0xFFFF)
-            buffer_printf(&escaped, "\\u%04x\\u%04x", 0xD7C0 + (point >> 10),
+            buffer_printf(escaped, "\\u%04x\\u%04x", 0xD7C0 + (point >> 10),
                           0xDC00 + (point & 0x3FF));
         else if (code == UNICODE)
-            buffer_printf(&escaped, "\\u%04x", point);
+            buffer_printf(escaped, "\\u%04x", point);
         for (size_t i = 0; code == PERCENT && i < length; i++)
-            buffer_printf(&escaped, "%%%02X", (unsigned char)text[at + i]);
+            buffer_printf(escaped, "%%%02X", (unsigned char)text[at + i]);
     }
-    if (escaped.size != size)
-        add_spelling(secrets, escaped.data, escaped.size);
-    buffer_free(&escaped);
+}
+
+/* JSON may be put in a JSON string, and that in another, each time with more escapes. */
+static void add_nested(struct secrets *secrets, const char *text, size_t size, int depth)
+{
+    add_spelling(secrets, text, size);
+    for (size_t i = 0;
+         depth < DEEPEST_NESTING && i < (depth ? NESTED_SPELLINGS : COUNT_OF(spellings)); i++) {
+        struct buffer escaped = {0};
+        escape(&escaped, text, size, &spellings[i]);
+        if (escaped.size != size)
+            add_nested(secrets, escaped.data, escaped.size, depth + 1);
+        buffer_free(&escaped);
+    }
 }
 
 void secrets_add(struct secrets *secrets, const char *text, size_t size)
 {
-    if (size > LONGEST_SECRET)
-        size = LONGEST_SECRET;
     pthread_mutex_lock(&secrets->lock);
-    add_spelling(secrets, text, size);
-    for (size_t i = 0; i < COUNT_OF(spellings); i++)
-        add_escaped(secrets, text, size, &spellings[i]);
+    add_nested(secrets, text, size < LONGEST_SECRET ? size : LONGEST_SECRET, 0);
     pthread_mutex_unlock(&secrets->lock);
 }
 
@@ -231,7 +240,7 @@ static void mask(struct secrets *secrets, char *data, size_t size, bool short_on
         if (!length && short_ones_too && secrets->short_sizes &&
             (secrets->short_sizes & 2 ||
              filter_has(secrets->starts, start_place(data + at, size - at))) &&
-            (at == 0 || !isalnum((unsigned char)data[at - 1])))
+            (at == 0 || !isalnum((unsigned char)data[at - 1]) || (at > 1 && data[at - 2] == '\\')))
             length = word_match(secrets, data + at, size - at);
         if (length)
             write_mask(data + at, length);

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "engine/thread_context.h"
 
-enum { CLOSE_NORMAL = 1000, CLOSE_ABNORMAL = 1006, CLOSE_TOO_BIG = 1009 };
+enum { CLOSE_NORMAL = 1000, CLOSE_NO_CODE = 1005, CLOSE_ABNORMAL = 1006, CLOSE_TOO_BIG = 1009 };
 
 struct agent;
 
@@ -56,6 +56,8 @@ struct agent {
     struct buffer pings, owed; /* pings and actions that are not yet answered */
     int64_t last_ping_id, silent_since_us;
     int64_t last_received_us;
+    int64_t lost_us;       /* when its connection ended, if that is told only later; or 0 */
+    uint32_t delivered;    /* messages from the latest frame */
     const char *last_call; /* in an episode: the latest HTTP call, as "POST /login" */
     struct map cooldowns;
 };

@@ -9,17 +9,11 @@
 
 #define OTHERS "(others)"
 
-enum {
-    MOST_NAMES = 500,
-    NAME_BYTES = 80,
-    MOST_STATES = 100000,
-    STATE_DEPTH = 4,
-    ITEMS_LOOKED_AT = 8
-};
+enum { MOST_NAMES = 500, MOST_STATES = 100000, STATE_DEPTH = 4, ITEMS_LOOKED_AT = 8 };
 
 static struct named_count *entry_for(struct name_counts *counts, const char *name)
 {
-    size_t size = utf8_cut(name, strnlen(name, NAME_BYTES + 1), NAME_BYTES);
+    size_t size = utf8_cut(name, strnlen(name, LONGEST_COUNTED_NAME + 1), LONGEST_COUNTED_NAME);
     uint64_t hash = hash_bytes(0, name, size);
     const int64_t *known = map_find(&counts->index, hash);
     if (known)
@@ -50,8 +44,8 @@ struct histogram *name_counts_latency(struct name_counts *counts, const char *na
 
 uint64_t name_counts_of(const struct name_counts *counts, const char *name)
 {
-    const int64_t *known =
-        map_find(&counts->index, hash_bytes(0, name, utf8_cut(name, strlen(name), NAME_BYTES)));
+    const int64_t *known = map_find(
+        &counts->index, hash_bytes(0, name, utf8_cut(name, strlen(name), LONGEST_COUNTED_NAME)));
     return known ? counts->all[*known].count : 0;
 }
 
@@ -115,6 +109,7 @@ void coverage_merge(struct coverage *into, const struct coverage *from)
     merge_names(&into->actions, &from->actions);
     merge_names(&into->message_types, &from->message_types);
     merge_names(&into->error_codes, &from->error_codes);
+    merge_names(&into->refusals, &from->refusals);
     merge_names(&into->misbehaviours, &from->misbehaviours);
     map_put_all(&into->action_pairs, &from->action_pairs);
     map_put_all(&into->states, &from->states);
@@ -135,6 +130,7 @@ void coverage_free(struct coverage *coverage)
     free_names(&coverage->actions);
     free_names(&coverage->message_types);
     free_names(&coverage->error_codes);
+    free_names(&coverage->refusals);
     free_names(&coverage->misbehaviours);
     map_free(&coverage->action_pairs);
     map_free(&coverage->states);

@@ -5,6 +5,8 @@
 #include "base/map.h"
 #include "value/value.h"
 
+enum { LONGEST_COUNTED_NAME = 80 }; /* in bytes */
+
 struct named_count {
     char *name;
     uint64_t count, bytes;
@@ -20,6 +22,7 @@ struct name_counts {
 
 struct coverage {
     struct name_counts actions, message_types, error_codes, misbehaviours;
+    struct name_counts refusals; /* by code and text */
     struct map action_pairs, states;
 };
 

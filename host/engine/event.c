@@ -5,6 +5,8 @@
 #include "engine/session.h"
 #include "engine/timing.h"
 
+/* A delay is reported only when it is over. */
+enum { OVERLOAD_LINGERS_US = 2000000 };
 enum { VARIANT_SHIFT = 8, KEEPS_VARIANT_SHIFT = 16, LOGIN_MESSAGE_SHIFT = 24 };
 
 static const st_value *value_in(struct thread_context *thread, const struct event *event)
@@ -112,7 +114,7 @@ bool event_apply(struct thread_context *thread, struct agent *agent, const struc
         agent_group_value(agent, event->text, event->data);
         break;
     case EVENT_SLOW_DOWN:
-        agent_slow_down(agent, event->number);
+        agent_slow_down(agent, event->number, event->flags);
         break;
     case EVENT_BRING_BACK:
         agent_bring_back(agent, event->number, event->flags & BACK_RESUMING,
@@ -126,6 +128,10 @@ bool event_apply(struct thread_context *thread, struct agent *agent, const struc
         break;
     case EVENT_BEHIND:
         thread_behind(thread, event->number, (int64_t)event->flags);
+        break;
+    case EVENT_OVERLOADED:
+        thread->session->overloaded_us += event->number;
+        thread->session->overloaded_until_us = thread->now_us + OVERLOAD_LINGERS_US;
         break;
     case EVENT_SERVER:
         apply_server(thread, event);

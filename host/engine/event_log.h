@@ -23,15 +23,17 @@ enum event_kind {
     EVENT_RESPONSE,   /* `number` is its id, `flags` its status, and `text` its headers */
     EVENT_TIMER,      /* number */
     EVENT_GROUP,      /* `text` is the key, and `data` the value */
-    EVENT_SLOW_DOWN,  /* number */
+    EVENT_SLOW_DOWN,  /* number; `flags` is 1 if the connection has just been lost */
     EVENT_BRING_BACK, /* `number` is the delay; flags */
     EVENT_COME_BACK,  /* number */
     EVENT_SAMPLE,
-    EVENT_STALLED, /* of a thread: number */
-    EVENT_BEHIND,  /* of a thread: number, flags */
-    EVENT_CHECK,   /* of the swarm */
-    EVENT_SERVER,  /* of the swarm: `flags` is its kind, `text` a line, and `data` JSON */
-    EVENT_START,   /* of the swarm: `number` is the wall clock, in milliseconds */
+    EVENT_STALLED,    /* of a thread: number */
+    EVENT_BEHIND,     /* of a thread: number, flags */
+    EVENT_CHECK,      /* of the swarm */
+    EVENT_SERVER,     /* of the swarm: `flags` is its kind, `text` a line, and `data` JSON */
+    EVENT_START,      /* of the swarm: `number` is the wall clock, in milliseconds */
+    EVENT_OVERLOADED, /* of the swarm: this machine has been so for the last `number` microseconds
+                       */
     EVENT_KINDS,
 };
 

@@ -171,6 +171,7 @@ void service_add_player(st_ctx *ctx, const char *id)
     buffer_add(&agent->players, id, strlen(id) + 1);
     agent->view.players = agent->players.data;
     agent->view.player_count++;
+    agent->thread->tally.count.meetings = 1;
 }
 
 void service_remove_player(st_ctx *ctx, const char *id)

@@ -78,6 +78,10 @@ void service_http(st_ctx *ctx, const st_request *request)
     copy_grown(&whole, sizeof whole, request, request->struct_size);
     whole.method = whole.method ? whole.method : whole.body ? "POST" : "GET";
     agent->thread->tally.count.http_calls++;
+    if (agent_is_playing(agent)) {
+        agent->thread->tally.count.sent_in_play++;
+        agent->thread->tally.last_sent_us = agent->thread->now_us;
+    }
     if (whole.url)
         prepare_body(ctx, agent, &whole);
     if (whole.url)

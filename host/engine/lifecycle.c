@@ -29,7 +29,7 @@ static void forget_last_connection(struct agent *agent)
     agent->return_plan = STAYS_OUT;
     view->misbehaved = agent->provokes || agent->in_login.kind;
     agent->provokes = false;
-    agent->slowed_until_us = 0;
+    agent->slowed_until_us = agent->lost_us = 0;
 }
 
 static void first_join(struct agent *agent)
@@ -73,8 +73,9 @@ void agent_bring_back(struct agent *agent, int64_t delay_us, bool resume, bool p
     agent->closing = true;
 }
 
-void agent_slow_down(struct agent *agent, int64_t until_us)
+void agent_slow_down(struct agent *agent, int64_t until_us, bool is_lost)
 {
+    agent->lost_us = is_lost ? agent->thread->now_us : agent->lost_us;
     agent->slowed_until_us = until_us > agent->slowed_until_us ? until_us : agent->slowed_until_us;
 }
 
@@ -110,6 +111,10 @@ void agent_response(struct agent *agent, int64_t id, uint32_t status, const char
     history_note(agent, ST_EVENT_RECEIVED, agent->last_call, response.value,
                  (status >= 400 ? ST_MESSAGE_REFUSAL : 0) |
                      (agent_is_playing(agent) ? 0 : ST_EVENT_IN_LOGIN));
+    if (agent_is_playing(agent) && status < 400) {
+        thread->tally.count.news++;
+        thread->tally.last_news_us = thread->now_us;
+    }
     TELL_PLUGIN(thread, agent, ADAPTER_INDEX, on_response, (&call.ctx, &response));
     scratch_release(thread);
     trace_changes(agent);

@@ -15,7 +15,7 @@ void agent_response(struct agent *agent, int64_t id, uint32_t status, const char
 void agent_timer(struct agent *agent, int64_t id);
 void agent_group_value(struct agent *agent, const char *key, const char *json);
 /* Detectors do not judge the agent's view or timings before `until_us`. */
-void agent_slow_down(struct agent *agent, int64_t until_us);
+void agent_slow_down(struct agent *agent, int64_t until_us, bool is_lost);
 
 /* Closes the socket. agent_leave() first has the adapter say goodbye. */
 void agent_hang_up(struct agent *agent, uint16_t code);

@@ -13,11 +13,16 @@ void agent_deliver(struct agent *agent, st_message *message)
     st_message *outer = agent->current_message;
     uint32_t login_flag = agent->view.phase == ST_PLAYING ? 0 : ST_EVENT_IN_LOGIN;
     agent->current_message = message;
+    message->flags |= agent->delivered++ ? ST_MESSAGE_SAME_FRAME : 0U;
     if (agent->trace && message->flags & ST_MESSAGE_BINARY && message->value)
         trace_value(agent, "   reads as", message->value);
     if (!(message->flags & ST_MESSAGE_MALFORMED))
         TELL_PLUGIN(thread, agent, ADAPTER_INDEX, on_received, (&call.ctx, message));
     agent->current_message = outer;
+    if (!login_flag && !(message->flags & (ST_MESSAGE_HEARTBEAT | ST_MESSAGE_REFUSAL))) {
+        thread->tally.count.news++;
+        thread->tally.last_news_us = thread->now_us;
+    }
     if (!message->type)
         message->type = value_text(value_get(message->value, "type"));
     if (message->type)
@@ -66,6 +71,7 @@ void agent_frame(struct agent *agent, const char *data, size_t size, bool binary
                         .value = payload->value};
     scratch_hold(thread);
     agent->current_message = &frame;
+    agent->delivered = 0;
     if (payload->status != JSON_OK && payload->status != JSON_INVALID)
         refuse_frame(agent, &frame, payload->status);
     else if (game_of(agent)->decode)
@@ -109,6 +115,10 @@ void agent_send(struct agent *agent, const char *data, size_t size, const st_val
     }
     thread->tally.count.sent++;
     thread->tally.count.bytes_sent += size;
+    if (agent->view.phase == ST_PLAYING && !agent->leaving && !(flags & ST_MESSAGE_HEARTBEAT)) {
+        thread->tally.count.sent_in_play++;
+        thread->tally.last_sent_us = thread->now_us;
+    }
     remember(agent, data, size, binary, true);
     value = value ? value : agent->encoding;
     trace_data(agent, "->", data, size, binary);
@@ -133,6 +143,18 @@ void agent_send(struct agent *agent, const char *data, size_t size, const st_val
     TELL(thread, agent, ADAPTER_INDEX, on_sent, (&call.ctx, &message));
 }
 
+static void count_refusal(struct agent *agent, const st_error *error)
+{
+    struct thread_context *thread = agent->thread;
+    char said[512];
+    snprintf(said, sizeof said, "%s%s%s", error->code, *error->text ? ": " : "", error->text);
+    /* The count keeps only the start, in which a secret might be cut too short to be known. */
+    if (strlen(said) >= LONGEST_COUNTED_NAME)
+        secrets_mask(thread->session->setup.secrets, said, strlen(said));
+    name_counts_add(&thread->coverage.refusals, said, 1, 0);
+    thread->tally.count.refusals++;
+}
+
 void agent_error(struct agent *agent, uint32_t kind, const char *code, const char *text)
 {
     if (agent->closing)
@@ -146,6 +168,8 @@ void agent_error(struct agent *agent, uint32_t kind, const char *code, const cha
     if (kind == ST_ERROR_REPLY)
         agent->discoveries +=
             name_counts_add(&agent->thread->coverage.error_codes, error.code, 1, 0);
+    if (kind == ST_ERROR_REPLY && agent->view.phase == ST_PLAYING && !agent->view.misbehaved)
+        count_refusal(agent, &error);
     /* Refusing a client that misbehaves is the server doing its job. */
     bool provoked =
         agent->view.misbehaved && (kind == ST_ERROR_REPLY || kind == ST_ERROR_REJECTED ||

@@ -55,7 +55,7 @@ static bool is_cooling_down(struct call *call, const st_finding *finding, bool s
 }
 
 static void name_misbehaviour(struct thread_context *thread, const struct past_misbehaviour *past,
-                              const st_value **named)
+                              int64_t time_us, const st_value **named)
 {
     struct arena *arena = &thread->scratch;
     const char *texts[] = {arena_printf(arena, "agent-%u", past->agent),
@@ -66,14 +66,15 @@ static void name_misbehaviour(struct thread_context *thread, const struct past_m
         {"name", NULL},
         {"detail", NULL},
         {"action", NULL},
-        {"msBefore", value_of_int(arena, (thread->now_us - past->time_us) / US_PER_MS)}};
+        {"msBefore", value_of_int(arena, (time_us - past->time_us) / US_PER_MS)}};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         members[i].value = value_of_string(arena, texts[i]);
     *named = value_of_members(arena, members, COUNT_OF(members));
 }
 
 /* The latest by this agent or in its room; or, where there is none, the latest of all. */
-static const st_value *misbehaviours_near(struct thread_context *thread, const st_view *about)
+static const st_value *misbehaviours_near(struct thread_context *thread, const st_view *about,
+                                          int64_t time_us)
 {
     struct session *session = thread->session;
     const st_value *named[MISBEHAVIOURS_NAMED];
@@ -86,18 +87,33 @@ static const st_value *misbehaviours_near(struct thread_context *thread, const s
              back++) {
             const struct past_misbehaviour *past =
                 &session->misbehaviours[(session->misbehaviour_count - back) % MISBEHAVIOURS_KEPT];
-            if (thread->now_us - past->time_us < MISBEHAVIOUR_MEMORY_US &&
+            if (past->time_us <= time_us + US_PER_MS &&
+                time_us - past->time_us < MISBEHAVIOUR_MEMORY_US &&
                 (anywhere || past->agent == about->agent || past->room == room))
-                name_misbehaviour(thread, past, &named[count++]);
+                name_misbehaviour(thread, past, time_us, &named[count++]);
         }
     }
     pthread_mutex_unlock(&session->steps.lock);
     return count ? value_of_items(&thread->scratch, named, count) : NULL;
 }
 
-static void store(struct call *call, const st_finding *finding)
+/* A server that had to wait for the CPU is not to blame for being slow. */
+static void excuse_jank(struct thread_context *thread, st_finding *finding)
+{
+    if (finding->severity != ST_JANK || thread->now_us >= thread->session->overloaded_until_us)
+        return;
+    thread->tally.count.excused_findings++;
+    finding->severity = ST_WARNING;
+    finding->kind = "this machine was overloaded";
+    finding->former_kind = NULL;
+}
+
+static void store(struct call *call, st_finding *finding)
 {
     const struct session *session = call->thread->session;
+    int64_t time_us =
+        call->agent && call->agent->lost_us ? call->agent->lost_us : call->thread->now_us;
+    excuse_jank(call->thread, finding);
     const st_view *about = call->agent ? &call->agent->view : finding->about;
     char agent_name[24];
     snprintf(agent_name, sizeof agent_name, "agent-%u", about ? about->agent : 0);
@@ -112,10 +128,10 @@ static void store(struct call *call, const st_finding *finding)
                      .description = finding->description,
                      .severity = finding->severity,
                      .agent = about ? agent_name : finding->subject,
-                     .timestamp_ms = session->epoch_ms + call->thread->now_us / US_PER_MS,
+                     .timestamp_ms = session->epoch_ms + time_us / US_PER_MS,
                      .metadata = finding->metadata,
                      .misbehaviours = session->misbehaviour_count
-                                          ? misbehaviours_near(call->thread, about)
+                                          ? misbehaviours_near(call->thread, about, time_us)
                                           : NULL,
                      .context = context,
                      .context_count = call->agent ? recent_messages_last(&call->agent->recent,

@@ -84,6 +84,18 @@ void session_start(struct session *session, int64_t epoch_ms)
     TELL(session->serial, NULL, ADAPTER_INDEX, on_start, (&call.ctx));
 }
 
+/* An adapter may name its agents' rooms and list nobody in them. */
+static void look_for_roommates(struct session *session)
+{
+    struct map rooms = {0};
+    uint64_t *meetings = &session->serial->tally.count.meetings;
+    for (uint32_t agent = 0; !*meetings && agent < session->run.agent_count; agent++) {
+        const st_view *view = sample_view(session->samples, agent);
+        *meetings = view && *view->room && map_count(&rooms, hash_text(0, view->room)) > 1;
+    }
+    map_free(&rooms);
+}
+
 void session_check(struct session *session, int64_t now_us, const struct buffer *batches,
                    size_t batch_count)
 {
@@ -94,6 +106,7 @@ void session_check(struct session *session, int64_t now_us, const struct buffer 
     session->serial->now_us = session->last_check_us = now_us;
     for (size_t i = 0; i < batch_count; i++)
         sample_index_add(session->samples, &batches[i]);
+    look_for_roommates(session);
     session->check_is_too_soon = check.too_soon;
     TELL(session->serial, NULL, ADAPTER_INDEX, on_check, (&call.ctx, &check));
     if (!check.too_soon) {

@@ -77,6 +77,7 @@ struct session {
     struct map cooldowns;
     struct sample_index *samples;
     int64_t last_check_us;
+    _Atomic int64_t overloaded_us, overloaded_until_us; /* this machine, with the server on it */
     bool check_is_too_soon;
     struct map suspicions, earlier_suspicions;
     struct step_log steps; /* its lock guards the misbehaviours too */

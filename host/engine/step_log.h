@@ -6,6 +6,9 @@
 
 #include <pthread.h>
 
+/* The text of a STEP_LEAVES that comes because the run is over. */
+#define STEP_AT_THE_END "end"
+
 enum step_kind {
     STEP_JOINS,      /* the agent set out for the first time */
     STEP_GETS_ID,    /* `text` is the player id that it was given */

@@ -26,6 +26,10 @@ void tally_merge(struct tally *into, const struct tally *from)
     keep_greater(&into->last_joined_us, from->last_joined_us);
     keep_greater(&into->last_heard_us, from->last_heard_us);
     keep_greater(&into->last_acted_us, from->last_acted_us);
+    keep_greater(&into->last_sent_us, from->last_sent_us);
+    keep_greater(&into->last_news_us, from->last_news_us);
+    keep_greater(&into->last_owed_us, from->last_owed_us);
+    keep_greater(&into->last_answer_us, from->last_answer_us);
     keep_greater(&into->longest_silence_us, from->longest_silence_us);
     histogram_merge(&into->latency, &from->latency);
 }

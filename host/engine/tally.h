@@ -21,6 +21,11 @@ struct tally_counts {
     uint64_t ticks, ticks_missed, actions, signals, trees_generated;
     uint64_t pings, pongs, round_trips_dropped;
     uint64_t answers_owed, answers;
+    /* Messages after the login, heartbeats aside. Refusals of chaos are in neither of the last two.
+     */
+    uint64_t sent_in_play, news, refusals;
+    uint64_t meetings;         /* nonzero once an agent has had company in a room */
+    uint64_t excused_findings; /* jank while this machine was overloaded */
     uint64_t checks[PLUGIN_LIMIT];
     uint64_t cpu_us[PLUGIN_LIMIT], host_cpu_us; /* by sampling */
 };
@@ -30,8 +35,9 @@ struct tally {
     /* Merged, these are the worst thread's. */
     uint64_t stalls;
     int64_t stalled_us, longest_stall_us, behind_us, longest_sampling_us;
-    int64_t last_heard_us, last_joined_us, last_acted_us;
-    int64_t longest_silence_us; /* for which an agent's pings all went unanswered */
+    int64_t last_heard_us, last_joined_us, last_acted_us, last_sent_us, last_news_us;
+    int64_t last_owed_us, last_answer_us; /* an action that gets a reply, and a reply to one */
+    int64_t longest_silence_us;           /* for which an agent's pings all went unanswered */
     struct histogram latency;
 };
 

@@ -100,6 +100,7 @@ void agent_await_answer(struct agent *agent, const st_action *action)
     if (!(action->flags & ST_ACTION_GETS_REPLY) || agent->view.misbehaved)
         return;
     agent->thread->tally.count.answers_owed++;
+    agent->thread->tally.last_owed_us = agent->thread->now_us;
     begin_wait(&agent->owed,
                (struct wait){action - game_of(agent)->actions, agent->thread->now_us});
 }
@@ -110,6 +111,7 @@ void agent_answered(struct agent *agent, const char *action_name)
     const st_action *action = action_name ? plugin_action(game, action_name) : NULL;
     struct wait wait;
     agent->thread->tally.count.answers++;
+    agent->thread->tally.last_answer_us = agent->thread->now_us;
     if (agent->view.misbehaved)
         return;
     bool fits = end_wait(&agent->owed, action ? action - game->is.actions : ST_OLDEST_PING, &wait);

@@ -66,6 +66,14 @@ bool url_parse(struct arena *arena, const char *text, struct url *url, struct er
     return ok;
 }
 
+const char *url_unescape(struct arena *arena, const char *text)
+{
+    char *plain = curl_easy_unescape(NULL, text, 0, NULL);
+    const char *copy = arena_strdup(arena, plain ? plain : text);
+    curl_free(plain);
+    return copy;
+}
+
 void url_set_port(struct arena *arena, struct url *url, int port)
 {
     url->port = port;

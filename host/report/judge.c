@@ -1,13 +1,13 @@
 /* From what a run saw to its verdict. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "report/outcome.h"
+#include "report/handlers.h"
+#include "report/play.h"
 
 #include <inttypes.h>
 
 /* Past this share of its time stalled, or of its ticks missed, the host did not keep up. */
-enum { LAG_PERCENT = 10, IDLE_TICKS = 10 };
-enum { EARLY_PERCENT = 10 }; /* of the duration */
+enum { LAG_PERCENT = 10 };
 
 static void doubt_who_played(struct run_outcome *outcome, struct verdict *verdict)
 {
@@ -49,30 +49,6 @@ static void doubt_who_played(struct run_outcome *outcome, struct verdict *verdic
         verdict_doubt(verdict, "%s", seen->notes.stuck_at.text);
 }
 
-/* Whether the server fell silent early and answered no ping, as a frozen one does. */
-static bool only_greeted(const struct run_outcome *outcome)
-{
-    const struct tally *tally = &outcome->observed.tally;
-    return !outcome->session->setup.adapter->is.ping && !tally->count.pongs &&
-           !tally->count.signals && tally->count.pings > tally->count.played &&
-           tally->last_heard_us < outcome->observed.elapsed_us / 2;
-}
-
-/* Whether there is a finding that is not ignored. Ignored groups are sorted last. */
-static bool found_anything(const struct run_outcome *outcome)
-{
-    return outcome->findings.group_count && !outcome->findings.groups[0].ignored_because;
-}
-
-bool outcome_judged_anything(const struct run_outcome *outcome)
-{
-    bool checked = found_anything(outcome);
-    for (size_t instance = FIRST_DETECTOR_INDEX; instance < outcome->session->instance_count;
-         instance++)
-        checked |= outcome->observed.tally.count.checks[instance] > 0;
-    return checked;
-}
-
 void outcome_doubt_dropped_signals(struct run_outcome *outcome)
 {
     uint64_t dropped = outcome->session->signals_dropped;
@@ -80,40 +56,6 @@ void outcome_doubt_dropped_signals(struct run_outcome *outcome)
         verdict_doubt(&outcome->verdict,
                       "%" PRIu64 " signal%s could not be kept; see max_signal_bytes", dropped,
                       plural(dropped));
-}
-
-static void doubt_what_was_seen(struct run_outcome *outcome, struct verdict *verdict)
-{
-    const struct tally_counts *count = &outcome->observed.tally.count;
-    outcome_doubt_dropped_signals(outcome);
-    if (count->played && outcome->session->run.game_flags & ST_GAME_SIGNAL_FEED && !count->signals)
-        verdict_doubt(verdict,
-                      "no signal was heard in %" PRIu64
-                      " message%s; [signals] in the INI file maps other field names",
-                      count->received, plural(count->received));
-    else if (count->played && !count->received && !count->pongs)
-        verdict_doubt(verdict, "nothing was observed: the server sent no message and no pong");
-    else if (count->played && only_greeted(outcome))
-        verdict_doubt(verdict, "the server answered no ping, and sent nothing after the first %s",
-                      time_text(outcome->observed.tally.last_heard_us).text);
-    else if (count->played && outcome->observed.early_end == END_NOBODY_LEFT &&
-             !found_anything(outcome) && !count->actions && !count->pongs && !count->signals)
-        verdict_doubt(verdict, "every connection ended before any action or ping");
-    else if (outcome->observed.early_end == END_NOBODY_LEFT && count->played &&
-             count->closed_by_server && !found_anything(outcome) &&
-             !(outcome->session->run.game_flags & ST_GAME_SIGNAL_FEED) &&
-             outcome->observed.elapsed_us * 100 < outcome->intent.duration_us * EARLY_PERCENT)
-        verdict_doubt(verdict, "the server had sent every agent away after only %s",
-                      time_text(outcome->observed.elapsed_us).text);
-    else if (count->trees_generated && !count->actions && count->ticks > IDLE_TICKS * count->played)
-        verdict_doubt(verdict, "nothing was played: no action was ever on offer, with a "
-                               "value for each parameter; see --trace");
-    else if (count->answers_owed && !count->answers)
-        verdict_doubt(verdict,
-                      "no action was answered, of %" PRIu64 " that the adapter says get a reply",
-                      count->answers_owed);
-    else if (count->played && !outcome_judged_anything(outcome))
-        verdict_doubt(verdict, "nothing was judged: no detector checked anything");
 }
 
 static void doubt_our_pace(struct run_outcome *outcome, struct verdict *verdict)
@@ -146,13 +88,18 @@ static void doubt_our_pace(struct run_outcome *outcome, struct verdict *verdict)
                       tally->count.closed_after_stall, plural(tally->count.closed_after_stall));
 }
 
-/* Whether generated trees, which act whenever they can, were idle for the second half. */
-static bool play_stopped(const struct run_outcome *outcome)
+static void note_overload(struct run_outcome *outcome, struct verdict *verdict)
 {
-    const struct tally *tally = &outcome->observed.tally;
-    return tally->count.trees_generated && tally->count.actions &&
-           tally->count.ticks > 2ULL * IDLE_TICKS * tally->count.played &&
-           tally->last_acted_us < outcome->observed.elapsed_us / 2;
+    uint64_t excused = outcome->observed.tally.count.excused_findings;
+    int64_t overloaded_us = outcome->session->overloaded_us;
+    if (excused || overloaded_us * 100 > outcome->observed.elapsed_us * LAG_PERCENT)
+        verdict_add(verdict,
+                    excused && outcome->intent.criteria->fail_on <= ST_JANK ? &verdict->doubts
+                                                                            : &verdict->notes,
+                    "this machine was overloaded for %s, so the server may have been slow through "
+                    "no fault of its own%s",
+                    time_text(overloaded_us).text,
+                    excused ? "; jank from then is shown as a warning" : "");
 }
 
 static void add_notes(struct run_outcome *outcome, struct verdict *verdict)
@@ -162,7 +109,8 @@ static void add_notes(struct run_outcome *outcome, struct verdict *verdict)
     uint32_t requested = outcome->session->run.agent_count;
     if (!count->played)
         return;
-    if (seen->early_end != END_ON_TIME)
+    if (seen->early_end == END_NOBODY_LEFT ||
+        (seen->early_end == END_STOPPED && verdict->faults.count))
         verdict_note(verdict, "the run ended after %s of %s, %s", time_text(seen->elapsed_us).text,
                      time_text(outcome->intent.duration_us).text,
                      seen->early_end == END_STOPPED ? "when it was stopped" : "with no agent left");
@@ -178,11 +126,6 @@ static void add_notes(struct run_outcome *outcome, struct verdict *verdict)
             "no tree ran, so only connections and pings were checked; give --tree to play");
     else if (outcome->intent.tree_count && !count->actions)
         verdict_note(verdict, "the trees performed no action");
-    if (play_stopped(outcome))
-        verdict_note(verdict,
-                     "no agent did an action after the first %s, so the game is stuck or over; "
-                     "see --trace",
-                     time_text(seen->tally.last_acted_us).text);
     if (outcome->intent.chaos && !*seen->notes.lost.text && !seen->coverage.misbehaviours.count)
         verdict_note(verdict, "chaos was asked for, but no agent got to misbehave");
     if (seen->checks_skipped)
@@ -206,9 +149,12 @@ void outcome_judge(struct run_outcome *outcome, const char *failure)
                             tally->count.opened || failure, &outcome->verdict);
     if (!failure) {
         doubt_who_played(outcome, &outcome->verdict);
-        doubt_what_was_seen(outcome, &outcome->verdict);
+        outcome_doubt_dropped_signals(outcome);
+        play_judge(outcome);
         doubt_our_pace(outcome, &outcome->verdict);
+        note_overload(outcome, &outcome->verdict);
         add_notes(outcome, &outcome->verdict);
+        handlers_note_mistakes(outcome);
     }
     outcome->threshold_count = criteria_judge_thresholds(outcome->intent.criteria, tally,
                                                          !*outcome->observed.notes.lost.text,

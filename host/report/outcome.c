@@ -32,6 +32,41 @@ const char *outcome_not_checked(const struct run_outcome *outcome, size_t instan
     return why ? why : "it had nothing to judge";
 }
 
+/* Ignored groups are sorted last. */
+bool outcome_found_anything(const struct run_outcome *outcome)
+{
+    return outcome->findings.group_count && !outcome->findings.groups[0].ignored_because;
+}
+
+bool outcome_judged_anything(const struct run_outcome *outcome)
+{
+    bool checked = outcome_found_anything(outcome);
+    for (size_t instance = FIRST_DETECTOR_INDEX; instance < outcome->session->instance_count;
+         instance++)
+        checked |= outcome->observed.tally.count.checks[instance] > 0;
+    return checked;
+}
+
+bool outcome_skipped(const struct run_outcome *outcome, size_t instance)
+{
+    const struct session *session = outcome->session;
+    const struct tally_counts *count = &outcome->observed.tally.count;
+    const struct plugin *detector = session->instances[instance].plugin;
+    bool expects_signals = count->signals || session->run.game_flags & ST_GAME_SIGNAL_FEED;
+    return !count->checks[instance] &&
+           (outcome->hunt ? !!detector->is.on_experiment : !plugin_judges_only_hunts(detector)) &&
+           (!detector->is.on_server || session->run.watches_server) &&
+           (!plugin_hears_signals(detector) || expects_signals);
+}
+
+bool outcome_never_ran(const struct run_outcome *outcome, const st_handler *handler)
+{
+    return !handler->type ||
+           !(*handler->type
+                 ? name_counts_of(&outcome->observed.coverage.message_types, handler->type)
+                 : outcome->observed.tally.count.received);
+}
+
 double outcome_cpu_share(const struct run_outcome *outcome, size_t instance)
 {
     enum { LEAST_SAMPLED_US = 100 * US_PER_MS };

@@ -27,7 +27,13 @@ struct worker_record {
     bool is_lost;
 };
 
+/* For how long agents were in the game. */
+struct presence_time {
+    int64_t anybody_us, in_all_us;
+};
+
 struct observed {
+    struct presence_time presence;
     struct server_record server;
     struct coverage coverage;
     struct tally tally;
@@ -70,11 +76,16 @@ void outcome_judge(struct run_outcome *outcome, const char *failure);
 void outcome_free(struct run_outcome *outcome);
 
 /* The parts of outcome_judge() that `introspect` uses too. */
+bool outcome_found_anything(const struct run_outcome *outcome); /* that is not ignored */
 bool outcome_judged_anything(const struct run_outcome *outcome);
 void outcome_doubt_dropped_signals(struct run_outcome *outcome);
 /* A plugin's share of all our CPU time, from 0 to 1; NAN if too little was sampled to tell. */
 double outcome_cpu_share(const struct run_outcome *outcome, size_t instance);
 /* Ticks a second, over the whole swarm: those that ran, or all that were due. */
 double outcome_tick_rate(const struct run_outcome *outcome, bool intended);
+/* Whether a detector that applies to this kind of run checked nothing. */
+bool outcome_skipped(const struct run_outcome *outcome, size_t instance);
+/* Whether the adapter's handler was never called. */
+bool outcome_never_ran(const struct run_outcome *outcome, const st_handler *handler);
 /* Why a detector that checked nothing did not; NULL if it checked something. */
 const char *outcome_not_checked(const struct run_outcome *outcome, size_t instance);

@@ -174,6 +174,12 @@ static void write_coverage(struct json_writer *writer, const struct run_outcome 
         if (!name_counts_of(&coverage->actions, action->name))
             json_text(writer, NULL, action->name);
     json_end_array(writer);
+    json_begin_array(writer, "unusedHandlers");
+    for (const st_handler *handler = outcome->session->setup.adapter->is.handlers;
+         handler && handler->name; handler++)
+        if (outcome_never_ran(outcome, handler))
+            json_text(writer, NULL, handler->name);
+    json_end_array(writer);
     write_counts(writer, "messageTypes", &coverage->message_types, secrets);
     write_counts(writer, "errorCodes", &coverage->error_codes, secrets);
     write_counts(writer, "misbehaviours", &coverage->misbehaviours, secrets);

@@ -152,25 +152,17 @@ void summary_print_checks(struct console *console, const struct run_outcome *out
 {
     const struct session *session = outcome->session;
     const struct tally_counts *count = &outcome->observed.tally.count;
-    bool expects_signals = count->signals || session->run.game_flags & ST_GAME_SIGNAL_FEED;
     for (size_t i = FIRST_DETECTOR_INDEX; i < session->instance_count; i++)
         if (count->checks[i])
             console_add(console, STYLE_PLAIN, "%s%s %s", console->line.size ? ", " : "Checked   ",
                         session->instances[i].plugin->is.name, count_text(count->checks[i]).text);
     if (console->line.size)
         console_end_line(console);
-    for (size_t i = FIRST_DETECTOR_INDEX, shown = 0; i < session->instance_count; i++) {
-        const struct plugin *detector = session->instances[i].plugin;
-        bool applies =
-            outcome->hunt ? !!detector->is.on_experiment : !plugin_judges_only_hunts(detector);
-        /* Most runs have no signals and no --server, and a line about each would be noise. */
-        if (!count->checks[i] && applies &&
-            (!detector->is.on_server || session->run.watches_server) &&
-            (!plugin_hears_signals(detector) || expects_signals))
+    for (size_t i = FIRST_DETECTOR_INDEX, shown = 0; i < session->instance_count; i++)
+        if (outcome_skipped(outcome, i))
             console_line(console, STYLE_PLAIN, "%-9s %s was not checked (checked 0 times): %s",
-                         shown++ ? "" : "Skipped", detector->is.name,
+                         shown++ ? "" : "Skipped", session->instances[i].plugin->is.name,
                          outcome_not_checked(outcome, i));
-    }
 }
 
 static void print_figures(struct console *console, const struct run_outcome *outcome)
@@ -228,6 +220,17 @@ static void print_coverage(struct console *console, const struct run_outcome *ou
                      server->cpu_seconds, (double)server->peak_memory_bytes / (1 << 20));
 }
 
+static void print_handlers(struct console *console, const struct run_outcome *outcome)
+{
+    for (const st_handler *handler = outcome->session->setup.adapter->is.handlers;
+         handler && handler->name; handler++)
+        if (outcome_never_ran(outcome, handler))
+            console_add(console, STYLE_PLAIN, "%s%s", console->line.size ? ", " : "Never ran ",
+                        handler->name);
+    if (console->line.size)
+        console_end_line(console);
+}
+
 static void print_cpu(struct console *console, const struct run_outcome *outcome)
 {
     const double notable_share = 0.05;
@@ -283,6 +286,8 @@ void summary_print(struct console *console, const struct run_outcome *outcome,
                      i ? "" : "Limits", outcome->thresholds[i].said);
     if (!outcome->hunt)
         print_coverage(console, outcome);
+    if (outcome->observed.tally.count.played)
+        print_handlers(console, outcome);
     print_cpu(console, outcome);
     if (outcome->observed.tally.count.opened)
         summary_print_checks(console, outcome);

@@ -30,10 +30,13 @@ void verdict_settle(struct verdict *verdict, const char *failure)
                     : verdict->faults.count ? EXIT_FAIL
                     : verdict->doubts.count ? EXIT_INCONCLUSIVE
                                             : EXIT_PASS;
+    reasons->count = 0;
     if (failure)
         verdict_add(verdict, reasons, "%s", failure);
     if (verdict->code == EXIT_PASS)
         verdict_add(verdict, reasons, "%s", or_empty(verdict->pass_reason));
+    if (verdict->code == EXIT_PASS && verdict->evidence)
+        verdict_add(verdict, reasons, "%s", verdict->evidence);
     for (size_t i = 0; i < verdict->faults.count; i++)
         verdict_add(verdict, reasons, "%s", verdict->faults.all[i]);
     for (size_t i = 0; i < verdict->doubts.count; i++)

@@ -15,6 +15,7 @@ struct verdict {
     struct remarks faults;   /* each makes it fail */
     struct remarks doubts;   /* each makes it inconclusive */
     const char *pass_reason; /* the reason for a pass */
+    const char *evidence;    /* what a pass rests on; or NULL */
     struct remarks reasons, notes;
     struct arena arena;
 };

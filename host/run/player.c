@@ -361,6 +361,10 @@ void player_leave(struct player *player)
     reconnect_settle_loss(player);
     if (!player->agent.has_played && !player->agent.closing && !player->retired)
         note_login_step(player);
+    struct thread_context *thread = player->shard->thread;
+    if (thread->session->run.watches_server && agent_is_playing(&player->agent))
+        step_log_add(&thread->session->steps, thread->now_us, player->agent.view.agent, STEP_LEAVES,
+                     -1, NULL, STEP_AT_THE_END);
     if (player->agent.view.phase == ST_OUT)
         reconnect_retire(player);
     else if (player->agent.view.phase == ST_CONNECTING)

@@ -125,7 +125,9 @@ void reconnect_lose(struct player *player, const struct ending *ending, const ch
     struct shard *shard = player->shard;
     faults_flush(player);
     if (!shard->thread->session->run.watches_server || player->agent.closing ||
-        shard->leave_by_us || (ending->kind == ENDED_CLOSED && ending->code == CLOSE_NORMAL)) {
+        shard->leave_by_us ||
+        (ending->kind == ENDED_CLOSED &&
+         (ending->code == CLOSE_NORMAL || ending->code == CLOSE_NO_CODE))) {
         settle(player, ending, code);
         return;
     }
@@ -134,7 +136,7 @@ void reconnect_lose(struct player *player, const struct ending *ending, const ch
                                    memcpy(lost->text, ending->text, strlen(ending->text) + 1)};
     snprintf(lost->code, sizeof lost->code, "%s", code);
     stop_activity(player);
-    TELL_AGENT(&player->agent, EVENT_SLOW_DOWN, .number = INT64_MAX);
+    TELL_AGENT(&player->agent, EVENT_SLOW_DOWN, .number = INT64_MAX, .flags = 1);
     wheel_set(&shard->wheel, &player->deadline,
               shard->thread->now_us + shard->control->setup.death_wait_us);
 }

@@ -4,21 +4,27 @@
 #include "base/memory.h"
 #include "engine/event.h"
 #include "engine/signals.h"
+#include "net/url.h"
 #include "plugin/meter.h"
 #include "run/executor.h"
+#include "target/machine.h"
 
 #include <stdlib.h>
 
 enum {
     POLL_US = 20 * US_PER_MS,
     SAMPLE_POLL_US = 2 * US_PER_MS,
+    QUICK_EXIT_US = 300 * US_PER_MS,
+    SLOW_EXIT_US = 2 * US_PER_SECOND,    /* once it has printed an error */
     TIMEOUT_MARGIN_US = 100 * US_PER_MS, /* lets the first agent's own deadline name the cause */
 };
 
 struct swarm {
     struct executor *executor;
     struct control *control;
+    struct machine_load load;
     pthread_mutex_t lock; /* guards the rest */
+    struct presence_time presence;
     struct tally_counts serial_counts;
     int64_t elapsed_us;
     enum early_end early_end;
@@ -61,6 +67,11 @@ static void publish(struct swarm *swarm, int64_t elapsed_us, enum early_end earl
     thread_read_meter(swarm->control->setup.session->serial);
     pthread_mutex_lock(&swarm->lock);
     swarm->serial_counts = swarm->control->setup.session->serial->tally.count;
+    uint32_t playing = swarm->control->playing;
+    if (playing && elapsed_us > swarm->elapsed_us) {
+        swarm->presence.anybody_us += elapsed_us - swarm->elapsed_us;
+        swarm->presence.in_all_us += playing * (elapsed_us - swarm->elapsed_us);
+    }
     swarm->elapsed_us = elapsed_us;
     swarm->early_end = early_end;
     if (swarm->control->setup.server)
@@ -127,6 +138,32 @@ static enum early_end reason_to_end_early(struct swarm *swarm)
     return END_ON_TIME;
 }
 
+/* Our load matters to a server only if it runs here. */
+static void watch_machine(struct swarm *swarm, int64_t now)
+{
+    const struct swarm_setup *setup = &swarm->control->setup;
+    if (!setup->server && !host_is_same(setup->endpoint->url.host, "localhost"))
+        return;
+    int64_t overloaded_us = machine_sample_load(&swarm->load, now, setup->own_thread_count);
+    if (!overloaded_us)
+        return;
+    setup->session->serial->now_us = now;
+    event_tell_thread(setup->session->serial,
+                      (struct event){.kind = EVENT_OVERLOADED, .number = overloaded_us});
+}
+
+/* The last goodbyes may crash the server, which then takes a moment to exit. */
+static void await_last_effects(struct swarm *swarm)
+{
+    const struct server *server = swarm->control->setup.server;
+    uint64_t errors = swarm->server_record.error_lines;
+    for (int64_t began_us = now_us(swarm);
+         server && watch_server(swarm, false) == SERVER_UP &&
+         now_us(swarm) - began_us <
+             (server_record(server)->error_lines > errors ? SLOW_EXIT_US : QUICK_EXIT_US);)
+        clock_sleep_us(POLL_US);
+}
+
 static enum early_end watch(struct swarm *swarm)
 {
     const struct swarm_setup *setup = &swarm->control->setup;
@@ -135,6 +172,7 @@ static enum early_end watch(struct swarm *swarm)
         enum early_end early_end = reason_to_end_early(swarm);
         int64_t now = now_us(swarm);
         session_take_signals(setup->session, now);
+        watch_machine(swarm, now);
         publish(swarm, now, early_end);
         if (early_end != END_ON_TIME || now >= setup->duration_us)
             return early_end;
@@ -176,7 +214,7 @@ bool swarm_run(struct swarm *swarm, struct error *error)
         elapsed_us = now_us(swarm);
     }
     executor->calls->finish(executor);
-    watch_server(swarm, false);
+    await_last_effects(swarm);
     session_end(setup->session, now_us(swarm));
     publish(swarm, elapsed_us, early_end);
     meter_stop();
@@ -190,6 +228,7 @@ void swarm_observe(struct swarm *swarm, struct observed *observed)
     observed->tally.count = swarm->serial_counts;
     observed->elapsed_us = swarm->elapsed_us;
     observed->early_end = swarm->early_end;
+    observed->presence = swarm->presence;
     observed->notes.first_failure = swarm->lookup_failure;
     observed->server = swarm->server_record;
     pthread_mutex_unlock(&swarm->lock);

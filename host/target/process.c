@@ -1,12 +1,14 @@
 #include "target/process.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +24,14 @@ enum {
 };
 
 /* `input` and `output` are -1 for /dev/null. Returns an errno. */
-static int spawn_shell(pid_t *pid, const char *command, int input, int output)
+static int spawn_shell(pid_t *pid, const char *command, char *mark, int input, int output)
 {
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **environment = must_zalloc(count + 2, sizeof(char *));
+    memcpy((void *)environment, (void *)environ, count * sizeof(char *));
+    environment[count] = mark;
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     sigset_t all;
@@ -42,7 +50,8 @@ static int spawn_shell(pid_t *pid, const char *command, int input, int output)
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
     int cause = posix_spawn(pid, "/bin/sh", &files, &attributes,
-                            (char *[]){"sh", "-c", (char *)command, NULL}, environ);
+                            (char *[]){"sh", "-c", (char *)command, NULL}, environment);
+    free((void *)environment);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     return cause;
@@ -52,14 +61,16 @@ bool process_start(struct process *process, const char *command, struct error *e
 {
     int output[2] = {-1, -1}, watcher_input[2] = {-1, -1};
     char watcher[128];
+    static _Atomic unsigned started;
     *process = (struct process){0};
+    snprintf(process->mark, sizeof process->mark, "SWARMTEST_SERVER_%d_%u=1", getpid(), ++started);
     int cause = pipe2(output, O_CLOEXEC) != 0 || pipe2(watcher_input, O_CLOEXEC) != 0
                     ? errno
-                    : spawn_shell(&process->leader, command, -1, output[1]);
+                    : spawn_shell(&process->leader, command, process->mark, -1, output[1]);
     /* The watcher's input closes when we end, even by SIGKILL. */
     snprintf(watcher, sizeof watcher, "read _; kill -TERM -%d && sleep 1 && kill -KILL -%d",
              process->leader, process->leader);
-    cause = cause ? cause : spawn_shell(&process->watcher, watcher, watcher_input[0], -1);
+    cause = cause ? cause : spawn_shell(&process->watcher, watcher, NULL, watcher_input[0], -1);
     close(output[1]);
     close(watcher_input[0]);
     process->output = output[0];
@@ -149,6 +160,53 @@ struct process_usage process_usage(const struct process *process)
     struct process_usage usage = {0};
     survey(process->leader, &usage);
     return usage;
+}
+
+static bool has_mark(int folder, const char *pid, const char *mark)
+{
+    char path[64], *entry = NULL;
+    size_t room = 0;
+    bool is_found = false;
+    snprintf(path, sizeof path, "%.20s/environ", pid);
+    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+    FILE *file = fd < 0 ? NULL : or_out_of_memory(fdopen(fd, "r"));
+    while (file && !is_found && getdelim(&entry, &room, '\0', file) > 0)
+        is_found = strcmp(entry, mark) == 0;
+    free(entry);
+    if (file)
+        fclose(file);
+    return is_found;
+}
+
+/* Signals the command's processes that have left its group, and returns how many there are. */
+static size_t signal_strays(const struct process *process, int signal_number)
+{
+    DIR *all = process->leader ? opendir("/proc") : NULL;
+    size_t count = 0;
+    for (const struct dirent *entry = NULL; all && (entry = readdir(all));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        count += pid > 1 && getpgid(pid) != process->leader &&
+                 has_mark(dirfd(all), entry->d_name, process->mark) &&
+                 kill(pid, signal_number) == 0;
+    }
+    if (all)
+        closedir(all);
+    return count;
+}
+
+bool process_has_survivors(const struct process *process)
+{
+    return survey(process->leader, &(struct process_usage){0}) || signal_strays(process, 0);
+}
+
+void process_stop_strays(const struct process *process, int64_t patience_us)
+{
+    if (!signal_strays(process, SIGTERM))
+        return;
+    for (int64_t until_us = clock_steady_us() + patience_us;
+         signal_strays(process, 0) && clock_steady_us() < until_us;)
+        clock_sleep_us(POLL_US);
+    signal_strays(process, SIGKILL);
 }
 
 static void signal_and_wait(pid_t group, int signal_number, int64_t patience_us)

@@ -9,6 +9,7 @@
 /* A zeroed one is not running. */
 struct process {
     pid_t leader, watcher;
+    char mark[64]; /* in the environment of all that the command starts */
     int output, watcher_input;
     struct buffer unfinished; /* line */
 };
@@ -25,5 +26,9 @@ void process_read(struct process *process, bool to_the_end, void (*each)(void *u
 /* True once the command has ended. One of the two is then 0. */
 bool process_has_ended(const struct process *process, int *status, int *signal_number);
 struct process_usage process_usage(const struct process *process);
+/* Whether anything that the command started still runs, in its group or outside. */
+bool process_has_survivors(const struct process *process);
+/* Ends what the command started outside its group. */
+void process_stop_strays(const struct process *process, int64_t patience_us);
 /* Asks the whole group to end, and after `patience_us` makes it. */
 void process_stop(struct process *process, int64_t patience_us);

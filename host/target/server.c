@@ -45,7 +45,7 @@ struct server {
     struct net_loop *loop;
     struct endpoint endpoint, probed;
     struct connection probe;
-    bool probing, answered;
+    bool probing, answered, is_a_daemon;
     int64_t probe_due_us, first_refused_us;
     struct error probe_failure;
 };
@@ -98,6 +98,17 @@ static void probe(struct server *server)
     net_loop_poll(server->loop);
 }
 
+static bool answers_now(struct server *server)
+{
+    int64_t until_us = clock_steady_us() + PROBE_PATIENCE_US / 2;
+    server->answered = false;
+    server->probe_due_us = 0;
+    for (probe(server); server->probing && !server->answered && clock_steady_us() < until_us;
+         net_loop_poll(server->loop))
+        clock_sleep_us(US_PER_MS);
+    return server->answered;
+}
+
 struct server *server_new(const struct server_setup *setup, struct error *error)
 {
     struct server *server = must_zalloc(1, sizeof *server);
@@ -135,8 +146,10 @@ static void on_line(void *user, char *line)
                 sizeof server->last_lines - sizeof *server->last_lines);
         snprintf(server->last_lines[LINES_QUOTED - 1], sizeof *server->last_lines, "%s ",
                  text_trim(shown));
-        if (*line != ' ' && (strstr(line, "Error") || strstr(line, "Exception")))
+        if (*line != ' ' && (strstr(line, "Error") || strstr(line, "Exception"))) {
             snprintf(server->record.last_error, sizeof server->record.last_error, "%s", shown);
+            server->record.error_lines++;
+        }
     }
     if (server->session)
         event_tell_server(server->session, server->now_us,
@@ -199,10 +212,26 @@ static void give_up(struct server *server, const char *how)
     server->state = SERVER_GONE;
 }
 
+/* What it left running is stopped only at the end, lest the agents take that for a crash. */
+static bool refuse_daemon(struct server *server)
+{
+    server->is_a_daemon =
+        server->state == SERVER_UP ? answers_now(server) : process_has_survivors(&server->process);
+    if (!server->is_a_daemon)
+        return false;
+    error_set(&server->record.failure,
+              "the command of --server put the server in the background, where its crashes cannot "
+              "be seen; keep it in the foreground, with no & and no daemon option");
+    server->state = SERVER_GONE;
+    return true;
+}
+
 static void handle_exit(struct server *server, st_server_news *news, bool may_restart)
 {
     struct arena arena = {0};
     process_read(&server->process, true, on_line, server);
+    if (!news->status && !news->signal && refuse_daemon(server))
+        return;
     process_stop(&server->process, 0);
     if (server->state == SERVER_STARTING) {
         give_up(server,
@@ -289,23 +318,25 @@ static bool prepare_probe(struct server *server, struct error *error)
            url_resolve(arena, &server->endpoint.url, path, &server->probed.url, error);
 }
 
+static void stop(struct server *server)
+{
+    process_stop_strays(&server->process, server->setup.stop_patience_us);
+    process_stop(&server->process, server->setup.stop_patience_us);
+    net_abort(&server->probe);
+}
+
 bool server_start(struct server *server, bool (*should_stop)(void *user), void *user)
 {
     struct error *error = &server->record.failure;
-    process_stop(&server->process, server->setup.stop_patience_us);
-    net_abort(&server->probe);
+    if (server->is_a_daemon)
+        return false;
+    stop(server);
     arena_reset(&server->arena);
     server->state = SERVER_GONE;
-    server->answered = false;
-    server->probe_due_us = 0;
     *error->text = '\0';
     if (!prepare_probe(server, error))
         return false;
-    int64_t until_us = clock_steady_us() + PROBE_PATIENCE_US / 2;
-    for (probe(server); server->probing && !server->answered && clock_steady_us() < until_us;
-         net_loop_poll(server->loop))
-        clock_sleep_us(US_PER_MS);
-    if (server->answered)
+    if (answers_now(server))
         return fail(error,
                     "a server answers at %s already, so --server would not be the one played",
                     server->endpoint.url.authority);
@@ -343,8 +374,7 @@ void server_free(struct server *server)
 {
     if (!server)
         return;
-    process_stop(&server->process, server->setup.stop_patience_us);
-    net_abort(&server->probe);
+    stop(server);
     net_loop_free(server->loop);
     if (server->log)
         close_log(server->log, server->setup.secrets);

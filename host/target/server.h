@@ -22,6 +22,7 @@ struct server_record {
     uint64_t peak_memory_bytes;
     double cpu_seconds;
     struct error failure; /* why it could not be started */
+    uint64_t error_lines; /* of its output */
     char last_error[200]; /* the latest line of its output that names an error */
 };
 

@@ -59,15 +59,14 @@ static void on_error(st_ctx *ctx, const st_error *error)
 static const char *remark_on(unsigned code)
 {
     /* libwebsockets reports codes 1012 to 1014 as 1002. */
-    if (code == PROTOCOL_ERROR)
-        return " (or 1012–1014)";
-    return code == NO_CODE ? " (a close frame with no code)" : "";
+    return code == PROTOCOL_ERROR ? " (or 1012–1014)" : "";
 }
 
 static void on_close(st_ctx *ctx, const st_close *close)
 {
     unsigned code = close->code;
-    if (close->flags & (ST_CLOSE_OURS | ST_CLOSE_EXPECTED) || code == NORMAL || code == GOING_AWAY)
+    if (close->flags & (ST_CLOSE_OURS | ST_CLOSE_EXPECTED) || code == NORMAL ||
+        code == GOING_AWAY || code == NO_CODE)
         return;
     const struct options *options = ctx->options;
     if (st_list_has(options->expected_closes, st_format(ctx, "%u", code)))
@@ -93,7 +92,7 @@ static const st_option options[] = {
     {"silence", ST_OPTION_TIME, offsetof(struct options, silence_us), "30s", ST_MS(1),
      ST_SECONDS(86400), "How long a playing agent may receive nothing"},
     {"expected_closes", ST_OPTION_LIST, offsetof(struct options, expected_closes), "", 0, 0,
-     "Close codes of ordinary play, beyond 1000, 1001 and the adapter's"},
+     "Close codes of ordinary play, beyond 1000, 1001, 1005 and the adapter's"},
     {0},
 };
 

@@ -81,6 +81,12 @@ static void on_received(st_ctx *ctx, const st_message *message)
 {
     if (message->flags & ST_MESSAGE_HEARTBEAT || ctx->run->game_flags & ST_GAME_SIGNAL_FEED)
         return;
+    /* What shares a frame, such as the lines of one text, was sent once. */
+    struct agent *agent = ctx->agent;
+    if (message->flags & ST_MESSAGE_SAME_FRAME) {
+        agent->in_a_row = message->hash == agent->last_hash ? agent->in_a_row : 0;
+        return;
+    }
     st_checked(ctx, 1);
     check_duplicates(ctx, message);
     check_flood(ctx);

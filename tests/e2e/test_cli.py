@@ -97,8 +97,8 @@ def test_counts_are_exact_and_findings_are_capped(world, scripted):
 def test_fail_on(world, scripted, fail_on, code):
     def refusing(peer):
         peer.send({"type": "RoomState"})
-        for _ in peer.messages():
-            peer.send({"type": "Error", "code": "Boom"})
+        for count, _ in enumerate(peer.messages()):
+            peer.send({"type": "RoomState"} if count % 2 else {"type": "Error", "code": "Boom"})
 
     assert world.run(scripted(refusing).url, "--fail-on", fail_on, flags=NOISY).code == code
 

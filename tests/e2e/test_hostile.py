@@ -129,7 +129,8 @@ def test_a_full_disk(world, scripted):
     flags = "--agents 2 --stagger 0 --duration 1 --no-save"
     run = world.run(server.url, flags=flags, **capped(resource.RLIMIT_FSIZE, 3000))
     assert run.code == 4 and "cannot be written" in run.stderr and "malformed_message" in run.stdout
-    assert {path.name for path in run.out.iterdir()} - {"repro"} == {"findings.jsonl"}
+    assert {path.name for path in run.out.iterdir()} - {"repro"} == {"findings.jsonl", "summary.md"}
+    assert "cannot be written" in (run.out / "summary.md").read_text()
 
 
 def test_a_closed_pipe_or_a_full_one(world, scripted):

@@ -41,7 +41,7 @@ def test_a_socketio_recording_plays_with_each_agents_own_ticket(world):
     assert re.search(r"ticket\W+(\w{24})", recording)[1] not in files
     run = world.start(None, flags="--stagger 0 --ping-interval 200ms")
     run.stop_when(lambda: server.count("taunt") > 50 and server.count("match over") > 5, "play")
-    assert (run.code, run.rules, run.report["agents"]["connected"]) == (0, {}, 10)
+    assert run.lacks_only_its_end and (run.rules, run.report["agents"]["connected"]) == ({}, 10)
     assert server.count("taunt") > 50 and server.count("match over") > 5
     assert server.count("bad ticket") == 0
 
@@ -90,6 +90,7 @@ def test_http_logins_are_redone_and_secrets_are_left_out(world, scripted):
         peer.send({"op": "hi", "seat": {"id": 2**63 + peer.number}})
         for text in peer.messages():
             moves.append(json.loads(text) == {"op": "go", "seatId": 2**63 + peer.number})
+            peer.send({"op": "went", "count": len(moves)})
 
     moves, server = [], scripted(site(log_in, play), accept=False)
     web = server.url.replace("ws", "http")
@@ -225,9 +226,9 @@ def test_cookies_and_tokens_of_unknown_origin_become_references(world):
 def test_lines_and_messagepack(world, scripted, greeting, move):
     def play(peer):
         peer.send(greeting(peer.number), *[BINARY] * isinstance(move(0), bytes))
-        moves.extend(
-            text in (move(peer.number), str(move(peer.number)).encode()) for text in peer.messages()
-        )
+        for text in peer.messages():
+            moves.append(text in (move(peer.number), str(move(peer.number)).encode()))
+            peer.send(greeting(peer.number), *[BINARY] * isinstance(move(0), bytes))
 
     moves = []
     draft(world, har(scripted(play).url, [(False, greeting(9)), (True, move(9)), (True, move(9))]))
@@ -380,7 +381,9 @@ def test_records_are_read_and_what_cannot_be_is_counted(world):
 def test_a_codec_of_ones_own_drafts_plays_and_mutates(world, scripted):
     def play(peer):
         peer.send(b'\x01{"key":"k%dy"}' % peer.number, BINARY)
-        sent.extend((peer.number, frame) for frame in peer.messages())
+        for frame in peer.messages():
+            sent.append((peer.number, frame))
+            peer.send(b'\x01{"moves":%d}' % len(sent), BINARY)
 
     sent, move = [], (True, b'\x02{"key":"k9y","steps":1}')
     path = world.write(

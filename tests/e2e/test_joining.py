@@ -226,13 +226,15 @@ def test_an_agent_resumes_with_its_state_after_an_expected_close(world, scripted
             peer.send({"type": "moving"})
             time.sleep(0.3)
             return
-        peer.idle()
+        for count, _ in enumerate(peer.messages()):
+            peer.send({"waves": count})
 
     script = """
     game { expected_closes = { 4100 } }
     function login() send { agent.resuming, state.token } end
     function on.token(m) state.token = m.value end
     function on.moving() expect_close() end
+    action("wave", function() if state.token == 2 then send {} end end)
     function on_close() reconnect() end"""
     logins = []
     run = play(world, scripted(game).url, script, f"{ONE} --duration 3")

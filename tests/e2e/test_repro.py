@@ -190,3 +190,18 @@ def test_an_interrupt_during_one_shrink_starts_no_other(world):
     assert run.stop_when(lambda: True, "nothing").code == 1
     assert len(list(run.out.glob("repro/*.json"))) > 1
     assert (run.stderr + run.stdout).count("hrinking") == 1
+
+
+@pytest.mark.parametrize("content", ["my notes", {"name": "a tree"}, {"format": 1, "steps": []}])
+def test_shrink_leaves_an_unrelated_output_file_alone(world, content):
+    repro = {
+        "format": 1,
+        "game": "tipo",
+        "fingerprint": "0123abcd",
+        "steps": [{"agent": "agent-0"}],
+    }
+    other = world.write("other.json", content)
+    before = other.read_bytes()
+    words = [world.write("repro.json", repro), "--output", other, "--url", world.tipo()]
+    run = world.command("shrink", *words).finish()
+    assert run.code == 2 and "other.json exists" in run.stderr and other.read_bytes() == before

@@ -1,11 +1,13 @@
 """--server: starting, watching, restarting and stopping it."""
 
+import contextlib
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
-from support.world import BUILD, ROOT, wait_until
+from support.world import BUILD, ROOT, send, wait_until
 
 PLAY = "--game tipo --agents 12 --stagger 0"
 
@@ -48,7 +50,7 @@ def test_the_whole_group_is_stopped_however_we_end(world, number):
     run = world.start(url, "--server", script, flags=f"{PLAY} --trace")
     wait_until(lambda: "playing" in run.stderr, "play")
     run.process.send_signal(number)
-    assert run.finish().process.returncode in ((0, 3) if number == signal.SIGINT else (-number,))
+    assert run.finish().process.returncode == (3 if number == signal.SIGINT else -number)
     wait_until(lambda: not is_alive(world.folder / "pid"), "the server's child to end")
 
 
@@ -144,3 +146,58 @@ def test_a_server_whose_path_only_the_adapter_knows_is_up(world, scripted):
     url = scripted(rooms_only, accept=False).url
     run = world.run(url, "--game", game, "--server", "sleep 100", flags="--agents 1 --duration 2")
     assert (run.code, run.report["agents"]["connected"]) == (0, 1)
+
+
+def node_server(world, on_close):
+    """Greets each player, and runs `on_close` when the last of them has gone."""
+    script = f"""
+        const {{ WebSocketServer }} = require('{ROOT}/tests/servers/node_modules/ws');
+        const players = new Set();
+        new WebSocketServer({{ host: '127.0.0.1', port: process.argv[2] }}).on('connection', (socket) => {{
+          socket.on('message', (text) => {{
+            players.add(socket);
+            if (String(text) === 'drop') socket.terminate();
+            else socket.send(JSON.stringify({{ at: Date.now() }}));
+          }});
+          socket.on('close', () => {{ if (players.delete(socket) && !players.size) {{ {on_close} }} }});
+        }});
+    """
+    return f"node {world.write('server.js', script)} {{port}}"
+
+
+def tree(world, *texts):
+    children = [node for text in texts for node in (send(text=text), {"type": "wait", "ticks": 5})]
+    return world.write("tree.json", {"type": "sequence", "children": children})
+
+
+@pytest.mark.parametrize("delay_ms", [20, 700])
+def test_a_crash_on_the_last_goodbye_is_a_crash_that_comes_back(world, delay_ms):
+    dies = f"console.error(new TypeError('no host').stack); setTimeout(process.exit, {delay_ms}, 1)"
+    server = node_server(world, dies)
+    flags = f"--agents 2 --duration 1 --stagger 0 --tree {tree(world, 'hi')}"
+    run = world.run(None, "--server", server, flags=flags)
+    assert (run.code, run.rules) == (1, {"server_exit": 1})
+    again = world.command("repro", run.report["groups"][0]["repro"], "--server", server).finish()
+    assert again.code == 1 and "leaves" in again.stdout
+
+
+def test_a_drop_has_the_time_at_which_it_dropped(world):
+    flags = f"--agents 1 --duration 4 --tree {tree(world, 'hi', 'drop')}"
+    run = world.run(None, "--server", node_server(world, ""), flags=flags)
+    (finding,) = run.journal
+    assert finding["rule"] == "abnormal_close" and finding["context"][-1]["raw"] == "drop"
+    assert 0 <= finding["timestamp"] - finding["context"][-1]["timestamp"] < 1900
+
+
+@pytest.mark.parametrize("form", ["%s &", "setsid -f %s >/dev/null 2>&1", "setsid -f %s; sleep 2"])
+def test_a_command_that_daemonizes_is_refused_and_leaves_nothing(world, form):
+    run = world.run(None, "--server", form % node_server(world, ""), flags="--agents 2")
+    assert (run.code, run.rules) == (3, {}) and "put the server in the background" in run.stderr
+    assert not list(running(str(world.folder / "server.js")))
+
+
+def running(script):
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if script.encode() in path.read_bytes():
+                yield path

@@ -76,7 +76,7 @@ def test_metrics_have_the_gauges_of_signals_and_outlast_idle_clients(world, scri
     with socket.create_connection(("127.0.0.1", port)) as idle:
         idle.sendall(b"GET /metr")
         wait_until(lambda: "\nswarmtest_signals 1\n" in get(port, "/metrics"), "the gauge")
-    assert run.stop_when(lambda: True, "nothing").code == 0
+    assert run.stop_when(lambda: True, "nothing").lacks_only_its_end
 
 
 def test_a_wrong_place_for_metrics_or_reports_stops_the_run_before_it_starts(world, scripted):

@@ -15,11 +15,11 @@ Test(crash, each_close_code_gets_its_rule)
     for (uint32_t i = 0; i < 6; i++)
         st_kit_close(kit, i, codes[i]);
     expect_findings("abnormal_close", 1);
-    expect_findings("unexpected_close", 3);
+    expect_findings("unexpected_close", 2);
     expect_field(0, "severity", "crash");
     expect_contains(st_kit_finding(kit, 1, "description"), "1002 (or 1012–1014)");
-    expect_field(3, "metadata.code", "4000");
-    expect_field(3, "severity", "bug");
+    expect_field(2, "metadata.code", "4000");
+    expect_field(2, "severity", "bug");
 }
 
 Test(crash, a_code_that_the_adapter_expects_is_no_finding)

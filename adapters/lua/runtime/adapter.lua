@@ -6,6 +6,7 @@ local entering = require("entering")
 local offers = require("offers")
 local refusals = require("refusals")
 local runtime = require("runtime")
+local spelling = require("spelling")
 local tables = require("tables")
 local tasks = require("tasks")
 
@@ -21,6 +22,13 @@ local SELDOM_SECONDS = 10
 -- Each episode of a hunt has groups of its own. A multiple of 12 keeps chosen_by_group() the same for short lists.
 local GROUPS_PER_EPISODE = 12
 
+-- A column is kept under its plain name, such as user_name, and is also found as the file spells it.
+local ANY_SPELLING = {
+  __index = function(row, name)
+    return type(name) == "string" and rawget(row, (name:lower():match("^%s*(.-)%s*$"):gsub("[ -]", "_"))) or nil
+  end,
+}
+
 local function prepare(self)
   local id, size, _, _, _, episode = host.whereabouts()
   id, size, episode = id or 0, size or 1, episode or 0
@@ -29,7 +37,7 @@ local function prepare(self)
   globals.agent = { id = id, name = "agent-" .. id, match = 1, resuming = false }
   local group_id = id // size + math.max(0, episode - 1) * GROUPS_PER_EPISODE
   globals.group = { id = group_id, size = size, index = id % size + 1, is_host = id % size == 0 }
-  globals.credentials = host.credentials() or {}
+  globals.credentials = setmetatable(host.credentials() or {}, ANY_SPELLING)
   globals.state, globals.on, globals.facts, globals.on_message = {}, {}, {}, false
   self.actions, self.invariants = {}, {}
   api.game({})
@@ -54,12 +62,22 @@ local function sent_type_path(place)
   end)
 end
 
+local function lists_players()
+  for name in ("enter_room set_players add_player compare_players"):gmatch("%S+") do
+    if spelling.mentions(name) > 0 then
+      return true
+    end
+  end
+end
+
 function hooks.describe()
   local self = runtime.self
   local game, globals = self.game, self.globals
   local declares = globals.login or next(game) or #self.actions > 0 or next(globals.on)
     or globals.on_message or globals.on_text
-  runtime.check(declares, "it has no login(), game(), action() or handler")
+  local stray = spelling.handlers(self)[1]
+  runtime.check(declares, "it has no login(), game(), action() or handler%s",
+    stray and ("; for %s, %s"):format(stray.name, stray.advice) or "")
   for _, action in ipairs(self.actions) do
     action.guarded = (action.when or action.where or offers.is_timely(action)) and 1 or 0
     action.flags = (action.weight == 0 and ON_REQUEST or 0) | (action.reply and GETS_REPLY or 0)
@@ -78,7 +96,8 @@ function hooks.describe()
   wanted.on_close, wanted.on_response, wanted.on_timer, wanted.on_group = true, true, true, true
   return {
     help = game.help, options = self.options, rules = self.invariants, actions = self.actions, hooks = wanted,
-    flags = LISTS_PLAYERS | (game.partial_visibility and PARTIAL_VISIBILITY or 0)
+    handlers = spelling.handlers(self),
+    flags = (lists_players() and LISTS_PLAYERS or 0) | (game.partial_visibility and PARTIAL_VISIBILITY or 0)
       | (globals.ping and 0 or MAY_BE_QUIET) | (game.ids_per_room and IDS_PER_ROOM or 0)
       | ((game.resumes or self.session.resumes) and RESUMES or 0) | (self.refusals and GUESSES or 0),
     beliefs = game.beliefs and beliefs_json(game.beliefs),
@@ -297,12 +316,29 @@ function hooks.perform(params, name)
   tasks.run(action.every and offers.run_exclusively(action) or action.run, host.to_lua(params))
 end
 
+-- `return is_wrong and "text"` gives false when all is well. Any other false probably means "broken".
+local function ends_in_text(invariant)
+  if invariant.ends_in_text == nil then
+    local where, number = debug.getinfo(invariant.test, "S"), 0
+    local lines = {}
+    for line in runtime.text:gmatch("([^\n]*)\n?") do
+      number = number + 1
+      lines[#lines + 1] = number >= where.linedefined and number <= where.lastlinedefined and line or nil
+    end
+    local code = table.concat(lines, "\n")
+    invariant.ends_in_text = code:find("%f[%w]and[%s(]*[\"']") or code:find("%f[%w]and[%s(]+[%w_.]+%s*%.%.")
+      or code:find("%f[%w]and[%s(]+string%.format") or false
+  end
+  return invariant.ends_in_text
+end
+
 function hooks.check_invariants()
   for _, invariant in ipairs(runtime.self.invariants) do
     local problem, metadata = invariant.test()
-    if problem then
+    if problem or problem == false and not ends_in_text(invariant) then
       runtime.check(type(problem) == "string",
-        'the invariant "%s" must return nothing, or a text that says what is wrong', invariant.name)
+        'the invariant "%s" must return nothing, or a text that says what is wrong; it returned %s', invariant.name,
+        type(problem) == "boolean" and tostring(problem) or "a " .. type(problem))
       host.report(invariant.name, { description = problem, metadata = metadata })
     end
   end

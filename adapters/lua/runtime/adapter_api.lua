@@ -208,10 +208,14 @@ function api.set_player_id(id)
   runtime.self.globals.agent.player_id = id
 end
 
-function api.add_player(id)
+local function list_player(id, even_if_listed)
   if tostring(an_id(id, "add_player")) ~= tostring(runtime.self.globals.agent.player_id) then
-    host.add_player(id)
+    host.add_player(id, even_if_listed)
   end
+end
+
+function api.add_player(id)
+  list_player(id, false)
 end
 
 function api.set_players(ids)
@@ -219,7 +223,7 @@ function api.set_players(ids)
     "the players must be a list of ids; keys() and pluck() make one")
   host.clear_players()
   for _, id in ipairs(ids) do
-    api.add_player(id)
+    list_player(id, true)
   end
 end
 

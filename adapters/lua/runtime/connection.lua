@@ -19,7 +19,7 @@ end
 
 function connection.open(self, url, settings)
   url = url or settings.url
-  if settings.query then
+  if url or settings.query then
     url = http.with_query(url or connection.run_path(), settings.query)
   end
   local headers = http.packed_headers(settings.headers)

@@ -37,7 +37,26 @@ local function multipart_of(fields)
   return body .. "--" .. BOUNDARY .. "--\r\n"
 end
 
+local SECRET_WORDS = { "token", "secret", "password", "authorization", "api[_-]?key", "jwt" }
+local SHORTEST_SECRET = 8
+
+-- A server may repeat what a request gives it, with or without a scheme such as "Bearer".
+local function hide_if_secret(name, value)
+  value = tostring(value):gsub("^%a+ ", "")
+  for _, word in ipairs(#value >= SHORTEST_SECRET and SECRET_WORDS or {}) do
+    if tostring(name):lower():find(word) then
+      return host.secret(value)
+    end
+  end
+end
+
 function http.with_query(url, fields)
+  for name, value in url:gmatch("[?&]([^=&]+)=([^&#]*)") do
+    hide_if_secret(name, value)
+  end
+  for name, value in tables.pairs(fields or {}) do
+    hide_if_secret(name, value)
+  end
   local query = form_of(fields or {})
   return query == "" and url or url .. (url:find("?", 1, true) and "&" or "?") .. query
 end
@@ -45,6 +64,7 @@ end
 function http.packed_headers(headers)
   local list = ""
   for name, value in tables.pairs(headers or {}) do
+    hide_if_secret(name, value)
     list = list .. name .. ": " .. tostring(value):gsub("\0", "") .. "\0"
   end
   return list ~= "" and list or nil

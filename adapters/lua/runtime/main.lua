@@ -3,7 +3,7 @@ local runtime = require("runtime")
 local sandbox = require("sandbox")
 
 return function(path, text, is_detector)
-  runtime.path = path
+  runtime.path, runtime.text = path, text
   local chunk, problem = load((text:gsub("^#![^\n]*", "")), runtime.SOURCE, "t")
   if not chunk then
     error(runtime.locate(problem), 0)

@@ -103,6 +103,7 @@ static void pass_coverage(struct wire *wire, struct coverage *coverage)
     pass_names(wire, &coverage->actions);
     pass_names(wire, &coverage->message_types);
     pass_names(wire, &coverage->error_codes);
+    pass_names(wire, &coverage->refusals);
     pass_names(wire, &coverage->misbehaviours);
     pass_set(wire, &coverage->action_pairs);
     pass_set(wire, &coverage->states);

@@ -10,6 +10,7 @@
 #include "cmd/hunt/search.h"
 #include "policy/step_text.h"
 #include "report/console.h"
+#include "report/handlers.h"
 
 #include <stdlib.h>
 
@@ -169,6 +170,7 @@ static void judge(struct hunt *hunt, struct run_outcome *outcome)
     if (!hunt->labs->server && outcome->findings.group_count)
         verdict_note(verdict, "with no --server, each finding was played again on the same server, "
                               "not on a fresh one");
+    handlers_note_mistakes(outcome);
     verdict_settle(verdict, hunt->is_our_failure ? hunt->trouble.text : NULL);
 }
 

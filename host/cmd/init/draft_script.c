@@ -81,7 +81,7 @@ static void print_usual_answers(struct draft *draft)
                            *type = at->packet_id ? NULL : type_of_message(model, at);
             null_first += at->packet_id && first && first->type == ST_NULL;
             others += value_type(first) != ST_NULL && (!value_text(first) || at->args->size > 1);
-            if (value_text(type) && !name_has_word(type->text, REFUSING_WORDS) &&
+            if (type && value_text(type) && !name_has_word(type->text, REFUSING_WORDS) &&
                 !ANY(known, types, count, value_equal(known, type)))
                 ADD(model, types, count) = type;
         }

@@ -9,6 +9,8 @@
 #include "base/version.h"
 #include "cmd/repro/stages.h"
 
+#include <sys/stat.h>
+
 #define PLAY_FLAGS SERVER_FLAGS "trace\0trace_agent\0"
 #define LIBRARY_FLAGS "game\0tree_dir\0plugin_path\0"
 
@@ -137,6 +139,22 @@ static bool keep_original(struct workspace *workspace, struct error *error)
     return ok;
 }
 
+/* The result may replace only an empty file, or another reproduction of the same fault. */
+static bool may_replace(struct trial_setup *setup, const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || (!status.st_size && !S_ISDIR(status.st_mode)))
+        return true;
+    const st_value *json =
+        json_read_file(&setup->workspace->settings.arena, path, FILE_LIMIT, error);
+    return (json && is_a_repro(json) &&
+            strcmp(or_empty(value_text(value_get(json, "fingerprint"))),
+                   setup->repro.fingerprint) == 0) ||
+           fail(error,
+                "--output: %s exists and is no reproduction of this fault, so it was left alone",
+                path);
+}
+
 static int shrink(struct trial_setup *setup, const char *output)
 {
     struct workspace *workspace = setup->workspace;
@@ -171,7 +189,9 @@ static int job_shrink(struct workspace *workspace, struct error *error)
     struct trial_setup setup = {.workspace = workspace, .is_in_a_hurry = true};
     bool ready = read_options(workspace, &options, error) &&
                  trial_setup_load(&setup, workspace->line.operand, error) &&
-                 (options.output || keep_original(workspace, error));
+                 (options.output && !path_same(options.output, workspace->line.operand)
+                      ? may_replace(&setup, options.output, error)
+                      : keep_original(workspace, error));
     int code = ready ? shrink(&setup, options.output ? options.output : workspace->line.operand)
                      : EXIT_USAGE;
     trial_setup_free(&setup);

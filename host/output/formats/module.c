@@ -20,8 +20,10 @@ static bool write_reports(const char *folder, const struct buffer *json, struct 
     add_markdown(&files[2], report);
     bool ok = report || fail(error, "%s: the report cannot be read back", folder);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        ok = ok &&
-             file_replace(path_join(&arena, folder, names[i]), files[i].data, files[i].size, error);
+        ok = report &&
+             file_replace(path_join(&arena, folder, names[i]), files[i].data, files[i].size,
+                          error) &&
+             ok;
         buffer_free(&files[i]);
     }
     json_reader_free(&reader);

@@ -21,7 +21,7 @@ os.environ["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
 LISTING = subprocess.check_output([BUILD / "tipo-server", "--list-faults"], text=True)
 FAULTS = dict(line.split()[:2] for line in LISTING.splitlines())
 OWN_LAG = re.compile(
-    r"swarmtest itself stalled|swarmtest could not keep up"
+    r"swarmtest itself stalled|swarmtest could not keep up|this machine was overloaded"
     r"|\d+ connections? ended just after swarmtest stalled"
 )
 
@@ -142,6 +142,12 @@ class Run:
         for group in self.report["groups"]:
             counts[group["rule"]] = counts.get(group["rule"], 0) + group["count"]
         return counts
+
+    @property
+    def lacks_only_its_end(self):
+        """Whether it would have passed, had the test not stopped it."""
+        doubts = self.report["doubts"]
+        return self.code == 3 and len(doubts) == 1 and "the run was stopped" in doubts[0]
 
     def checks(self, detector):
         return next(d["checks"] for d in self.report["detectors"] if d["name"] == detector)

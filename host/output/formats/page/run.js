@@ -58,8 +58,9 @@ function workersSection() {
 
 function uncheckedSection() {
   const rows = data.detectors.filter((detector) => detector.notChecked).map((detector) => [detector.name, detector.notChecked]);
-  const { unusedActions } = data.coverage, { duringStalls } = data.latencyMs;
+  const { unusedActions, unusedHandlers } = data.coverage, { duringStalls } = data.latencyMs;
   if (unusedActions.length) rows.push(['Actions', `never used: ${unusedActions.join(', ')}`]);
+  if (unusedHandlers.length) rows.push(['Handlers', `never ran: ${unusedHandlers.join(', ')}`]);
   if (duringStalls) rows.push(['Pings', `${count(duringStalls)} were left out, since the delay may have been swarmtest’s`]);
   return rows.length > 0 && section('Not checked', card(null, table(['What', 'Why'], rows)));
 }
