@@ -30,6 +30,7 @@ function facts.shared() return { name = state.match_id, version = state.version,
 
 -- This message gives a seat as a number; other messages give it as text.
 function on.matchData(match_id, seats)
+  if match_id ~= state.match_id then return end -- under chaos, the server repeats a spoiled id
   local present = {}
   for _, seat in ipairs(seats) do
     if seat.isConnected then table.insert(present, match_id .. "/" .. seat.id) end
