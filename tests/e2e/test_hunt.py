@@ -386,7 +386,8 @@ def test_a_finding_goes_when_the_adapter_denies_its_belief(world):
 def test_a_crash_in_a_timer_after_the_last_step_is_proved(world):
     text = ADAPTER.read_text()
     game = world.write("browser.lua", text[: text.index('plain("give"')] + 'plain("browse")')
-    run = hunt(world, "--game", game, "--server", server("timer-crash"), "--parallel", 8)
+    flags = ["--game", game, "--group-size", 3, "--parallel", 8]
+    run = hunt(world, *flags, "--server", server("timer-crash"))
     run.stop_when(lambda: "The server died" in run.stderr, "the proof", 70)
     (group,) = run.report["groups"]
     path = run.out / f"repro/{group['fingerprint']}.json"

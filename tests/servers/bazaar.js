@@ -132,7 +132,7 @@ const inRoom = {
     save(() => tellThem(late));
   },
   browse(player) {
-    if (has('timer-crash')) setTimeout(() => tell(player, 'wares', { of: player.room.code }), GRACE_MS);
+    if (has('timer-crash')) setTimeout(() => tell(player, 'wares', { of: player.room.code }), 3 * GRACE_MS);
     else if (has('long-answers')) tell(player, 'wares', { list: '.'.repeat(100000) });
     else if (!player.socket.bufferedAmount) tell(player, 'wares', { list: '' });
   },
