@@ -95,12 +95,10 @@ def test_counts_are_exact_and_findings_are_capped(world, scripted):
 
 @pytest.mark.parametrize("fail_on,code", [("crash", 0), ("jank", 1), ("never", 0)])
 def test_fail_on(world, scripted, fail_on, code):
-    def refusing(peer):
-        peer.send({"type": "RoomState"})
-        for count, _ in enumerate(peer.messages()):
-            peer.send({"type": "RoomState"} if count % 2 else {"type": "Error", "code": "Boom"})
-
-    assert world.run(scripted(refusing).url, "--fail-on", fail_on, flags=NOISY).code == code
+    server = scripted(lambda peer: (peer.send(b"\xff"), peer.idle()))
+    flags = "--agents 2 --duration 1 --ping-interval 100ms"
+    run = world.run(server.url, "--fail-on", fail_on, flags=flags)
+    assert (run.code, run.rules) == (code, {"malformed_message": 2})
 
 
 def test_secrets_reach_no_output(world, scripted):
