@@ -91,6 +91,9 @@ enum {
     ST_GAME_RESUMES = 16,      /* the login resumes the last session when `resuming` is set */
     ST_GAME_IDS_PER_ROOM = 32, /* a player id, such as a seat, is unique only in its room */
     ST_GAME_GUESSES = 64, /* since 1.1: the adapter does not know the rules, and is often refused */
+    /* Since 1.1, the host sets these two by the run's URL. */
+    ST_GAME_LOSSY = 128,    /* messages may be lost, repeated or reordered on their way */
+    ST_GAME_NO_PINGS = 256, /* neither the adapter nor the transport has a ping */
 };
 
 typedef struct st_run {
@@ -135,7 +138,8 @@ enum {
     ST_MESSAGE_MALFORMED = 8,
     ST_MESSAGE_ANSWER = 16,  /* the reply to an ST_ACTION_GETS_REPLY action, or an error instead */
     ST_MESSAGE_REFUSAL = 32, /* since 1.1: the adapter took it for an error reply or a refusal */
-    ST_MESSAGE_SAME_FRAME = 64, /* since 1.1: it came in one frame with the message before it */
+    ST_MESSAGE_SAME_FRAME = 64,   /* since 1.1: it came in one frame with the message before it */
+    ST_MESSAGE_FROM_CLIENT = 128, /* since 1.1: only in st_traffic */
 };
 
 typedef struct st_message {
@@ -392,6 +396,7 @@ typedef struct st_packet {
     uint64_t size;
     const st_value *id;  /* of a server's OPEN or JOIN packet: the session's id */
     const char *channel; /* such as a namespace; or NULL */
+    const char *type;    /* the key of `value` that holds the message, if the rest only wraps it */
 } st_packet;
 #define ST_PACKET(...) ST_SIZED(st_packet, __VA_ARGS__)
 #define ST_BYTES_KEY "$bytes"
@@ -425,6 +430,19 @@ typedef struct st_traffic {
     const char *plain_url; /* output: `url` without the parts that the format adds */
 } st_traffic;
 
+/* A file that describes a game's messages to its codec. */
+typedef struct st_schema {
+    uint64_t struct_size;
+    const char *path;
+    /* If this is NULL, the codec reads `path`, and sets it to bytes that can stand in for the file,
+     * in a recording or on a worker. They must last until close_schema. */
+    const char *data;
+    uint64_t size;
+    const char *settings; /* as in st_wire; NULL if the schema is opened only for `recognize` */
+    char *error;          /* buffer for the codec's error message */
+    uint64_t error_size;
+} st_schema;
+
 /*
  * A codec keeps no state, and runs on any thread. It may use its context only to read and make
  * values and text. Only `decode` and `encode` are required.
@@ -433,7 +451,8 @@ typedef struct st_codec {
     uint64_t struct_size;
     /* Gives the wire each packet in a frame. There are several frames only after UNFINISHED. */
     void (*decode)(st_ctx *ctx, st_wire *wire, const st_message *const *frames, uint64_t count);
-    /* Gives the wire the frames of a client's packet. */
+    /* Gives the wire the frames of a client's packet, or else a MALFORMED packet that says why not.
+     */
     void (*encode)(st_ctx *ctx, st_wire *wire, const st_packet *packet);
     /* Scores the traffic: 0 if it is not this format, 10 if any text would fit, 100 if certain. */
     uint32_t (*recognize)(st_ctx *ctx, st_traffic *traffic);
@@ -442,6 +461,13 @@ typedef struct st_codec {
     bool (*decode_http)(st_ctx *ctx, st_wire *wire, const char *url, const char *body,
                         uint64_t size);
     uint64_t names_first; /* nonzero: a message is an array of its type and then its arguments */
+    uint64_t is_binary;   /* nonzero: over TCP and UDP, no frame is to be taken for text */
+    /* For a format that needs a schema. The result is `ctx->data` in the other calls; NULL fails.
+     */
+    void *(*open_schema)(st_schema *schema);
+    void (*close_schema)(void *opened);
+    /* Returns the nearest thing to a client's spoiled message that the format can carry. */
+    const st_value *(*fit)(st_ctx *ctx, const st_value *message);
 } st_codec;
 
 /* ---- The descriptor. Fields after `name` are optional; set only the hooks you need ---- */
@@ -486,7 +512,7 @@ typedef struct st_plugin {
     void (*on_end)(st_ctx *ctx); /* free what the swarm's slot points to here */
 
     /* Agent hooks. The adapter gets each event before the detectors do. */
-    void (*on_connect)(st_ctx *ctx); /* the WebSocket is open: an adapter starts its login */
+    void (*on_connect)(st_ctx *ctx); /* the connection is open: an adapter starts its login */
     void (*on_received)(st_ctx *ctx, const st_message *message);
     void (*on_sent)(st_ctx *ctx, const st_message *message);
     void (*on_action)(st_ctx *ctx, const st_action *action, const st_value *params);
@@ -548,6 +574,8 @@ typedef struct st_plugin {
     const char *beliefs;
     /* An adapter's, ending with a zeroed one. The report lists those that never ran. */
     const st_handler *handlers;
+    /* An adapter's, for a codec that needs a schema. The path starts at the adapter's folder. */
+    const char *schema_path, *schema_settings;
 } st_plugin;
 
 /* The first fields of every descriptor. */
@@ -1070,7 +1098,7 @@ static inline const st_value *st_credentials(st_ctx *ctx)
     return ctx->host->credentials(ctx);
 }
 
-/* Opens the WebSocket, once the work begun in on_prepare is done. `handshake` may be NULL. */
+/* Opens the connection, once the work begun in on_prepare is done. `handshake` may be NULL. */
 static inline void st_connect(st_ctx *ctx, const st_handshake *handshake)
 {
     ctx->host->connect(ctx, handshake);
@@ -1145,7 +1173,8 @@ static inline void st_give_packet(st_wire *wire, const st_packet *packet)
 
 static inline void st_give_malformed(st_wire *wire, const char *why)
 {
-    st_packet packet = {sizeof packet, ST_PACKET_MALFORMED, NULL, why, strlen(why), NULL, NULL};
+    st_packet packet = {sizeof packet, ST_PACKET_MALFORMED, NULL, why, strlen(why), NULL, NULL,
+                        NULL};
     st_give_packet(wire, &packet);
 }
 

@@ -19,7 +19,9 @@ static void list_packet(st_wire *wire, const st_packet *packet)
 {
     struct coding *coding = (struct coding *)wire;
     struct listed_packet *listed = st_scratch(coding->ctx, sizeof *listed);
-    *listed = (struct listed_packet){*packet, NULL};
+    *listed = (struct listed_packet){0};
+    memcpy(&listed->packet, packet,
+           packet->struct_size < sizeof *packet ? packet->struct_size : sizeof *packet);
     *coding->end = listed;
     coding->end = &listed->next;
 }
@@ -59,7 +61,7 @@ static int decode(lua_State *lua)
     return push_handle(lua, first);
 }
 
-/* Returns the next packet, and this one's kind, value, data, id and channel. */
+/* Returns the next packet, and this one's kind, value, data, id, channel and type. */
 static int packet(lua_State *lua)
 {
     const struct listed_packet *listed = lua_touserdata(lua, 1);
@@ -73,14 +75,16 @@ static int packet(lua_State *lua)
         lua_pushnil(lua);
     value_push(lua, is->id);
     lua_pushstring(lua, is->channel);
-    return 6;
+    lua_pushstring(lua, is->type);
+    return 7;
 }
 
-/* encode(settings, heartbeat, kind, value, data, id, channel) sends a packet. */
+/* encode(settings, heartbeat, kind, value, data, id, channel) sends a packet, or returns why the
+ * codec cannot. */
 static int encode(lua_State *lua)
 {
-    struct listed_packet *ignored = NULL;
-    struct coding coding = coding_for(lua, true, &ignored);
+    struct listed_packet *refusal = NULL;
+    struct coding coding = coding_for(lua, true, &refusal);
     size_t size = 0;
     const char *data = lua_tolstring(lua, 5, &size);
     lua_settop(lua, 7);
@@ -89,7 +93,10 @@ static int encode(lua_State *lua)
               ST_PACKET(.kind = (uint32_t)luaL_checkinteger(lua, 3), .value = value_take(lua, 4),
                         .data = data, .size = size, .id = value_take(lua, 6),
                         .channel = lua_tostring(lua, 7)));
-    return 0;
+    if (!refusal || refusal->packet.kind != ST_PACKET_MALFORMED)
+        return 0;
+    lua_pushlstring(lua, refusal->packet.data, refusal->packet.size);
+    return 1;
 }
 
 const luaL_Reg codec_calls[] = {{"decode", decode}, {"packet", packet}, {"encode", encode}, {0}};

@@ -93,6 +93,8 @@ static void take_description(lua_State *lua, struct lua_call *call)
     plugin->probe_path = text_field(lua, -1, "probe_path");
     plugin->codec_name = text_field(lua, -1, "codec_name");
     plugin->sent_type_path = text_field(lua, -1, "sent_type_path");
+    plugin->schema_path = text_field(lua, -1, "schema_path");
+    plugin->schema_settings = text_field(lua, -1, "schema_settings");
     plugin->beliefs = text_field(lua, -1, "beliefs");
     plugin->expected_errors = text_field(lua, -1, "expected_errors");
     plugin->expected_closes = text_field(lua, -1, "expected_closes");

@@ -1,4 +1,4 @@
-/* An adapter for any WebSocket server. It has no login, and sends the frames that a tree gives. */
+/* An adapter for any server. It has no login, and sends the frames that a tree gives. */
 #include "template.h"
 
 #include <stdlib.h>
@@ -98,7 +98,7 @@ const st_plugin *swarmtest_plugin(void)
         ST_PLUGIN_HEAD(ST_ADAPTER),
         .name = "raw",
         .version = "1",
-        .help = "Any WebSocket server: no login, and the frames that a tree spells out",
+        .help = "Any server: no login, and the frames that a tree spells out",
         .agent_size = sizeof(struct agent),
         .game_flags = ST_GAME_MAY_BE_QUIET,
         .on_connect = st_playing,

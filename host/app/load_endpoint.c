@@ -2,6 +2,7 @@
 #include "app/inputs.h"
 #include "base/text.h"
 #include "config/credentials.h"
+#include "net/transport.h"
 #include "net/url.h"
 
 #include <string.h>
@@ -109,8 +110,8 @@ static bool read_url(struct workspace *workspace, struct endpoint *endpoint, str
     const char *url = run->url ? run->url : "ws://127.0.0.1",
                *at = strstr(url, ":" PORT_PLACEHOLDER);
     if (at && picks_port)
-        url =
-            arena_printf(arena, "%.*s%s", (int)(at - url), url, at + strlen(":" PORT_PLACEHOLDER));
+        url = arena_printf(arena, "%.*s:80%s", (int)(at - url), url,
+                           at + strlen(":" PORT_PLACEHOLDER));
     if (!url_parse(arena, url, &endpoint->url, error))
         return fail_in(error, "%s", settings_find(&workspace->settings, "run", "url")->origin);
     if (!picks_port)
@@ -123,11 +124,28 @@ static bool read_url(struct workspace *workspace, struct endpoint *endpoint, str
     return true;
 }
 
+static bool read_transport(struct workspace *workspace, struct endpoint *endpoint,
+                           struct error *error)
+{
+    const struct transport *transport = endpoint->url.transport;
+    const char *framing = workspace->run.framing;
+    endpoint->offers_deflate = !workspace->run.no_deflate;
+    if (framing && !framing_named(framing, &endpoint->framing, error))
+        return fail_in(error, "%s", settings_find(&workspace->settings, "run", "framing")->origin);
+    return !transport->only_codec || !workspace->adapter ||
+           strcmp(or_empty(workspace->adapter->is.codec_name), transport->only_codec) == 0 ||
+           fail(error,
+                "%s: %s is for an adapter with the %s codec; for a WebSocket, the URL must start "
+                "with ws:// or wss://",
+                settings_find(&workspace->settings, "run", "url")->origin,
+                url_scheme(&endpoint->url), transport->only_codec);
+}
+
 bool load_endpoint(struct workspace *workspace, struct endpoint *endpoint, struct error *error)
 {
     const struct run_options *run = &workspace->run;
     struct settings *settings = &workspace->settings;
-    if (!read_url(workspace, endpoint, error))
+    if (!read_url(workspace, endpoint, error) || !read_transport(workspace, endpoint, error))
         return false;
     workspace->url_path = endpoint->url.path;
     hide_environment(workspace, &endpoint->url);

@@ -2,6 +2,7 @@
 
 #include "app/module.h"
 #include "app/stored_settings.h"
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/version.h"
@@ -31,6 +32,9 @@ bool recording_start(struct workspace *workspace, const struct intent *intent, s
     json_text(&writer, "adapterFile", workspace->adapter->path);
     json_text(&writer, "adapterHash", file_hash(arena, workspace->adapter->path));
     json_text(&writer, "script", workspace->adapter->script);
+    const struct plugin *codec = workspace->adapter->codec;
+    if (codec && codec->schema.data)
+        json_text(&writer, "schema", base64_encoded(arena, codec->schema.data, codec->schema.size));
     json_text(&writer, "url", intent->url);
     json_text(&writer, "urlPath", session->run.url_path);
     json_texts(&writer, "trees", intent->trees, intent->tree_count);

@@ -1,11 +1,15 @@
 #include "app/run_options.h"
 
+#include "net/framing.h"
+
 #define AT(field) offsetof(struct run_options, field)
 #define HOURS(count) ((count)*3.6e9)
 
 /* Each help text starts with the name of the flag's value, if it has one, and a tab. */
 const st_option run_option_table[] = {
-    {"url", ST_OPTION_TEXT, AT(url), NULL, 0, 0, "URL\tThe server: ws:// or wss://"},
+    {"url", ST_OPTION_TEXT, AT(url), NULL, 0, 0,
+     "URL\tThe server: ws://, wss://, tcp://, tls://, udp://, enet://, or Socket.IO's http://"},
+    {"framing", ST_OPTION_TEXT, AT(framing), NULL, 0, 0, "NAME\tFor TCP: " FRAMING_CHOICES},
     {"game", ST_OPTION_TEXT, AT(game), "raw", 0, 0,
      "NAME\tAn adapter's name, or a .lua or .so file"},
     {"agents", ST_OPTION_INT, AT(agents), "10", 1, 1e7, "N\tHow many agents play"},
@@ -42,7 +46,7 @@ const st_option run_option_table[] = {
     {"server", ST_OPTION_TEXT, AT(server), NULL, 0, 0,
      "COMMAND\tStart, watch, restart and stop the server; {port} is a free port"},
     {"server_timeout", ST_OPTION_TIME, AT(server_timeout_us), "30s", 1e4, HOURS(1),
-     "T\tFor it to take a WebSocket"},
+     "T\tFor it to take a connection"},
     {"server_probe", ST_OPTION_TEXT, AT(server_probe), NULL, 0, 0,
      "PATH\tWhere to try that (the adapter's, or the URL's)"},
     {"out", OPTION_PATH, AT(out), NULL, 0, 0, "DIR\tWhere reports go (reports/TIMESTAMP)"},
@@ -57,6 +61,7 @@ const st_option run_option_table[] = {
     {"subprotocol", ST_OPTION_TEXT, AT(subprotocol), NULL, 0, 0,
      "LIST\tSubprotocols to offer, with commas between"},
     {"origin", ST_OPTION_TEXT, AT(origin), NULL, 0, 0, "URL\tThe Origin header"},
+    {"no_deflate", ST_OPTION_BOOL, AT(no_deflate), NULL, 0, 0, "\tDo not offer permessage-deflate"},
     {"ca_file", OPTION_PATH, AT(ca_file), NULL, 0, 0, "FILE\tTrust these PEM certificates"},
     {"insecure", ST_OPTION_BOOL, AT(insecure), NULL, 0, 0, "\tAccept any TLS certificate"},
     {"credentials", OPTION_PATH, AT(credentials), NULL, 0, 0,

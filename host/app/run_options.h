@@ -4,7 +4,7 @@
 #include "config/options.h"
 
 struct run_options {
-    const char *game, *url, *tree_dir, *out, *subprotocol, *origin, *ca_file;
+    const char *game, *url, *tree_dir, *out, *subprotocol, *origin, *ca_file, *framing;
     const char *credentials, *secret_columns;
     int64_t group_size, trace_agent;
     int64_t agents, threads, seed, fail_on;
@@ -16,6 +16,7 @@ struct run_options {
     const char *chaos, *server, *server_probe;
     double chaos_share;
     int64_t server_timeout_us, max_history_bytes;
+    bool no_deflate;
     bool json, insecure, trace, regression_only, explore_only, no_llm, no_save, no_trim, shrink;
     const char *record;
     int64_t budget_us;

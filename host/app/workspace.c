@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/ini_file.h"
 #include "engine/tally.h"
+#include "net/transport.h"
 #include "plugin/guard.h"
 
 #include <stdlib.h>
@@ -180,6 +181,8 @@ bool workspace_open_detectors(struct workspace *workspace, struct error *error)
 struct session *workspace_session(struct workspace *workspace, uint32_t agent_count)
 {
     const struct run_options *options = &workspace->run;
+    const struct transport *transport =
+        transport_for(or_empty(options->url), &(bool){0}, &(struct error){0});
     session_free(workspace->session);
     findings_free(workspace->findings);
     workspace->findings =
@@ -199,6 +202,9 @@ struct session *workspace_session(struct workspace *workspace, uint32_t agent_co
         .credentials = workspace->credentials,
         .url_path = workspace->url_path,
         .watches_server = options->server && *options->server,
+        .is_lossy = transport && transport->is_udp,
+        .lacks_pings = transport && !transport->ping,
+        .lacks_close_codes = transport && !transport->has_close_codes,
         .history_bytes = (size_t)options->max_history_bytes,
         .max_signal_bytes = (uint64_t)options->max_signal_bytes,
     });

@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,4 +170,19 @@ const char *file_hash(struct arena *arena, const char *path)
         hash = hash_bytes(hash, chunk, got);
     return file && fclose(file) == 0 ? arena_printf(arena, "%016llx", (unsigned long long)hash)
                                      : "";
+}
+
+const char *path_seen_from(struct arena *arena, const char *folder, const char *path)
+{
+    char from[PATH_MAX], to[PATH_MAX];
+    if (!realpath(path, to))
+        return path;
+    if (!folder || !realpath(folder, from))
+        return arena_strdup(arena, to);
+    const char *up = "";
+    size_t size = strlen(from);
+    for (; size && (strncmp(from, to, size) != 0 || to[size] != '/');
+         size = (size_t)((char *)memrchr(from, '/', size) - from))
+        up = arena_printf(arena, "../%s", up);
+    return arena_printf(arena, "%s%s", up, to + size + 1);
 }

@@ -24,4 +24,6 @@ const char *path_join(struct arena *arena, const char *folder, const char *path)
 const char *path_folder(struct arena *arena, const char *path);
 /* Returns the file's name without its folder or extension. */
 const char *path_stem(struct arena *arena, const char *path);
+/* The way from `folder` to `path`, which both exist. With no folder, it is absolute. */
+const char *path_seen_from(struct arena *arena, const char *folder, const char *path);
 bool path_same(const char *a, const char *b);

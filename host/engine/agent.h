@@ -47,6 +47,7 @@ struct agent {
     bool interrupts_login; /* that message is being sent */
     bool provokes;         /* its next connection is part of a misbehaviour too */
     bool in_query;         /* st_random() then draws from `query_random` */
+    bool got_whole_list;   /* of players, since the last sample */
     int64_t slowed_until_us;
     const st_action *last_action;
     uint32_t discoveries; /* new coverage that this agent reached */
@@ -88,4 +89,9 @@ static inline bool agent_is_playing(const struct agent *agent)
 static inline bool agent_is_behind(const struct agent *agent)
 {
     return thread_catching_up(agent->thread) || agent->thread->now_us < agent->slowed_until_us;
+}
+
+static inline bool agent_may_lose_messages(const struct agent *agent)
+{
+    return agent->thread->session->setup.is_lossy;
 }

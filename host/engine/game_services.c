@@ -156,6 +156,7 @@ void service_clear_players(st_ctx *ctx)
     buffer_truncate(&agent->players, 0);
     agent->view.player_count = 0;
     agent->view.unreliable = false;
+    agent->got_whole_list = true;
 }
 
 void service_add_player(st_ctx *ctx, const char *id)

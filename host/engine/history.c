@@ -28,8 +28,19 @@ void history_note(const struct agent *agent, uint32_t kind, const char *type, co
                                         .value = value});
 }
 
+/* The key of an object's only member, or else of its first that holds others. */
+static const char *key_that_names(const st_value *message)
+{
+    for (uint64_t i = 0; value_key_at(message, i); i++)
+        if (value_size(message) == 1 || value_type(value_at(message, i)) >= ST_ARRAY)
+            return value_key_at(message, i);
+    return "";
+}
+
 const char *sent_type_of(struct arena *arena, const st_plugin *game, const st_value *message)
 {
+    if (game->sent_type_path && st_list_has("@\0{}\0", game->sent_type_path))
+        return key_that_names(message);
     const st_value *type = game->sent_type_path ? value_at_path(message, game->sent_type_path)
                            : value_type(message) == ST_ARRAY ? value_at(message, 0)
                                                              : value_get(message, "type");

@@ -205,6 +205,7 @@ void agent_closed(struct agent *agent, uint16_t code, const char *reason)
         thread->tally.count.closed_after_stall++;
     } else {
         thread->tally.count.closed_by_server += !agent->view.misbehaved;
+        thread->tally.count.unexplained_closes += !close.flags;
     }
     history_note(agent, ST_EVENT_CLOSED, NULL, &(st_value){ST_NUMBER, NUMBER_INT, .integer = code},
                  close.flags);

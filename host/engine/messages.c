@@ -183,11 +183,25 @@ void agent_error(struct agent *agent, uint32_t kind, const char *code, const cha
         TELL(agent->thread, agent, FIRST_DETECTOR_INDEX, on_error, (&call.ctx, &error));
 }
 
+static const st_value *fitted(struct agent *agent, const st_value *message)
+{
+    const struct plugin *codec = agent->thread->session->setup.adapter->codec;
+    if (!codec || !codec->as_codec.fit)
+        return message;
+    struct call call;
+    call_begin(&call, agent->thread, agent, ADAPTER_INDEX, "its codec's fit");
+    call.ctx.data = codec->is.data;
+    message = codec->as_codec.fit(&call.ctx, message);
+    call_end(&call);
+    return message;
+}
+
 const st_value *agent_prepare_message(struct agent *agent, const char *type, const st_value *value,
                                       uint32_t flags)
 {
     struct arena *scratch = &agent->thread->scratch;
-    const char *type_path = type ? NULL : game_of(agent)->sent_type_path;
+    bool is_call = type != NULL;
+    const char *type_path = is_call ? NULL : game_of(agent)->sent_type_path;
     bool in_login = agent->view.phase != ST_PLAYING && !agent->interrupts_login &&
                     !(flags & ST_MESSAGE_HEARTBEAT);
     if (!type && agent->thread->session->history)
@@ -207,6 +221,8 @@ const st_value *agent_prepare_message(struct agent *agent, const char *type, con
             value = misbehaviour_mutate(scratch, &agent->in_login, value, type_path, &agent->view);
         agent->in_login.kind = BEHAVES;
     }
+    if (!is_call && (agent->view.misbehaved || game_of(agent)->game_flags & ST_GAME_GUESSES))
+        value = fitted(agent, value);
     history_note(agent, ST_EVENT_SENT, type, value, flags | (in_login ? ST_EVENT_IN_LOGIN : 0));
     return value;
 }

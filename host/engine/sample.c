@@ -64,10 +64,12 @@ static void gather_shares(struct agent *agent, struct buffer *batch)
 void agent_sample(struct agent *agent, struct buffer *batch)
 {
     size_t start = batch->size;
+    bool may_have_missed_a_change = agent_may_lose_messages(agent) && !agent->got_whole_list;
+    agent->got_whole_list = false;
     struct sample_head head = {
         .agent = agent->view.agent,
         .phase = agent->closing ? ST_OUT : agent->view.phase,
-        .unreliable = agent->view.unreliable || agent_is_behind(agent),
+        .unreliable = agent->view.unreliable || agent_is_behind(agent) || may_have_missed_a_change,
         .room_visit = agent->view.room_visit,
         .player_count = agent->view.player_count,
         .misbehaved = agent->view.misbehaved != 0,

@@ -33,7 +33,8 @@ struct session *session_new(const struct session_setup *setup)
     session->run = (st_run){
         .struct_size = sizeof(st_run),
         .agent_count = setup->agent_count,
-        .game_flags = game->game_flags,
+        .game_flags = game->game_flags | (setup->is_lossy ? ST_GAME_LOSSY : 0U) |
+                      (setup->lacks_pings && !game->ping ? ST_GAME_NO_PINGS : 0U),
         .game = game->name,
         .expected_errors = text_split_commas(&session->arena, game->expected_errors),
         .group_size = setup->group_size  ? setup->group_size

@@ -28,8 +28,9 @@ struct session_setup {
     const st_value *credentials; /* a row for each agent, or NULL */
     const char *url_path;
     bool watches_server;
-    uint64_t episode;     /* as in st_run */
-    size_t history_bytes; /* of steps */
+    bool is_lossy, lacks_pings, lacks_close_codes; /* of the transport */
+    uint64_t episode;                              /* as in st_run */
+    size_t history_bytes;                          /* of steps */
 };
 
 /* A plugin's place in a session. */

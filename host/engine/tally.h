@@ -16,6 +16,7 @@ struct tally_counts {
     uint64_t errors;               /* neither expected by the adapter nor provoked by chaos */
     uint64_t server_memory_bytes, server_cpu_us, server_seen_us; /* under --server, as last seen */
     uint64_t opened, reconnects, new_matches, churned, http_calls;
+    uint64_t unexplained_closes; /* by the server, and not expected by the adapter */
     uint64_t closed_by_server, closed_after_stall, stuck_in_login, lacked_resources;
     uint64_t sent, received, bytes_sent, bytes_received;
     uint64_t ticks, ticks_missed, actions, signals, trees_generated;

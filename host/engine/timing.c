@@ -78,6 +78,8 @@ void agent_pong(struct agent *agent, int64_t id, bool by_websocket_ping)
 {
     struct thread_context *thread = agent->thread;
     struct wait ping;
+    /* Where pings get lost, the oldest may never be answered. */
+    id = id == ST_OLDEST_PING && agent_may_lose_messages(agent) ? agent->last_ping_id : id;
     if (agent->closing || !end_wait(&agent->pings, id, &ping))
         return;
     thread->tally.count.pongs++;
@@ -101,6 +103,8 @@ void agent_await_answer(struct agent *agent, const st_action *action)
         return;
     agent->thread->tally.count.answers_owed++;
     agent->thread->tally.last_owed_us = agent->thread->now_us;
+    if (agent_may_lose_messages(agent))
+        end_wait(&agent->owed, action - game_of(agent)->actions, &(struct wait){0});
     begin_wait(&agent->owed,
                (struct wait){action - game_of(agent)->actions, agent->thread->now_us});
 }

@@ -1,7 +1,7 @@
 #include "net/cookies.h"
 
 #include "base/text.h"
-#include "net/url.h"
+#include "net/url_parts.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>

@@ -6,8 +6,6 @@
 #include <netinet/tcp.h>
 #include <unistd.h>
 
-enum { NO_CODE = 1005, ABNORMAL = 1006, CLOSE_OPCODE = 0x88, LONGEST_CLOSE_FRAME = 2 + 125 };
-
 enum { LOGGED_ERROR_SIZE = 200 };
 
 char *library_last_error(void)
@@ -19,14 +17,7 @@ char *library_last_error(void)
 void library_log(int level, const char *line)
 {
     (void)level;
-    if (!strstr(library_last_error(), "SSL error"))
-        snprintf(library_last_error(), LOGGED_ERROR_SIZE, "%.*s", (int)strcspn(line, "\n"), line);
-}
-
-bool failure_is_unreachable(const char *library_text)
-{
-    return !library_text || strstr(library_text, "Unable to connect") ||
-           strstr(library_text, "closed before established");
+    snprintf(library_last_error(), LOGGED_ERROR_SIZE, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
 /* The library hides errno, so the same connect is made again to learn it. */
@@ -61,102 +52,42 @@ struct ending diagnose_errno(int cause, const struct url *url, struct error *why
     return (struct ending){ours ? ENDED_OUR_SHORTAGE : ENDED_FAILED, 0, why->text};
 }
 
-static void describe_failure(const struct endpoint *endpoint, const char *text, struct error *why)
+struct ending diagnose_failure(const struct connection *connection, bool at_once, struct error *why)
 {
-    const char *certificate = strstr(library_last_error(), "SSL error: ");
-    if (certificate) {
-        certificate += strlen("SSL error: ");
-        error_set(why, "the TLS certificate was refused: %.*s(see --ca-file and --insecure)",
-                  (int)strcspn(certificate, "("), certificate);
-    } else if (failure_is_unreachable(text)) {
-        error_set(why,
-                  "cannot connect to %s: the connection was refused, or the host is "
-                  "unreachable",
-                  endpoint->url.authority);
-    } else if (strstr(text, "Peer hung up") || strstr(text, "read failed") ||
-               strstr(text, "Closed before conn")) {
-        error_set(why, "the server hung up during the handshake%s",
-                  endpoint->url.tls ? "" : " (if it expects TLS, use wss://)");
-    } else if (endpoint->url.tls && !text_starts_with(text, "HS: ")) {
-        error_set(why, "the TLS handshake failed: %.200s", text);
-    } else {
-        error_set(why, "the handshake failed: %.200s",
-                  text_starts_with(text, "HS: ") ? text + strlen("HS: ") : text);
-    }
-    *library_last_error() = '\0';
-}
-
-struct ending diagnose_failure(const struct connection *connection, const char *library_text,
-                               bool at_once, struct error *why)
-{
-    const struct endpoint *endpoint = connection->endpoint;
+    const struct url *url = &connection->endpoint->url;
     if (at_once)
         return diagnose_errno(
-            errno_of_connecting(endpoint->addresses[connection->address], endpoint->url.port),
-            &endpoint->url, why);
-    unsigned status = lws_http_client_http_response(connection->wsi);
-    if (status >= 200 && status <= 599) {
-        error_set(why, "the server answered the upgrade with HTTP %u%s", status,
-                  status / 100 == 3 ? ", and redirects are not followed" : "");
-        return (struct ending){ENDED_REJECTED, (uint16_t)status, why->text};
+            errno_of_connecting(connection->endpoint->addresses[connection->address], url->port),
+            url, why);
+    if (!connection->is_reached) {
+        error_set(why,
+                  "cannot connect to %s: the connection was refused, or the host is unreachable",
+                  url->authority);
+    } else if (!connection->is_connected) {
+        tls_explain_failure(connection, why);
+    } else {
+        error_set(why, "the server hung up during the handshake%s",
+                  url->tls ? "" : " (if it expects TLS, use wss://)");
     }
-    describe_failure(endpoint, library_text, why);
     return (struct ending){ENDED_FAILED, 0, why->text};
 }
 
-struct ending diagnose_close_frame(const unsigned char *payload, size_t size, struct error *why)
-{
-    if (size < 2)
-        return (struct ending){ENDED_CLOSED, NO_CODE, ""};
-    error_set(why, "%.*s", (int)size - 2, payload + 2);
-    return (struct ending){ENDED_CLOSED, (uint16_t)(payload[0] << 8 | payload[1]), why->text};
-}
-
-/*
- * When a reset follows a close frame, the library gives up without reading it. The frame is then
- * the last thing in the socket. Under TLS it is out of our reach.
- */
-static bool salvage_close_frame(int fd, struct ending *ending, struct error *why)
-{
-    struct buffer tail = {0};
-    char chunk[16384];
-    for (ssize_t got = 0; (got = recv(fd, chunk, sizeof chunk, MSG_DONTWAIT)) > 0;) {
-        buffer_add(&tail, chunk, (size_t)got);
-        if (tail.size > LONGEST_CLOSE_FRAME)
-            buffer_remove(&tail, 0, tail.size - LONGEST_CLOSE_FRAME);
-    }
-    const unsigned char *bytes = (const unsigned char *)tail.data;
-    bool found = false;
-    for (size_t at = 0; !found && at + 2 <= tail.size; at++) {
-        if (bytes[at] != CLOSE_OPCODE || bytes[at + 1] != tail.size - at - 2)
-            continue;
-        *ending = diagnose_close_frame(bytes + at + 2, bytes[at + 1], why);
-        found = ending->code >= 1000 && ending->code < 5000;
-    }
-    buffer_free(&tail);
-    return found;
-}
-
-struct ending diagnose_drop(const struct connection *connection, struct error *why)
+struct ending diagnose_drop(const struct connection *connection)
 {
     if (connection->close_code)
         return (struct ending){ENDED_CLOSED, connection->close_code, ""};
-    int fd = lws_get_socket_fd(connection->wsi);
-    bool tls = connection->tls;
     struct tcp_info info = {0};
-    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    /* The socket is healthy, so it was the library that hung up, on what it read. */
-    if (info.tcpi_state == TCP_ESTABLISHED && !tls)
-        return (struct ending){ENDED_BAD_FRAME, ABNORMAL, "it is not a valid WebSocket frame"};
-    if (info.tcpi_state == TCP_ESTABLISHED)
-        return (struct ending){ENDED_CLOSED, ABNORMAL,
-                               "the server ended TLS, or sent an invalid WebSocket frame"};
-    if (info.tcpi_state != TCP_CLOSE)
-        return (struct ending){ENDED_CLOSED, ABNORMAL, "the server closed the TCP connection"};
-    struct ending salvaged;
-    if (!tls && salvage_close_frame(fd, &salvaged, why))
-        return salvaged;
-    return (struct ending){ENDED_CLOSED, ABNORMAL,
-                           tls ? "the connection was reset, which under TLS can hide a close frame"
-                               : "the connection was reset"};
+    getsockopt(lws_get_socket_fd(connection->link), IPPROTO_TCP, TCP_INFO, &info,
+               &(socklen_t){sizeof info});
+    if (info.tcpi_state == TCP_CLOSE)
+        return (struct ending){ENDED_CLOSED, ABNORMAL_CLOSE, "the connection was reset"};
+    if (connection->transport->has_close_codes)
+        return (struct ending){ENDED_CLOSED, ABNORMAL_CLOSE,
+                               info.tcpi_state == TCP_ESTABLISHED
+                                   ? "the server ended TLS"
+                                   : "the server closed the TCP connection"};
+    return connection->inbox.size
+               ? (struct ending){ENDED_CLOSED, ABNORMAL_CLOSE,
+                                 "the server closed the connection in the middle of a message"}
+               : (struct ending){ENDED_CLOSED, NO_CLOSE_CODE, ""};
 }

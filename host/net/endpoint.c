@@ -11,7 +11,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-/* The whole request must fit the 32 KiB buffer of libwebsockets, which does not check. */
 enum { HEADERS_LIMIT = 24 * 1024, SHORT_HEADER_LIMIT = 1024, CA_FILE_LIMIT = 16 << 20 };
 
 static bool is_one_line(const char *text)
@@ -87,10 +86,9 @@ static bool check_ca_file(const char *path, struct error *error)
 
 bool endpoint_check_handshake(const struct endpoint *endpoint, struct error *error)
 {
-    if (endpoint->url.tls && strchr(endpoint->url.host, ':') && !endpoint->insecure &&
-        !endpoint->host_header)
-        return fail(error, "a certificate cannot be checked against an IPv6 address; use a host "
-                           "name, a Host header or --insecure");
+    if (endpoint->url.needs_framing && !endpoint->framing)
+        return fail(error, "TCP does not mark where a message ends, so give --framing, or framing "
+                           "under [run]: " FRAMING_CHOICES);
     return check_short_header("subprotocol", endpoint->subprotocols, error) &&
            check_short_header("origin", endpoint->origin, error) &&
            check_short_header("Host header", endpoint->host_header, error);
@@ -100,6 +98,14 @@ bool endpoint_check(const struct endpoint *endpoint, struct error *error)
 {
     return endpoint_check_handshake(endpoint, error) &&
            (!endpoint->ca_file || check_ca_file(endpoint->ca_file, error));
+}
+
+const char *endpoint_preferring_ipv4(const struct endpoint *endpoint)
+{
+    for (int i = 0; i < endpoint->address_count; i++)
+        if (!strchr(endpoint->addresses[i], ':'))
+            return endpoint->addresses[i];
+    return endpoint->addresses[0];
 }
 
 const char *endpoint_source_for(const struct endpoint *endpoint, const char *address, size_t *turn)

@@ -111,11 +111,6 @@ static void on_socket_ready(uv_poll_t *poll, int status, int events)
                               (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
 }
 
-static void free_handle(uv_handle_t *handle)
-{
-    free(handle);
-}
-
 static int watch_socket(CURL *curl, curl_socket_t socket, int wanted, void *user, void *kept)
 {
     struct net_loop *loop = user;
@@ -204,7 +199,8 @@ static void set_route(struct http_call *call, struct arena *arena)
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* or else $http_proxy is obeyed */
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L); /* agents share no connection */
+    curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, (long)!call->request.keeps_alive);
+    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)!call->request.keeps_alive);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, (long)!to->insecure);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, to->insecure ? 0L : 2L);

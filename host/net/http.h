@@ -22,6 +22,7 @@ struct http_request {
     /* Called once, from the loop, unless the call is aborted. The call is then over. */
     void (*done)(void *user, const struct http_response *response);
     void *user;
+    bool keeps_alive; /* its connection may then serve another such call */
 };
 
 /* All that `request` points to must last until the call is over. */

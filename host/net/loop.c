@@ -9,12 +9,6 @@
 enum {
     SPARE_DESCRIPTORS = 24,
     DESCRIPTORS_PER_LOOP = 8,
-    HEADER_BUFFER = 32768,
-    SEND_CHUNK = 65536,
-    /* Each connection has one, and it also caps what one read takes from the socket. */
-    ROOMY_READ_BUFFER = 4096,
-    TIGHT_READ_BUFFER = 1024,
-    CROWD = 2000,
     /* Our own deadline excuses our stalls, so the library's must lie far beyond it. */
     LIBRARY_TIMEOUT_MARGIN_S = 3600,
 
@@ -45,19 +39,14 @@ static struct lws_context *create_context(struct net_loop *loop)
     const struct net_setup *setup = &loop->setup;
     unsigned timeout_s =
         (unsigned)(setup->connect_timeout_us / US_PER_SECOND) + LIBRARY_TIMEOUT_MARGIN_S;
-    loop->protocols[0] = (struct lws_protocols){
-        .name = LOCAL_PROTOCOL,
-        .callback = websocket_callback,
-        .rx_buffer_size = setup->connections > CROWD ? TIGHT_READ_BUFFER : ROOMY_READ_BUFFER,
-        .tx_packet_size = SEND_CHUNK,
-    };
+    loop->protocols[0] =
+        (struct lws_protocols){.name = LOCAL_PROTOCOL, .callback = stream_callback};
     void *uv_loops[] = {&loop->uv};
     return lws_create_context(&(struct lws_context_creation_info){
         .port = CONTEXT_PORT_NO_LISTEN,
         .protocols = loop->protocols,
         .options =
-            LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_JUST_USE_RAW_ORIGIN |
-            LWS_SERVER_OPTION_UV_NO_SIGSEGV_SIGFPE_SPIN |
+            LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_UV_NO_SIGSEGV_SIGFPE_SPIN |
             (setup->endpoint->url.tls || setup->may_need_tls ? LWS_SERVER_OPTION_DO_SSL_GLOBAL_INIT
                                                              : 0),
         .foreign_loops = uv_loops,
@@ -65,8 +54,8 @@ static struct lws_context *create_context(struct net_loop *loop)
         .uid = -1,
         .timeout_secs = timeout_s,
         .connect_timeout_secs = timeout_s,
-        .pt_serv_buf_size = HEADER_BUFFER,
-        .max_http_header_data = HEADER_BUFFER,
+        .pt_serv_buf_size = LWS_PRE + READ_BYTES,
+        .user = loop,
         .http_proxy_address = "", /* or else $http_proxy is obeyed, even for loopback */
         .client_ssl_ca_filepath = setup->endpoint->ca_file,
     });
@@ -126,6 +115,17 @@ bool net_resolve(struct net_loop *loop, struct endpoint *endpoint, struct error 
     return true;
 }
 
+void net_connect(struct net_loop *loop, struct connection *connection,
+                 const struct endpoint *endpoint, const struct net_handlers *handlers)
+{
+    struct error why;
+    *connection = (struct connection){0};
+    if (allowlist_check(loop->setup.endpoint->allowlist, &endpoint->url, &why))
+        connection_start(loop, connection, endpoint, handlers);
+    else
+        handlers->ended(connection, &(struct ending){ENDED_OUR_SHORTAGE, 0, why.text});
+}
+
 static void on_beat(uv_timer_t *timer)
 {
     const struct net_loop *loop = timer->data;
@@ -183,6 +183,6 @@ void net_loop_free(struct net_loop *loop)
     for (size_t i = 0; i < loop->other_host_count; i++)
         free((void *)loop->other_hosts[i].url.host);
     free(loop->other_hosts);
-    buffer_free(&loop->frames);
+    buffer_free(&loop->outgoing);
     free(loop);
 }

@@ -5,8 +5,8 @@
 
 struct net_setup {
     const struct endpoint *endpoint;
-    bool may_need_tls;  /* for other servers than the endpoint */
-    size_t connections; /* about how many there will be */
+    bool may_need_tls; /* for other servers than the endpoint */
+    bool is_binary;    /* where the transport does not say; otherwise UTF-8 is taken for text */
     size_t max_message_bytes, max_unsent_bytes;
     int64_t connect_timeout_us; /* the caller's own, which the library's must not undercut */
 };
@@ -37,10 +37,12 @@ void net_connect(struct net_loop *loop, struct connection *connection,
 /* These two return false, and drop the frame, when too much is unsent. */
 bool net_send(struct connection *connection, const void *data, size_t size, bool binary);
 bool net_ping(struct connection *connection, int64_t id);
+bool net_can_ping(const struct connection *connection);
+size_t net_largest_message(const struct connection *connection);
 /* What is sent between these two goes in one packet, which costs little more than one frame. */
 void net_cork(struct connection *connection);
 void net_uncork(struct connection *connection);
-/* Sends what is queued, and then a close frame. The caller aborts one that takes too long. */
+/* Sends what is queued, and then says goodbye. The caller aborts one that takes too long. */
 void net_close(struct connection *connection, uint16_t code);
 /* Leaves what arrives in the socket, or reads on. */
 void net_pause(struct connection *connection, bool paused);
@@ -48,3 +50,6 @@ void net_pause(struct connection *connection, bool paused);
 void net_move(struct connection *from, struct connection *to, const struct net_handlers *handlers);
 /* No handler is called for this connection again. */
 void net_abort(struct connection *connection);
+
+/* Whether a process of this machine has bound that UDP port. Asking the port would disturb it. */
+bool net_udp_port_is_bound(int port);

@@ -57,7 +57,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 }
 
 /* Not left to libwebsockets, which hides why it cannot listen, or tries again for ever. */
-int listen_on(const char *address, struct error *error)
+int listen_on(const char *address, bool is_udp, struct error *error)
 {
     struct arena arena = {0};
     struct endpoint place = {0};
@@ -73,9 +73,12 @@ int listen_on(const char *address, struct error *error)
     int fd = -1;
     if (ok && getaddrinfo(place.addresses[0], arena_printf(&arena, "%d", place.url.port), &hints,
                           &found) == 0)
-        fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (ok && (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-               bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0))
+        fd = socket(found->ai_family,
+                    (is_udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (ok &&
+        (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){!is_udp}, sizeof(int)) != 0 ||
+         bind(fd, found->ai_addr, found->ai_addrlen) != 0 ||
+         (!is_udp && listen(fd, SOMAXCONN) != 0)))
         ok = fail(error, "cannot listen on %s: %s", place.url.authority, strerror(errno));
     if (!ok && fd >= 0)
         close(fd);
@@ -91,7 +94,7 @@ struct page_server *page_server_new(const struct page_setup *setup, struct error
         {.name = "http", .callback = on_event, .per_session_data_size = sizeof(struct buffer)}};
     struct page_server *server = must_zalloc(1, sizeof *server);
     server->setup = *setup;
-    server->listener = listen_on(setup->address, error);
+    server->listener = listen_on(setup->address, false, error);
     lws_set_log_level(0, NULL);
     if (server->listener >= 0 &&
         !(server->context = lws_create_context(

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 /* A socket that listens at "PORT", on loopback, or at "HOST:PORT"; or -1. It does not block. */
-int listen_on(const char *address, struct error *error);
+int listen_on(const char *address, bool is_udp, struct error *error);
 
 struct page_setup {
     const char *address; /* "PORT", for loopback, or "HOST:PORT" */

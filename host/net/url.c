@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* libwebsockets sends a malformed request for a longer path. */
 enum { PATH_LIMIT = 2032 };
 
 static char *part_of(struct arena *arena, CURLU *parsed, CURLUPart which)
@@ -27,11 +26,14 @@ static bool take_parts(struct arena *arena, CURLU *parsed, struct url *url, stru
     if (part_of(arena, parsed, CURLUPART_USER))
         return fail(error, "a URL cannot hold a user name or password; "
                            "use --header 'Authorization: ...'");
+    url->needs_framing = url->transport->is_framed;
     url->authority = arena_printf(arena, port ? "%s:%s" : "%s", host, port);
     url->host = *host == '[' ? arena_copy(arena, host + 1, strlen(host) - 2) : host;
     url->port = port ? (int)strtol(port, NULL, 10) : url->tls ? 443 : 80;
     url->path =
         arena_printf(arena, query ? "%s?%s" : "%s", part_of(arena, parsed, CURLUPART_PATH), query);
+    if (!port && (url->transport->is_framed || url->transport->is_udp))
+        return fail(error, "the URL needs a port, as in %slocalhost:5001", url_scheme(url));
     if (!url->port)
         return fail(error, "the URL's port must be a number from 1 to 65535");
     return strlen(url->path) <= PATH_LIMIT ||
@@ -66,42 +68,16 @@ bool url_parse(struct arena *arena, const char *text, struct url *url, struct er
     return ok;
 }
 
-const char *url_unescape(struct arena *arena, const char *text)
-{
-    char *plain = curl_easy_unescape(NULL, text, 0, NULL);
-    const char *copy = arena_strdup(arena, plain ? plain : text);
-    curl_free(plain);
-    return copy;
-}
-
-void url_set_port(struct arena *arena, struct url *url, int port)
-{
-    url->port = port;
-    url->authority =
-        arena_printf(arena, strchr(url->host, ':') ? "[%s]:%d" : "%s:%d", url->host, port);
-}
-
 bool url_resolve(struct arena *arena, const struct url *base, const char *text, struct url *url,
                  struct error *error)
 {
     if (text[0] == '/' && text[1] == '/')
-        text = arena_printf(arena, "%s:%s", base->tls ? "wss" : "ws", text);
+        text = arena_printf(arena, "%s%s", url_scheme(base), text + 2);
     else if (*text == '/')
-        text = arena_printf(arena, "%s://%s%s", base->tls ? "wss" : "ws", base->authority, text);
-    else if (strncasecmp(text, "http", strlen("http")) == 0)
-        text = arena_printf(arena, "ws%s", text + strlen("http"));
-    else if (strncasecmp(text, "ws", strlen("ws")) != 0)
+        text = arena_printf(arena, "%s%s%s", url_scheme(base), base->authority, text);
+    else if (!strstr(text, "://"))
         return fail(error, "the URL must be whole, or a path that starts with /");
+    else if (strncasecmp(text, "http", strlen("http")) == 0 && !base->transport->only_codec)
+        text = arena_printf(arena, "ws%s", text + strlen("http"));
     return url_parse(arena, text, url, error);
-}
-
-bool host_is_localhost(const char *host)
-{
-    return strcasecmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0 ||
-           strcmp(host, "::1") == 0;
-}
-
-bool host_is_same(const char *a, const char *b)
-{
-    return strcasecmp(a, b) == 0 || (host_is_localhost(a) && host_is_localhost(b));
 }

@@ -1,230 +1,117 @@
-/* The WebSocket transport: dialling, the library's callbacks, and joining fragments. */
+/* The WebSocket transport: messages, pings and closes on a stream. */
 #include "net/private.h"
 
-enum { INBOX_KEPT_BYTES = 16 * 1024 };
+enum { PROTOCOL_ERROR = 1002, TLS_FAILURE = 1015, MOST_UNSENT_BEFORE_PONG = 64 * 1024 };
 
-/* After this, the library's callbacks no longer find the connection. */
-static void detach(struct connection *connection)
+static bool send_frame(struct connection *connection, enum opcode opcode, const void *data,
+                       size_t size)
 {
-    websocket_uncork(connection);
-    if (connection->wsi)
-        lws_set_wsi_user(connection->wsi, NULL);
-    connection->wsi = NULL;
-    connection->open = false;
-    buffer_free(&connection->inbox);
-    buffer_free(&connection->outbox);
+    struct buffer *out = stream_begin_send(connection, opcode == OP_CLOSE ? 0 : size);
+    if (!out)
+        return false;
+    websocket_write_frame(out, opcode, websocket_random(connection->loop), data, size);
+    stream_send(connection);
+    return true;
 }
 
-static void end(struct connection *connection, struct ending ending)
+static bool send_message(struct connection *connection, const void *data, size_t size, bool binary)
 {
-    detach(connection);
-    if (!connection->loop->stopping && connection->handlers->ended)
-        connection->handlers->ended(connection, &ending);
+    return send_frame(connection, binary ? OP_BINARY : OP_TEXT, data, size);
 }
 
-static void dial(struct connection *connection);
-
-static bool is_the_runs_server(const struct connection *connection)
+static bool send_ping(struct connection *connection, int64_t id)
 {
-    const struct url *own = &connection->loop->setup.endpoint->url,
-                     *url = &connection->endpoint->url;
-    return url->port == own->port && strcmp(url->host, own->host) == 0;
+    return send_frame(connection, OP_PING, &id, sizeof id);
 }
 
-static void failed(struct connection *connection, const char *library_text, bool at_once)
+static void send_close(struct connection *connection, uint16_t code)
 {
-    const struct net_loop *loop = connection->loop;
-    int addresses = connection->endpoint->address_count;
-    struct error why;
-    struct ending ending = diagnose_failure(connection, library_text, at_once, &why);
-    /* "localhost" may be ::1 first, while the server listens on 127.0.0.1 alone. */
-    bool may_be_elsewhere = !is_the_runs_server(connection) || !loop->address_proven ||
-                            loop->address != connection->address;
-    if (ending.kind == ENDED_FAILED && failure_is_unreachable(library_text) && may_be_elsewhere &&
-        ++connection->addresses_tried < addresses && !loop->stopping) {
-        connection->address = (uint8_t)((connection->address + 1) % addresses);
-        if (connection->wsi)
-            lws_set_wsi_user(connection->wsi, NULL);
-        dial(connection);
-    } else {
-        end(connection, ending);
-    }
-}
-
-static void dial(struct connection *connection)
-{
-    /* Zeroed, it stops the library's own pings and its hang-up after 310 s. */
-    static const lws_retry_bo_t no_idle_policy;
-    const struct endpoint *endpoint = connection->endpoint;
-    int flags = LCCSCF_HTTP_NO_FOLLOW_REDIRECT | (endpoint->url.tls ? LCCSCF_USE_SSL : 0);
-    if (endpoint->insecure)
-        flags |= LCCSCF_ALLOW_SELFSIGNED | LCCSCF_SKIP_SERVER_CERT_HOSTNAME_CHECK |
-                 LCCSCF_ALLOW_EXPIRED | LCCSCF_ALLOW_INSECURE;
-    /* Until this returns, callbacks find no `wsi` on the connection and are ignored. */
-    connection->wsi = NULL;
-    connection->wsi = lws_client_connect_via_info(&(struct lws_client_connect_info){
-        .context = connection->loop->context,
-        .address = endpoint->addresses[connection->address],
-        .iface = endpoint_source_for(connection->loop->setup.endpoint,
-                                     endpoint->addresses[connection->address],
-                                     &connection->loop->source_turn),
-        .port = endpoint->url.port,
-        .ssl_connection = flags,
-        .path = endpoint->url.path,
-        .host = endpoint->host_header ? endpoint->host_header : endpoint->url.authority,
-        .origin = endpoint->origin,
-        .protocol = endpoint->subprotocols,
-        .local_protocol_name = LOCAL_PROTOCOL,
-        .ietf_version_or_minus_one = -1,
-        .alpn = "http/1.1",
-        .userdata = connection,
-        .retry_and_idle_policy = &no_idle_policy,
-    });
-    if (!connection->wsi)
-        failed(connection, NULL, true);
-}
-
-static void start(struct connection *connection)
-{
-    connection->address = is_the_runs_server(connection) ? connection->loop->address : 0;
-    dial(connection);
+    send_frame(connection, OP_CLOSE, &(uint16_t){htons(code)}, code == NO_CLOSE_CODE ? 0 : 2);
+    stream_flush(connection);
 }
 
 static void begin_close(struct connection *connection)
 {
-    lws_callback_on_writable(connection->wsi);
+    send_close(connection, connection->close_code);
 }
 
-static void pause_reading(struct connection *connection, bool paused)
+/* If we are closing already, that is how it ended, whatever the server says to it. */
+static void answer_and_end(struct connection *connection, uint16_t code, struct ending ending)
 {
-    lws_rx_flow_control(connection->wsi, paused ? 0 : 1);
+    if (connection->close_code)
+        ending = (struct ending){ENDED_CLOSED, connection->close_code, ""};
+    else
+        send_close(connection, code);
+    connection_end(connection, ending);
 }
 
-static void move(struct connection *to)
+static void refuse(struct connection *connection, const char *why)
 {
-    if (to->wsi)
-        lws_set_wsi_user(to->wsi, to);
+    answer_and_end(connection, PROTOCOL_ERROR,
+                   (struct ending){ENDED_BAD_FRAME, ABNORMAL_CLOSE, why});
 }
 
-static void abort_connection(struct connection *connection)
+static void take_close(struct connection *connection, struct frame frame)
 {
-    struct lws *wsi = connection->wsi;
-    detach(connection);
-    if (wsi && !connection->loop->stopping)
-        lws_set_timeout(wsi, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_ASYNC);
+    const unsigned char *bytes = (const unsigned char *)frame.data;
+    uint16_t code = frame.size < 2 ? NO_CLOSE_CODE : (uint16_t)(bytes[0] << 8 | bytes[1]);
+    struct error reason;
+    error_set(&reason, "%.*s", frame.size < 2 ? 0 : (int)frame.size - 2, frame.data + 2);
+    if (frame.size && (code < 1000 || code >= 5000 || code == NO_CLOSE_CODE ||
+                       code == ABNORMAL_CLOSE || code == TLS_FAILURE))
+        refuse(connection, "the close frame has a code that may not be sent");
+    else
+        answer_and_end(connection, code, (struct ending){ENDED_CLOSED, code, reason.text});
 }
 
-static int add_headers(const struct endpoint *endpoint, char **at, size_t room)
+static size_t read_handshake(struct connection *connection, const char *data, size_t size)
 {
-    size_t size = (size_t)snprintf(
-        *at, room, "%s%s", buffer_text(&endpoint->headers),
-        endpoint_has_header(endpoint, "User-Agent") ? "" : "User-Agent: " USER_AGENT "\r\n");
-    if (size >= room)
-        return -1;
-    *at += size;
-    return 0;
-}
-
-static void opened(struct connection *connection)
-{
-    connection->open = true;
-    if (is_the_runs_server(connection)) {
-        connection->loop->address = connection->address;
-        connection->loop->address_proven = true;
-    }
-    if (connection->handlers->opened)
-        connection->handlers->opened(connection);
-}
-
-static void receive(struct connection *connection, const char *data, size_t size)
-{
-    const struct net_setup *setup = &connection->loop->setup;
-    struct buffer *inbox = &connection->inbox;
-    struct lws *wsi = connection->wsi;
-    bool binary = lws_frame_is_binary(wsi), last = lws_is_final_fragment(wsi);
-    size_t announced = lws_remaining_packet_payload(wsi);
-    if (connection->discards_input || !connection->handlers->message)
-        return;
-    if (announced > setup->max_message_bytes ||
-        inbox->size + size + announced > setup->max_message_bytes) {
-        connection->discards_input = true;
-        buffer_add(inbox, data, size);
-        connection->handlers->oversized(connection, inbox->data, inbox->size, binary);
-        buffer_free(inbox);
-    } else if (last && !inbox->size) {
-        /* The library ends what it hands over with a NUL. */
-        connection->handlers->message(connection, size ? data : "", size, binary);
-    } else {
-        buffer_add(inbox, data, size);
-        if (!last)
-            return;
-        connection->handlers->message(connection, inbox->data, inbox->size, binary);
-        if (inbox->capacity > INBOX_KEPT_BYTES)
-            buffer_free(inbox);
-        buffer_truncate(inbox, 0);
-    }
-}
-
-static void receive_pong(struct connection *connection, const void *payload, size_t size)
-{
-    int64_t id = 0;
-    if (size != sizeof id || !connection->handlers->pong)
-        return;
-    memcpy(&id, payload, sizeof id);
-    connection->handlers->pong(connection, id);
-}
-
-static bool carries_traffic(enum lws_callback_reasons reason)
-{
-    return reason == LWS_CALLBACK_CLIENT_RECEIVE || reason == LWS_CALLBACK_CLIENT_WRITEABLE ||
-           reason == LWS_CALLBACK_CLIENT_RECEIVE_PONG || reason == LWS_CALLBACK_CLIENT_ESTABLISHED;
-}
-
-int websocket_callback(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
-                       size_t size)
-{
+    struct ending refusal = {0};
     struct error why;
-    struct connection *connection = user;
-    /* For some reasons `user` is not ours at all, such as an SSL_CTX. */
-    if (!wsi || !user || user != lws_wsi_user(wsi))
-        return carries_traffic(reason) ? -1 : 0;
-    if (reason == LWS_CALLBACK_CLIENT_APPEND_HANDSHAKE_HEADER)
-        return add_headers(connection->endpoint, in, size);
-    if (connection->wsi != wsi || (connection->loop->stopping && carries_traffic(reason)))
-        return carries_traffic(reason) ? -1 : 0;
+    size_t used = websocket_read_handshake(connection, data, size, &refusal, &why);
+    if (refusal.text)
+        connection_end(connection, refusal);
+    else if (used)
+        connection_opened(connection);
+    return used;
+}
 
-    switch (reason) {
-    case LWS_CALLBACK_CLIENT_RECEIVE:
-        receive(connection, in, size);
-        break;
-    case LWS_CALLBACK_CLIENT_RECEIVE_PONG:
-        receive_pong(connection, in, size);
-        break;
-    case LWS_CALLBACK_CLIENT_WRITEABLE:
-        websocket_flush(connection);
-        break;
-    case LWS_CALLBACK_CLIENT_ESTABLISHED:
-        opened(connection);
-        break;
-    case LWS_CALLBACK_WS_PEER_INITIATED_CLOSE:
-        end(connection, diagnose_close_frame(in, size, &why));
-        break;
-    case LWS_CALLBACK_CLIENT_CONNECTION_ERROR:
-        failed(connection, in, false);
-        break;
-    case LWS_CALLBACK_CLIENT_CLOSED:
-    case LWS_CALLBACK_WSI_DESTROY:
-        if (connection->open)
-            end(connection, diagnose_drop(connection, &why));
-        else
-            failed(connection, "Peer hung up", false);
-        break;
-    default:
-        break;
-    }
-    return 0;
+static size_t read_frame(struct connection *connection, char *data, size_t size)
+{
+    if (!connection->open)
+        return read_handshake(connection, data, size);
+    struct buffer joined = {0};
+    struct frame frame = websocket_read_frame(&connection->websocket, data, size,
+                                              connection->loop->setup.max_message_bytes, &joined);
+    int64_t id = 0;
+    if (frame.kind == FRAME_TEXT || frame.kind == FRAME_BINARY || frame.kind == FRAME_TOO_LARGE)
+        connection_deliver(connection, frame);
+    else if (frame.kind == FRAME_PONG && frame.size == sizeof id && connection->handlers->pong)
+        connection->handlers->pong(connection, *(int64_t *)memcpy(&id, frame.data, sizeof id));
+    else if (frame.kind == FRAME_PING && !connection->close_code &&
+             connection->unsent_bytes < MOST_UNSENT_BEFORE_PONG)
+        send_frame(connection, OP_PONG, frame.data, frame.size);
+    else if (frame.kind == FRAME_CLOSE)
+        take_close(connection, frame);
+    else if (frame.kind == FRAME_INVALID)
+        refuse(connection, frame.why);
+    if (joined.data)
+        buffer_free(&joined);
+    return frame.used;
 }
 
 const struct transport websocket_transport = {
-    "ws://",          "wss://",    start,         websocket_send, websocket_ping,
-    websocket_uncork, begin_close, pause_reading, move,           abort_connection};
+    .scheme = "ws://",
+    .tls_scheme = "wss://",
+    .name = "WebSocket",
+    .has_close_codes = true,
+    .connect = stream_connect,
+    .send = send_message,
+    .ping = send_ping,
+    .close = begin_close,
+    .pause = stream_pause,
+    .move = stream_move,
+    .abort = stream_abort,
+    .connected = websocket_send_handshake,
+    .read = read_frame,
+};

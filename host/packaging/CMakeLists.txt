@@ -29,6 +29,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libwebsockets loads its event loop at run time, so no scan of the binaries finds that.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libwebsockets-evlib-uv)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, protobuf-compiler")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc, nats-server")
 include(CPack)

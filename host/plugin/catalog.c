@@ -142,30 +142,52 @@ static const struct catalog_entry *loader_for(struct catalog *catalog, const cha
     return dot ? entry_named(catalog, ST_ADAPTER, settings_name(&catalog->arena, dot + 1)) : NULL;
 }
 
+/* A script that came as text came from elsewhere, so it does not get to name a file here. */
+static bool open_schema(struct plugin *adapter, const struct stored_script *stored,
+                        struct error *error)
+{
+    const char *path = adapter->is.schema_path;
+    if (!path)
+        return !adapter->codec->as_codec.open_schema ||
+               fail(error, "the %s codec needs a schema", adapter->is.codec_name);
+    return plugin_open_schema(
+        adapter->codec,
+        (st_schema){
+            .path = path_join(&adapter->arena, path_folder(&adapter->arena, adapter->path), path),
+            .data = stored ? or_empty(stored->schema) : NULL,
+            .size = stored ? stored->schema_size : 0,
+            .settings = or_empty(adapter->is.schema_settings)},
+        error);
+}
+
 /* Frees the plugin, and returns NULL, if it names a codec that cannot be opened. */
 static struct plugin *with_codec(struct catalog *catalog, struct plugin *plugin,
-                                 struct error *error)
+                                 const struct stored_script *stored, struct error *error)
 {
     if (!plugin || plugin->is.kind != ST_ADAPTER || !plugin->is.codec_name)
         return plugin;
     const struct catalog_entry *entry =
         catalog_find(catalog, ST_CODEC, plugin->is.codec_name, error);
     plugin->codec = entry ? catalog_open(catalog, entry, NULL, error) : NULL;
-    if (plugin->codec)
+    if (plugin->codec && open_schema(plugin, stored, error))
         return plugin;
     error_prefix(error, "%s", plugin->path);
     plugin_free(plugin);
     return NULL;
 }
 
-struct plugin *catalog_open_script(struct catalog *catalog, const char *path, const char *text,
-                                   uint64_t kind, struct error *error)
+struct plugin *catalog_open_script(struct catalog *catalog, const char *path,
+                                   const struct stored_script *stored, uint64_t kind,
+                                   struct error *error)
 {
     const struct catalog_entry *named = loader_for(catalog, path);
     struct plugin *loader = named || fail(error, "%s: no adapter loads that kind of script", path)
                                 ? plugin_open(named->path, error)
                                 : NULL;
-    return loader ? with_codec(catalog, plugin_open_script(loader, path, text, kind, error), error)
+    return loader ? with_codec(
+                        catalog,
+                        plugin_open_script(loader, path, stored ? stored->text : NULL, kind, error),
+                        stored, error)
                   : NULL;
 }
 
@@ -173,7 +195,7 @@ struct plugin *catalog_open_file(struct catalog *catalog, const char *path, uint
                                  struct error *error)
 {
     return loader_for(catalog, path) ? catalog_open_script(catalog, path, NULL, kind, error)
-                                     : with_codec(catalog, plugin_open(path, error), error);
+                                     : with_codec(catalog, plugin_open(path, error), NULL, error);
 }
 
 struct plugin *catalog_open(struct catalog *catalog, const struct catalog_entry *entry,

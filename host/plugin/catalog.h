@@ -45,6 +45,14 @@ struct plugin *catalog_open(struct catalog *catalog, const struct catalog_entry 
 /* Opens a library or a script without configuring it. Returns NULL on failure. */
 struct plugin *catalog_open_file(struct catalog *catalog, const char *path, uint64_t kind,
                                  struct error *error);
-/* Opens a script from `text`. `path` gives its name and language, and is not read. */
-struct plugin *catalog_open_script(struct catalog *catalog, const char *path, const char *text,
-                                   uint64_t kind, struct error *error);
+
+/* A script as a recording or a worker's job holds it, with its codec's schema if it has one. */
+struct stored_script {
+    const char *text, *schema;
+    size_t schema_size;
+};
+
+/* With `stored`, `path` only gives the script's name and language, and no file is read. */
+struct plugin *catalog_open_script(struct catalog *catalog, const char *path,
+                                   const struct stored_script *stored, uint64_t kind,
+                                   struct error *error);

@@ -211,10 +211,36 @@ bool plugin_configure(struct plugin *plugin, struct settings *settings, struct e
     return check_descriptor(plugin, error) || fail_in(error, "%s", plugin->path);
 }
 
+static void close_schema(struct plugin *codec)
+{
+    if (codec->schema.data && codec->as_codec.close_schema)
+        codec->as_codec.close_schema((void *)codec->is.data);
+}
+
+bool plugin_open_schema(struct plugin *codec, st_schema schema, struct error *error)
+{
+    if (!codec->as_codec.open_schema)
+        return fail(error, "the %s codec takes no schema", codec->is.name);
+    schema.struct_size = sizeof schema;
+    schema.error = error->text;
+    schema.error_size = sizeof error->text;
+    struct guarded_call outer = guard_enter(guard_of_thread(), codec->label, "open_schema");
+    void *opened = codec->as_codec.open_schema(&schema);
+    guard_leave(guard_of_thread(), outer);
+    if (!opened)
+        return false;
+    schema.data = arena_copy(&codec->arena, schema.data, schema.size);
+    close_schema(codec);
+    codec->schema = schema;
+    codec->is.data = opened;
+    return true;
+}
+
 void plugin_free(struct plugin *plugin)
 {
     if (!plugin)
         return;
+    close_schema(plugin);
     if (plugin->loader)
         plugin->loader->is.unload(plugin->loaded);
     plugin_free(plugin->loader);

@@ -16,6 +16,7 @@ struct plugin {
     const char *script;   /* its text */
     struct plugin *codec; /* an adapter's; it is freed with this one */
     st_codec as_codec;    /* a codec's own table; fields that it was built without are zero */
+    st_schema schema;     /* a codec's; its data is NULL unless one is open */
     void *options;
     struct arena arena;
 };
@@ -28,6 +29,8 @@ struct plugin *plugin_open_script(struct plugin *loader, const char *path, const
 struct plugin *plugin_adopt(const st_plugin *descriptor, const char *path, struct error *error);
 /* Applies [detector.NAME] or [adapter.NAME]. `settings` must outlive the plugin. */
 bool plugin_configure(struct plugin *plugin, struct settings *settings, struct error *error);
+/* Replaces a codec's schema. Takes the first four fields of `schema` after its size. */
+bool plugin_open_schema(struct plugin *codec, st_schema schema, struct error *error);
 void plugin_free(struct plugin *plugin);
 
 const char *plugin_kind_name(uint64_t kind);

@@ -29,12 +29,12 @@ static void doubt_who_played(struct run_outcome *outcome, struct verdict *verdic
     if (!count->opened && (*seen->notes.first_failure.text || !count->lacked_resources))
         verdict_doubt(verdict, "no agent connected: %s",
                       *seen->notes.first_failure.text ? seen->notes.first_failure.text
-                      : *seen->notes.stuck_at.text ? "the login never got as far as the WebSocket"
-                                                   : "the run ended before any handshake did");
+                      : *seen->notes.stuck_at.text    ? "the login never got as far as connecting"
+                                                      : "the run ended before any handshake did");
     else if (count->opened && !count->played)
         verdict_doubt(
             verdict,
-            "no agent got to play: the WebSocket opened, but the %s login never completed "
+            "no agent got to play: the connection opened, but the %s login never completed "
             "(the game was chosen by %s)",
             game, outcome->intent.game_origin);
     else if (count->stuck_in_login)

@@ -57,6 +57,11 @@ static const char *lasted(struct run_outcome *outcome)
         seen->elapsed_us * 100 < outcome->intent.duration_us * EARLY_PERCENT)
         return MISSING("the server had sent every agent away after only %s",
                        time_text(seen->elapsed_us).text);
+    if (outcome->session->setup.lacks_close_codes && count->unexplained_closes >= count->played &&
+        !outcome->session->run.watches_server)
+        return MISSING("after %s, the server had closed every connection, as it would by crashing; "
+                       "use --server, or call expect_close() when a game ends",
+                       time_text(seen->elapsed_us).text);
     if (count->closed_by_server >= count->played &&
         count->answers + count->played <= count->answers_owed &&
         seen->tally.last_owed_us > seen->tally.last_answer_us)
@@ -77,8 +82,10 @@ static const char *heard(struct run_outcome *outcome)
     if (!count->received && !count->pongs)
         return "nothing was observed: the server sent no message and no pong";
     if (!outcome->session->setup.adapter->is.ping && !count->pongs && !count->signals &&
-        count->pings > count->played && tally->last_heard_us < outcome->observed.elapsed_us / 2)
-        return MISSING("the server answered no ping, and sent nothing after the first %s",
+        (count->pings > count->played || outcome->session->run.game_flags & ST_GAME_NO_PINGS) &&
+        tally->last_heard_us < outcome->observed.elapsed_us / 2)
+        return MISSING("the server %ssent nothing after the first %s",
+                       count->pings ? "answered no ping, and " : "",
                        time_text(tally->last_heard_us).text);
     return NULL;
 }

@@ -37,7 +37,7 @@ struct episode_runner *episode_runner_new(const struct swarm_setup *model, struc
     runner->model.endpoint = &runner->endpoint;
     runner->model.threads = runner->model.own_thread_count = 1;
     runner->model.duration_us = ST_SECONDS(1LL << 30);
-    if ((runner->loop = shard_loop_new(&runner->model, runner->session_setup.agent_count, error)))
+    if ((runner->loop = shard_loop_new(&runner->model, error)))
         return runner;
     free(runner);
     return NULL;

@@ -106,7 +106,7 @@ static void on_timer(struct timer *timer)
             pending->call = http_start(
                 shard->loop, &(struct http_request){to, pending->asked.method, pending->asked.body,
                                                     pending->asked.body_size, &player->cookies,
-                                                    on_response, pending});
+                                                    on_response, .user = pending});
     }
 }
 

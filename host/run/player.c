@@ -17,7 +17,7 @@
 /* A period that is later than this, and than its own length, is skipped rather than made up. */
 enum { CATCH_UP_US = 50 * US_PER_MS };
 enum { CLOSE_WAIT_US = 3 * US_PER_SECOND };
-enum { PACING_PING = -1, SILENCE_US = 2 * US_PER_SECOND };
+enum { PACING_PING = -1, SILENCE_US = 2 * US_PER_SECOND, ANSWER_WAIT_US = 100 * US_PER_MS };
 
 /* Every event from the network starts here. */
 static struct player *player_woken_by(struct connection *connection)
@@ -63,7 +63,8 @@ static void on_deadline(struct timer *timer)
     } else if (left_us > 0) {
         wheel_set(&shard->wheel, timer, shard->thread->now_us + left_us);
     } else if (player->dialling) {
-        error_set(&why, "timed out after %s waiting for the WebSocket handshake", waited.text);
+        error_set(&why, "timed out after %s waiting for the %s to open", waited.text,
+                  setup_of(player)->endpoint->url.transport->name);
         fail_with(player, "", why.text);
     } else if (!reconnect_regroup(player, false)) {
         shard->thread->tally.count.stuck_in_login++;
@@ -96,7 +97,8 @@ static void tick(struct player *player)
 
 static void ping(struct player *player)
 {
-    TELL_AGENT(&player->agent, EVENT_PING);
+    if (game_of(&player->agent)->ping || net_can_ping(&player->connection))
+        TELL_AGENT(&player->agent, EVENT_PING);
 }
 
 static void run_pings(struct player *player)
@@ -143,6 +145,14 @@ static void on_held_due(struct timer *timer)
 static void io_send(struct agent *agent, const void *data, size_t size, bool binary)
 {
     struct player *player = player_of(agent);
+    size_t largest = net_largest_message(&player->connection);
+    if (size > largest && !agent->view.misbehaved)
+        session_fail(
+            agent->thread->session,
+            arena_printf(&agent->thread->scratch,
+                         "the adapter sent a message of %zu bytes, and this %s carries at most %zu",
+                         size, setup_of(player)->endpoint->url.transport->name, largest));
+    size = size < largest ? size : largest;
     player->needs_ping = true;
     player->sent_us = agent->thread->now_us;
     shard_note_activity(player->shard);
@@ -420,9 +430,13 @@ static bool control_is_busy(struct agent *agent)
     if (player->dialling || player->call_count || player->lost || agent->closing ||
         agent->holds_output)
         return true;
-    player->pinged_us = player->connection.open ? player->pinged_us : 0;
-    if (player->needs_ping && !player->pinged_us && !player->skips_pings &&
-        player->connection.open) {
+    bool can_ping = net_can_ping(&player->connection);
+    /* With no ping, only an answer shows that the server has read what was sent. */
+    if (!can_ping && player->connection.open && agent->last_received_us < player->sent_us &&
+        now_us - player->sent_us < ANSWER_WAIT_US)
+        return true;
+    player->pinged_us = can_ping ? player->pinged_us : 0;
+    if (player->needs_ping && !player->pinged_us && !player->skips_pings && can_ping) {
         player->needs_ping = false;
         player->pinged_us = now_us;
         io_websocket_ping(agent, PACING_PING);

@@ -70,7 +70,9 @@ struct route *route_new(const struct player *player, const char *url, const char
     route->endpoint = (struct endpoint){.subprotocols = usual->subprotocols,
                                         .origin = usual->origin,
                                         .ca_file = usual->ca_file,
-                                        .insecure = usual->insecure};
+                                        .insecure = usual->insecure,
+                                        .offers_deflate = usual->offers_deflate,
+                                        .framing = usual->framing};
     url = filled(player, route, url ? url : usual->url.path, true, error);
     bool ok = url && url_resolve(&route->arena, &usual->url, url, &route->endpoint.url, error);
     /* Under {port}, the server is no longer at the port that the adapter names. */

@@ -155,12 +155,13 @@ static int64_t beat_us_for(const struct swarm_setup *setup, uint32_t agents)
     return (beat_ms < 1 ? 1 : beat_ms > LONGEST_BEAT_MS ? LONGEST_BEAT_MS : beat_ms) * US_PER_MS;
 }
 
-struct net_loop *shard_loop_new(const struct swarm_setup *setup, size_t agents, struct error *error)
+struct net_loop *shard_loop_new(const struct swarm_setup *setup, struct error *error)
 {
     const st_plugin *game = &setup->session->setup.adapter->is;
+    const struct plugin *codec = setup->session->setup.adapter->codec;
     return net_loop_new(&(struct net_setup){.endpoint = setup->endpoint,
                                             .may_need_tls = game->on_prepare || game->on_response,
-                                            .connections = agents,
+                                            .is_binary = codec && codec->as_codec.is_binary,
                                             .max_message_bytes = setup->max_message_bytes,
                                             .max_unsent_bytes = setup->max_unsent_bytes,
                                             .connect_timeout_us = setup->connect_timeout_us},

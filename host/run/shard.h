@@ -4,8 +4,7 @@
 #include "run/shard_state.h"
 
 /* `agents` is how many this process plays. */
-struct net_loop *shard_loop_new(const struct swarm_setup *setup, size_t agents,
-                                struct error *error);
+struct net_loop *shard_loop_new(const struct swarm_setup *setup, struct error *error);
 /* Start with {.index, .control, .loop, .samples}. `index` counts all the threads of the run. */
 void shard_init(struct shard *shard);
 /* Plays on the calling thread until `control->leave` is set and the agents have left. */

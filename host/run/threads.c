@@ -108,7 +108,7 @@ struct executor *threads_new(const struct swarm_setup *setup, struct error *erro
     }
     bool ok = net_reserve_descriptors(agents, threads->count, error);
     for (uint32_t i = 0; ok && i < threads->count; i++)
-        ok = (threads->shards[i].loop = shard_loop_new(setup, agents, error)) != NULL;
+        ok = (threads->shards[i].loop = shard_loop_new(setup, error)) != NULL;
     if (!ok)
         free_threads(executor);
     return ok ? executor : NULL;

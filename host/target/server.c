@@ -86,7 +86,10 @@ static void on_ended(struct connection *probe, const struct ending *ending)
 static void probe(struct server *server)
 {
     static const struct net_handlers handlers = {.opened = on_opened, .ended = on_ended};
-    if (clock_steady_us() >= server->probe_due_us) {
+    if (server->probed.url.transport->is_udp) {
+        server->answered = net_udp_port_is_bound(server->probed.url.port);
+        error_set(&server->probe_failure, "nothing has bound that UDP port");
+    } else if (clock_steady_us() >= server->probe_due_us) {
         if (server->probing)
             error_set(&server->probe_failure,
                       "the port is open, but the handshake was not answered");
@@ -115,7 +118,6 @@ struct server *server_new(const struct server_setup *setup, struct error *error)
     server->setup = *setup;
     server->probed = *setup->endpoint;
     server->loop = net_loop_new(&(struct net_setup){.endpoint = &server->probed,
-                                                    .connections = 1,
                                                     .max_message_bytes = 1 << 20,
                                                     .max_unsent_bytes = 1 << 10},
                                 error);
@@ -161,6 +163,7 @@ static void on_line(void *user, char *line)
 static void launch(struct server *server)
 {
     server->answered = false;
+    server->first_refused_us = 0;
     server->started_us = clock_steady_us();
     server->earlier_cpu_seconds = server->record.cpu_seconds;
     struct buffer command = {0};
@@ -235,7 +238,7 @@ static void handle_exit(struct server *server, st_server_news *news, bool may_re
     process_stop(&server->process, 0);
     if (server->state == SERVER_STARTING) {
         give_up(server,
-                arena_printf(&arena, "ended with %s %d before a WebSocket handshake succeeded",
+                arena_printf(&arena, "ended with %s %d before it took a connection",
                              news->signal ? "signal" : "status", news->signal + news->status));
     } else {
         server->record.deaths++;
@@ -290,7 +293,7 @@ enum server_state server_poll(struct server *server, struct session *session, in
     } else if (clock_steady_us() - server->started_us > server->setup.timeout_us) {
         give_up(server,
                 arena_printf(&server->arena,
-                             "took no WebSocket within %s (%.200s; see --server-probe)",
+                             "took no connection within %s (%.200s; see --server-probe)",
                              time_text(server->setup.timeout_us).text, server->probe_failure.text));
     } else {
         probe(server);

@@ -129,7 +129,8 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
             continue;
         st_checked(ctx, 1);
         check_claims(ctx, experiment, i);
-        check_order(ctx, history, first, second);
+        if (!(ctx->run->game_flags & ST_GAME_LOSSY))
+            check_order(ctx, history, first, second);
     }
 }
 

@@ -1,7 +1,8 @@
 /* Detects connections that drop, fail or fall silent. */
 #include <detector.h>
 
-enum { NORMAL = 1000, GOING_AWAY = 1001, PROTOCOL_ERROR = 1002, NO_CODE = 1005, ABNORMAL = 1006 };
+enum { NORMAL = 1000, GOING_AWAY = 1001, NO_CODE = 1005, ABNORMAL = 1006 };
+enum { RESTARTING = 1012, BAD_GATEWAY = 1014 };
 
 struct options {
     int64_t silence_us;
@@ -34,7 +35,8 @@ static void check_silence(st_ctx *ctx)
 {
     const struct options *options = ctx->options;
     int64_t silent_us = ctx->awake_us - ((struct agent *)ctx->agent)->heard_awake_us;
-    if (ctx->catching_up || ctx->view->misbehaved)
+    uint64_t unasked = ST_GAME_MAY_BE_QUIET | ST_GAME_NO_PINGS;
+    if (ctx->catching_up || ctx->view->misbehaved || (ctx->run->game_flags & unasked) == unasked)
         return;
     st_checked(ctx, 1);
     if (silent_us < options->silence_us)
@@ -54,12 +56,6 @@ static void on_error(st_ctx *ctx, const st_error *error)
     st_report(ctx, ST_FINDING(.rule = "connection_error", .kind = error->code,
                               .description = error->text, .cooldown_us = ST_ONCE,
                               .metadata = ST_FIELDS(ctx, {"error", st_text(ctx, error->text)})));
-}
-
-static const char *remark_on(unsigned code)
-{
-    /* libwebsockets reports codes 1012 to 1014 as 1002. */
-    return code == PROTOCOL_ERROR ? " (or 1012–1014)" : "";
 }
 
 static void on_close(st_ctx *ctx, const st_close *close)
@@ -82,8 +78,9 @@ static void on_close(st_ctx *ctx, const st_close *close)
     } else {
         finding->rule = "unexpected_close";
         finding->kind = st_format(ctx, "%u", code);
-        finding->description = st_format(ctx, "The server closed with %u%s%s%s", code,
-                                         remark_on(code), separator, close->reason);
+        finding->description =
+            st_format(ctx, "The server closed with %u%s%s", code, separator, close->reason);
+        finding->former_kind = code >= RESTARTING && code <= BAD_GATEWAY ? "1002" : NULL;
     }
     st_report(ctx, finding);
 }

@@ -25,7 +25,7 @@ static void on_action(st_ctx *ctx, const st_action *action, const st_value *para
     (void)params;
     struct agent *agent = ctx->agent;
     if (!(action->flags & ST_ACTION_GETS_REPLY) || ctx->view->misbehaved ||
-        agent->count == MOST_WAITING)
+        agent->count == MOST_WAITING || ctx->run->game_flags & ST_GAME_LOSSY)
         return;
     if (agent->count == agent->capacity) {
         struct waiting *grown = realloc(agent->waiting, (2 * agent->capacity + 2) * sizeof *grown);
@@ -109,7 +109,9 @@ static void on_free(st_ctx *ctx)
 
 static void on_end(st_ctx *ctx)
 {
-    st_not_checked(ctx, "no action was done that the adapter says gets a reply");
+    st_not_checked(ctx, ctx->run->game_flags & ST_GAME_LOSSY
+                            ? "over UDP, a reply may be lost"
+                            : "no action was done that the adapter says gets a reply");
 }
 
 static const st_option options[] = {

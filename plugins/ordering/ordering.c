@@ -75,6 +75,8 @@ static void report_disorder(st_ctx *ctx, const struct stream *stream, const char
 
 static void on_sequence(st_ctx *ctx, const char *name, int64_t number, bool starts)
 {
+    if (ctx->run->game_flags & ST_GAME_LOSSY)
+        return;
     struct agent *agent = ctx->agent;
     uint64_t hash = hash_of(name);
     struct stream *stream = stream_with(agent, hash);
@@ -129,7 +131,9 @@ static void on_close(st_ctx *ctx, const st_close *close)
 
 static void on_end(st_ctx *ctx)
 {
-    st_not_checked(ctx, "the adapter saw no numbered stream");
+    st_not_checked(ctx, ctx->run->game_flags & ST_GAME_LOSSY
+                            ? "over UDP, messages may be lost or reordered"
+                            : "the adapter saw no numbered stream");
 }
 
 static const st_option options[] = {

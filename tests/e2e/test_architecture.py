@@ -93,7 +93,7 @@ def test_plugins_include_and_link_nothing_from_the_host():
 def test_the_program_links_only_its_libraries():
     assert needed(BUILD / "swarmtest") - {"dl"} == set()
     core = needed(BUILD / "libswarmtest_core.so") - {"dl"}
-    assert core == {"websockets", "uv", "cjson", "inih", "crypto", "curl"}
+    assert core == set("websockets uv ssl crypto z enet curl cjson inih".split())
 
 
 def test_no_module_has_a_copy_of_the_core():

@@ -3,8 +3,9 @@
 import pytest
 
 from support.games import EXAMPLES, GAMES, example, serve
+from support.scripted import BINARY
 
-COLYSEUS = ["colyseus16", "colyseus17"]
+COLYSEUS = ["colyseus16", "colyseus17", "colyseus18"]
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -130,3 +131,20 @@ def test_a_refused_namespace(world):
     script = world.write("g.lua", 'game { codec = "socketio", namespace = "/brawl" }')
     run = world.run(serve(world, "socket.io").url, "--game", script, flags="--agents 1")
     assert run.rules == {"connect_rejected": 1} and "no name" in run.stdout
+
+
+def test_an_unknown_colyseus_version_is_not_blamed_on_the_server(world, scripted):
+    def script(peer):
+        if peer.head.startswith(b"POST"):
+            seat = b'{"roomId":"r","processId":"p","sessionId":"s"}'
+            peer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(seat), seat))
+            peer.reader.read()
+        else:
+            peer.accept()
+            peer.send(b"\x0a\x01t\x06schema\x03\xbf\xfe\xfd", BINARY)
+            peer.idle()
+
+    game = world.write("g.lua", 'game { codec = "colyseus", room = "arena" }')
+    url = scripted(script, accept=False).url
+    run = world.run(url, "--game", game, flags="--agents 2 --connect-timeout 1s")
+    assert (run.code, run.rules) == (3, {}) and "knows Colyseus 0.16 to 0.18" in run.stderr

@@ -25,7 +25,7 @@ def first_only(misbehave):
 
 @pytest.mark.parametrize(
     "code,expected",
-    [(1000, None), (1001, None), (None, None), (1011, 1011), (1013, 1002), (4321, 4321)],
+    [(1000, None), (1001, None), (None, None), (1011, 1011), (1013, 1013), (4321, 4321)],
 )
 def test_close_codes(world, scripted, code, expected):
     run = world.run(scripted(first_only(lambda peer: peer.send_close(code))).url, flags=SHORT)

@@ -73,14 +73,14 @@ def test_an_open_port_is_not_enough(world, scripted):
     [
         (
             "echo no config; exit 7",
-            "status 7 before a WebSocket handshake succeeded; it last printed: no config",
+            "status 7 before it took a connection; it last printed: no config",
         ),
         (
             r"printf 'Error: no module\n  at a\n  at b\n}\nv20\n'; exit 1",
-            "succeeded; it printed: Error: no module",
+            "connection; it printed: Error: no module",
         ),
         ("printf 'one\\n  two\\n'; exit 1", "it last printed: one two"),
-        ("sleep 100", "took no WebSocket within 1s"),
+        ("sleep 100", "took no connection within 1s"),
     ],
 )
 def test_a_server_that_does_not_start(world, script, cause):

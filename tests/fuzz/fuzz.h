@@ -6,7 +6,7 @@
 typedef void fuzz_target(const char *data, size_t size);
 fuzz_target fuzz_ini, fuzz_csv, fuzz_tree, fuzz_repro, fuzz_signals, fuzz_har, fuzz_report,
     fuzz_recording;
-fuzz_target fuzz_tipo, fuzz_socketio, fuzz_colyseus, fuzz_worker;
+fuzz_target fuzz_tipo, fuzz_socketio, fuzz_colyseus, fuzz_worker, fuzz_stream, fuzz_protobuf;
 
 /* The path of a file in memory, which holds this until the next call. */
 const char *as_file(const char *data, size_t size);

@@ -56,7 +56,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
                    {"signals", fuzz_signals},   {"har", fuzz_har},
                    {"report", fuzz_report},     {"recording", fuzz_recording},
                    {"tipo", fuzz_tipo},         {"socketio", fuzz_socketio},
-                   {"colyseus", fuzz_colyseus}, {"worker", fuzz_worker}};
+                   {"colyseus", fuzz_colyseus}, {"worker", fuzz_worker},
+                   {"stream", fuzz_stream},     {"protobuf", fuzz_protobuf}};
     const char *name = getenv("SWARMTEST_FUZZ");
     struct workspace workspace = {0};
     (void)argc, (void)argv;

@@ -1,4 +1,4 @@
-// Rooms on Colyseus: node arena.mjs PORT 16|17 [FAULT]
+// Rooms on Colyseus: node arena.mjs PORT 16|17|18 [FAULT]
 // "arena" is a game. "churn" and "fog" change their state at random, and then say what the state is.
 import { WebSocket } from 'ws';
 import churn from './churn.js';

@@ -17,7 +17,7 @@ Test(crash, each_close_code_gets_its_rule)
     expect_findings("abnormal_close", 1);
     expect_findings("unexpected_close", 2);
     expect_field(0, "severity", "crash");
-    expect_contains(st_kit_finding(kit, 1, "description"), "1002 (or 1012–1014)");
+    expect_contains(st_kit_finding(kit, 1, "description"), "closed with 1002");
     expect_field(2, "metadata.code", "4000");
     expect_field(2, "severity", "bug");
 }

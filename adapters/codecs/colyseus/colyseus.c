@@ -3,6 +3,7 @@
 #include "../text.h"
 
 enum { JOIN = 10, ERROR, LEAVE, DATA, STATE, PATCH, BYTES = 17 };
+enum { TIMED = 0x80, UNRELIABLE = 0x40 }; /* bits beside the code, since 0.18 */
 enum { CERTAIN = 100, LONGEST_HEAD = 9 };
 
 /* Reads a number or a text. Colyseus uses MessagePack's prefixes, but little-endian. */
@@ -65,7 +66,7 @@ static void decode(st_ctx *ctx, st_wire *wire, const st_message *const *frames, 
         st_give_malformed(wire, "it is not a Colyseus message");
         return;
     }
-    int code = (unsigned char)*frame->data;
+    int code = (unsigned char)*frame->data & ~(TIMED | UNRELIABLE);
     struct span rest = {frame->data + 1, frame->size - 1};
     const char *why = "it is cut short";
     st_packet packet = {sizeof packet, .kind = ST_PACKET_MALFORMED};
@@ -159,6 +160,6 @@ const st_plugin *swarmtest_plugin(void)
     static const st_codec codec = {sizeof codec, decode,      encode,
                                    recognize,    decode_http, .names_first = true};
     static const st_plugin plugin = {ST_PLUGIN_HEAD(ST_CODEC), .name = "colyseus", .version = "1",
-                                     .help = "Colyseus 0.16 and 0.17", .codec = &codec};
+                                     .help = "Colyseus 0.16 to 0.18", .codec = &codec};
     return &plugin;
 }

@@ -50,7 +50,8 @@ static uint32_t recognize(st_ctx *ctx, st_traffic *traffic)
 
 const st_plugin *swarmtest_plugin(void)
 {
-    static const st_codec codec = {sizeof codec, decode, encode, .recognize = recognize};
+    static const st_codec codec = {sizeof codec, decode, encode, .recognize = recognize,
+                                   .is_binary = true};
     static const st_plugin plugin = {ST_PLUGIN_HEAD(ST_CODEC), .name = "msgpack", .version = "1",
                                      .help = "MessagePack, with msgpackr's records",
                                      .codec = &codec};

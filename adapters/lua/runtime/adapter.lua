@@ -75,7 +75,8 @@ function hooks.describe()
   local game, globals = self.game, self.globals
   local declares = globals.login or next(game) or #self.actions > 0 or next(globals.on)
     or globals.on_message or globals.on_text
-  local stray = spelling.handlers(self)[1]
+  local handlers = spelling.handlers(self)
+  local stray = handlers[1]
   runtime.check(declares, "it has no login(), game(), action() or handler%s",
     stray and ("; for %s, %s"):format(stray.name, stray.advice) or "")
   for _, action in ipairs(self.actions) do
@@ -96,14 +97,15 @@ function hooks.describe()
   wanted.on_close, wanted.on_response, wanted.on_timer, wanted.on_group = true, true, true, true
   return {
     help = game.help, options = self.options, rules = self.invariants, actions = self.actions, hooks = wanted,
-    handlers = spelling.handlers(self),
+    handlers = handlers,
     flags = (lists_players() and LISTS_PLAYERS or 0) | (game.partial_visibility and PARTIAL_VISIBILITY or 0)
       | (globals.ping and 0 or MAY_BE_QUIET) | (game.ids_per_room and IDS_PER_ROOM or 0)
       | ((game.resumes or self.session.resumes) and RESUMES or 0) | (self.refusals and GUESSES or 0),
     beliefs = game.beliefs and beliefs_json(game.beliefs),
     reconnect_window = game.reconnect_window or self.session.reconnect_window,
     probe_path = self.session.probe_path and self.session.probe_path(game),
-    codec_name = self.codec_name, sent_type_path = sent_type_path(game.sent_type),
+    codec_name = self.codec_name, sent_type_path = sent_type_path(game.sent_type or self.session.sent_type),
+    schema_path = game.proto, schema_settings = self.codec_settings,
     type_key = is_plain and (game.type or "type") or nil,
     group_size = math.max(1, game.group_size or 1),
     expected_errors = joined(game.expected_errors, self.refusals and { "refused" }),

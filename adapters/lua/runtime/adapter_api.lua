@@ -33,6 +33,7 @@ local GAME = {
   ending = "string", group_size = "number", partial_visibility = "boolean",
   ids_per_room = "boolean", resumes = "boolean", reconnect_window = "number",
   expected_errors = "table", expected_closes = "table", beliefs = "table",
+  proto = "string", sends = "string", receives = "string",
 }
 for key, kind in pairs(connection.SETTINGS) do
   GAME[key] = kind
@@ -49,6 +50,7 @@ function api.game(settings)
   runtime.check_fields("game()", settings, GAME)
   local self = runtime.self
   self.game, self.codec_name = settings, (settings.codec or "json"):lower():gsub("%.", "")
+  check(settings.proto or self.codec_name ~= "protobuf", 'Protobuf needs a schema, as in proto = "game.proto"')
   self.session, self.codec_settings = session_for(self.codec_name), packets.settings(settings)
   if settings.guesses then
     guessing_api.add_to(self.globals)

@@ -11,7 +11,9 @@ local tasks = require("tasks")
 -- The protocol does not say how long a room keeps a seat, so reconnect_window is a generous guess.
 local colyseus = { expected_closes = { 4000 }, resumes = true, reconnect_window = 60 }
 
-local WHOLE_STATE = 14
+local WHOLE_STATE, CODE, TIMED, UNRELIABLE = 14, 0x1f, 0x80, 0x40
+local TIME_BYTES, SEQUENCE_BYTES = 8, 2
+local KNOWN = "swarmtest knows Colyseus 0.16 to 0.18"
 local MATCHMAKING_ERRORS = { 520, 521, 522, 523, 524, 525, 526 }
 local STATE_BYTES_LIMIT = 1 << 20
 
@@ -46,12 +48,17 @@ function colyseus.connect(self, settings)
   self.link, agent.room_id, agent.session_id = link, place.roomId, session
   self.globals.set_player_id(session)
   connection.open(self, http.with_query(url, query), settings)
-  tasks.wait_until(self, "the Colyseus room to accept the seat", function()
-    return link.joined
+  tasks.wait_until(self, ("the Colyseus room to accept the seat (%s)"):format(KNOWN), function()
+    return link.joined or link.unreadable
   end)
   tasks.wait_until(self, "the room's first state", function()
-    return not link.decoder or link.has_state
+    return not link.decoder or link.has_state or link.unreadable
   end)
+  if link.unreadable then
+    tasks.wait(self, { what = ("a version that it can read; %s, and this server's room cannot be read (%s)")
+      :format(KNOWN, link.unreadable) })
+  end
+  link.is_understood = true
 end
 
 function colyseus.leave(self)
@@ -107,7 +114,7 @@ readers[packets.JOIN] = function(self, join)
   local data, at = host.frame(), join.schema_offset + 1
   host.secret(join.token)
   self.token = join.token
-  self.link.decoder = join.serializer == "schema" and at <= #data and schema.new(data, at) or nil
+  self.link.decoder = join.serializer == "schema" and schema.new(data, at) or nil
   return { "(join)", join.serializer }, on_joined
 end
 
@@ -123,15 +130,28 @@ readers[packets.STATE] = function(self)
   local data = host.frame()
   assert(self.link.decoder, "state came before its description")
   assert(#data <= STATE_BYTES_LIMIT, "it is larger than the limit of 1 MiB")
-  self.link.decoder:apply(data, 2)
-  return { data:byte() == WHOLE_STATE and "(state)" or "(patch)" }, on_state
+  local head = data:byte()
+  local prefix = head & TIMED ~= 0 and TIME_BYTES or head & UNRELIABLE ~= 0 and SEQUENCE_BYTES or 0
+  self.link.decoder:apply(data, 2 + prefix)
+  return { head & CODE == WHOLE_STATE and "(state)" or "(patch)" }, on_state
+end
+
+-- Until the join and the first state have been read, a frame that makes no sense may be of another version.
+local function unreadable(why)
+  local self = runtime.self
+  if self.link.is_understood then
+    host.malformed(why)
+  else
+    self.link.unreadable = self.link.unreadable or why
+    tasks.wake_ready(self)
+  end
 end
 
 local function deliver(self, ok, value, job, ...)
   if ok then
     messages.deliver_to(self, value, nil, job, self, ...)
   else
-    host.malformed("it is not a Colyseus message: " .. tostring(value):gsub("^%([%w_]+%):%d+: ", ""))
+    unreadable("it is not a Colyseus message: " .. tostring(value):gsub("^%([%w_]+%):%d+: ", ""))
   end
 end
 
@@ -144,7 +164,7 @@ local function take(self, kind, value)
 end
 
 function colyseus.decode(self)
-  packets.decode(self, take)
+  packets.decode(self, take, unreadable)
 end
 
 return colyseus

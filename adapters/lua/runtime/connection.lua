@@ -1,4 +1,4 @@
--- Opening the WebSocket, for every codec.
+-- Opening the connection, for every codec.
 local http = require("http")
 local runtime = require("runtime")
 local tasks = require("tasks")
@@ -25,7 +25,7 @@ function connection.open(self, url, settings)
   local headers = http.packed_headers(settings.headers)
   http.check_fits(self, url, headers, settings.subprotocols)
   host.connect(url, headers, settings.subprotocols)
-  tasks.wait(self, { what = "the WebSocket to open", event = "open" })
+  tasks.wait(self, { what = "the connection to open", event = "open" })
 end
 
 function connection.establish(self, settings)

@@ -1,4 +1,4 @@
--- Colyseus's schema state (@colyseus/schema 3 and 4), kept as plain tables that patches change.
+-- Colyseus's schema state (@colyseus/schema 3 to 5), kept as plain tables that patches change.
 --
 -- Each object or collection has a node: {id, shape, data, holders}. `data` is what scripts see, and
 -- `holders` counts the places that hold it. A shape is {read} for a plain value, {fields} for an
@@ -115,7 +115,7 @@ local function position_of(self, items, id)
   end
 end
 
--- An item that leaves a StateView may return with only some of its fields, so recent ones are kept.
+-- Before version 5, an item may return to a StateView with only some of its fields, so recent ones are kept.
 local function keep_out_of_view(self, item)
   self.last_out = self.last_out % MOST_OUT_OF_VIEW + 1
   put(self, self.out_of_view, self.last_out, item)
@@ -140,12 +140,12 @@ local function change_item(self, node, data, at)
   local index = not by_id and number + 1 or position_of(self, items, number) or #items + 1
   if operation ~= DELETE and operation ~= DELETE_BY_ID then
     value, at = read_value(self, node.shape.item, operation, data, at)
-  elseif by_id and items[index] then
+  elseif by_id and items[index] and not self.is_version_5 then
     keep_out_of_view(self, items[index][1])
   end
   local is_there = items[index] and items[index][1] == value
-  if operation == ADD and index == 1 and items[1] and not is_there then
-    table.insert(items, 1, GONE)
+  if operation == ADD and (index == 1 or self.is_version_5) and items[index] and not is_there then
+    table.insert(items, index, GONE)
   elseif operation == DELETE_AND_MOVE and items[index] and not is_there then
     set_item(self, items, index, nil)
     table.remove(items, index)
@@ -241,22 +241,47 @@ local function object_of(...)
 end
 
 local TEXT, NUMBER = plain("string"), plain("number")
-local FIELD = object_of("name", TEXT, "type", TEXT, "refers_to", NUMBER)
+local BYTE, DOUBLE = plain("uint8"), plain("float64")
+local SCALE = object_of("min", DOUBLE, "max", DOUBLE, "bits", BYTE, "wraps", BYTE)
+local FIELD = object_of("name", TEXT, "type", TEXT, "refers_to", NUMBER, "item", TEXT, "scale", SCALE)
 local TYPE = object_of("id", NUMBER, "extends", NUMBER, "fields", { kind = "array", item = FIELD })
 local DESCRIPTION = object_of("types", { kind = "array", item = TYPE }, "root", NUMBER)
 
+-- A quantized number is sent as a whole number of steps from its least value.
+local function quantized(scale)
+  local read_steps, span = plain("uint" .. scale.bits).read, scale.max - scale.min
+  local steps = (1 << scale.bits) - (scale.wraps == 1 and 0 or scale.min == -scale.max and 2 or 1)
+  return { read = function(data, at)
+    local count, after = read_steps(data, at)
+    return scale.min + count / steps * span, after
+  end }
+end
+
 local function shape_of(field, types)
-  if not field.refers_to then
+  if field.scale then
+    return quantized(field.scale)
+  elseif not field.refers_to then
     return plain(field.type)
   end
   local kind, item = field.type:match("^([^:]*):?(.*)")
-  item = types[field.refers_to] or plain(item)
+  item = types[field.refers_to] or plain(field.item or item)
   return kind == "ref" and item or { kind = kind, item = item }
 end
 
 -- Returns a decoder for a room's types. The room describes them, in the same encoding, when a client joins.
+-- From version 5 on, the description's length comes first. Returns nil if there is no description.
 function schema.new(data, at)
   local reader, types = new_decoder(DESCRIPTION, {}), {}
+  local first = data:byte(at) or 0
+  local is_counted = at <= #data and (first < ADD or first >= 0xcc and first <= 0xce)
+  if is_counted then
+    local size
+    size, at = wire.number(data, at)
+    data = data:sub(1, at + size - 1)
+  end
+  if at > #data then
+    return nil
+  end
   reader:apply(data, at)
   for _, described in ipairs(reader.state.types) do
     types[described.id] = { fields = {} }
@@ -270,7 +295,9 @@ function schema.new(data, at)
       table.insert(fields, { name = assert(field.name, "a field has no name"), shape = shape_of(field, types) })
     end
   end
-  return new_decoder(assert(types[reader.state.root or 0], "there is no root type"), types)
+  local decoder = new_decoder(assert(types[reader.state.root or 0], "there is no root type"), types)
+  decoder.is_version_5 = is_counted
+  return decoder
 end
 
 return schema

@@ -1,4 +1,4 @@
--- A Socket.IO session, on Engine.IO's WebSocket transport. A message's value is {event, arguments...}.
+-- A Socket.IO session. A message's value is {event, arguments...}.
 local connection = require("connection")
 local messages = require("messages")
 local packets = require("packets")

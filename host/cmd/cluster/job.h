@@ -9,7 +9,7 @@
 #define JOB_KEYS                                                                                   \
     "url\0subprotocol\0origin\0insecure\0tick\0churn\0chaos\0chaos_share\0ping_interval\0"         \
     "check_interval\0connect_timeout\0plugin_timeout\0max_findings_per_group\0"                    \
-    "max_message_bytes\0max_message_values\0max_unsent_bytes\0"
+    "framing\0no_deflate\0max_message_bytes\0max_message_values\0max_unsent_bytes\0"
 /* The keys of [run] whose final values the coordinator works out and sends. */
 #define SETTLED_KEYS "header\0agents\0duration\0stagger\0seed\0group_size\0stages\0"
 

@@ -76,6 +76,8 @@ static struct plugin *take_plugin(struct workspace *workspace, struct wire *wire
     struct arena *arena = &workspace->settings.arena;
     const char *name = wire_take_text(wire), *hash = wire_take_text(wire),
                *script = wire_take_text_or_null(wire), *stem = wire_take_text(wire);
+    struct stored_script stored = {.text = script};
+    stored.schema = wire_take_bytes(wire, &stored.schema_size);
     const struct catalog_entry *entry =
         catalog_find(&workspace->catalog, script ? ST_ADAPTER : kind, name, error);
     if (!entry) {
@@ -94,7 +96,7 @@ static struct plugin *take_plugin(struct workspace *workspace, struct wire *wire
     if (!script)
         return catalog_open(&workspace->catalog, entry, &workspace->settings, error);
     struct plugin *plugin = catalog_open_script(
-        &workspace->catalog, arena_printf(arena, "%s.%s", stem, entry->name), script, kind, error);
+        &workspace->catalog, arena_printf(arena, "%s.%s", stem, entry->name), &stored, kind, error);
     if (!plugin || plugin_configure(plugin, &workspace->settings, error))
         return plugin;
     plugin_free(plugin);

@@ -1,6 +1,7 @@
 #include "app/stored_settings.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "cmd/cluster/job.h"
 
 #include <inttypes.h>
@@ -65,6 +66,8 @@ static void add_plugin(struct buffer *out, struct arena *arena, const struct plu
     wire_text(out, file_hash(arena, library->path));
     wire_text(out, plugin->script);
     wire_text(out, path_stem(arena, plugin->path));
+    const st_schema *schema = plugin->codec ? &plugin->codec->schema : &(st_schema){0};
+    wire_bytes(out, or_empty(schema->data), schema->size);
 }
 
 static void add_trees(struct buffer *out, struct arena *arena, const struct tree_pool *pool)

@@ -90,8 +90,7 @@ bool model_open(struct model *model, const struct model_options *options, const 
         secrets_add(secrets, key, strlen(key));
     struct endpoint *endpoint = &model->endpoint;
     const char *key_header = arena_printf(arena, "%s%s", provider->key_prefix, or_empty(key));
-    return url_resolve(arena, &endpoint->url, arena_printf(arena, "%s%s", base, path),
-                       &endpoint->url, error) &&
+    return url_parse(arena, arena_printf(arena, "%s%s", base, path), &endpoint->url, error) &&
            (!key || endpoint_add_header(endpoint, arena, key_header, error)) &&
            (!model->is_anthropic ||
             endpoint_add_header(endpoint, arena, "anthropic-version: 2023-06-01", error));
@@ -147,7 +146,7 @@ static void post(struct model *model, struct net_loop *loop, const struct buffer
     *call = (struct call){.arena = &model->arena, .body = "no answer came in time; see --timeout"};
     struct http_call *http =
         http_start(loop, &(struct http_request){&model->endpoint, "POST", body->data, body->size,
-                                                NULL, on_response, call});
+                                                NULL, on_response, .user = call});
     for (int64_t until_us = clock_steady_us() + model->options.timeout_us;
          !call->done && clock_steady_us() < until_us; net_loop_poll(loop))
         clock_sleep_us(POLL_US);

@@ -9,7 +9,7 @@
 extern const char *const starter_files[][2];
 
 struct init_options {
-    const char *name, *url, *codec, *server;
+    const char *name, *url, *codec, *proto, *server;
     bool check;
 };
 
@@ -26,6 +26,8 @@ static const st_option init_options[] = {
      "URL\tThe server, if not the recorded one (ws://localhost:8080)"},
     {"codec", ST_OPTION_TEXT, AT(codec), NULL, 0, 0,
      "NAME\tRead the frames with this codec, such as one of your own"},
+    {"proto", ST_OPTION_TEXT, AT(proto), NULL, 0, 0,
+     "FILE\tRead them as Protobuf, by this .proto file or descriptor set"},
     {"name", ST_OPTION_TEXT, AT(name), "game", 0, 0, "NAME\tOf the adapter"},
     {0},
 };
@@ -60,6 +62,12 @@ static void make_draft(struct init *init, unsigned readings, const char *refusal
     init->draft =
         (struct draft){init->options.name, init->har.endpoint, &init->decoded,
                        &init->model,       refusal_types,      .logs_outcomes = logs_outcomes};
+    /* A draft that is only being checked is played in another folder. */
+    if (init->options.proto)
+        init->draft.schema_path =
+            path_seen_from(&init->har.arena,
+                           logs_outcomes ? NULL : path_folder(&init->har.arena, init->script_path),
+                           init->options.proto);
     draft_script(&init->draft);
     draft_ini(&init->draft);
 }
@@ -123,6 +131,8 @@ static bool read_recordings(struct init *init, struct error *error)
     EACH (flag, flags->all, flags->count)
         if (setting_is(flag, "init", "from") && !har_read(&init->har, flag->value, error))
             return false;
+    if (!init->har.file_count && init->options.proto)
+        return fail(error, "--proto is for reading recordings, so it needs --from");
     if (!init->har.file_count)
         return !init->options.check || fail(error, "--check tries a draft, so it needs --from");
     har_merge_redirects(&init->har);
@@ -131,12 +141,14 @@ static bool read_recordings(struct init *init, struct error *error)
     struct url url;
     struct arena *arena = &init->har.arena;
     if (!workspace_find_plugins(init->workspace, error) ||
-        !decoded_make(&init->decoded, &init->har, &init->workspace->catalog, init->options.codec,
-                      error))
+        !decoded_make(&init->decoded, &init->har, &init->workspace->catalog,
+                      init->options.proto && !init->options.codec ? "protobuf"
+                                                                  : init->options.codec,
+                      init->options.proto, error))
         return false;
     if (!url_parse(arena, init->options.url ? init->options.url : init->har.endpoint, &url, error))
-        return fail_in(error, init->options.url ? "--url" : "the recorded WebSocket's URL");
-    init->har.endpoint = arena_printf(arena, "ws%s://%s", url.tls ? "s" : "", url.authority);
+        return fail_in(error, init->options.url ? "--url" : "the recorded URL");
+    init->har.endpoint = arena_printf(arena, "%s%s", url_scheme(&url), url.authority);
     return true;
 }
 
@@ -165,7 +177,8 @@ static int run_init(struct init *init, struct error *error)
 {
     struct draft *draft = &init->draft;
     const char *folder = init->workspace->line.operand;
-    if (!read_flags(init, error) || !read_recordings(init, error))
+    if (!read_flags(init, error) || !read_recordings(init, error) ||
+        (folder && !folder_create(folder, error)))
         return EXIT_USAGE;
     bool is_drafted = init->har.file_count, was_played = init->options.check && check(init, error);
     if (!is_drafted) {
@@ -176,8 +189,7 @@ static int run_init(struct init *init, struct error *error)
     } else if (!init->options.check) {
         make_draft(init, 0, NULL, false);
     }
-    if ((folder && !folder_create(folder, error)) ||
-        !file_replace(init->script_path, draft->script.data, draft->script.size, error) ||
+    if (!file_replace(init->script_path, draft->script.data, draft->script.size, error) ||
         !file_replace(init->ini_path, draft->ini.data, draft->ini.size, error))
         return EXIT_USAGE;
     if (is_drafted)

@@ -232,8 +232,21 @@ static void decode_player(struct decoded *decoded, struct har *har, int32_t numb
     }
 }
 
+/* Opens the schema again, with the settings that the codec found in the frames. */
+static bool settle_schema(struct decoded *decoded, const char *path, struct error *error)
+{
+    st_schema schema = decoded->plugin->schema;
+    schema.settings = decoded->codec.settings;
+    if (!path)
+        return fail(error, "--codec %s needs --proto", decoded->plugin->is.name);
+    return schema.settings
+               ? plugin_open_schema(decoded->plugin, schema, error)
+               : fail(error, "%s: none of its messages fits what the players sent and received",
+                      path);
+}
+
 static bool choose_codec(struct decoded *decoded, struct har *har, struct catalog *catalog,
-                         const char *name, struct error *error)
+                         const char *name, const char *schema_path, struct error *error)
 {
     const struct har_entry *socket = decoded->first_socket;
     const st_message *sample[SAMPLE_FRAMES];
@@ -250,8 +263,11 @@ static bool choose_codec(struct decoded *decoded, struct har *har, struct catalo
         if (entry->kind != ST_CODEC || (named ? entry != named : !entry->on_by_default))
             continue;
         struct plugin *plugin = catalog_open(catalog, entry, NULL, error);
-        if (!plugin)
+        if (!plugin ||
+            (schema_path && !plugin_open_schema(plugin, (st_schema){.path = schema_path}, error))) {
+            plugin_free(plugin);
             return false;
+        }
         struct codec codec = {plugin, .arena = &har->arena};
         st_traffic traffic = {.url = socket->url};
         uint32_t confidence = codec_recognize(&codec, &traffic, sample, count) + (named != NULL);
@@ -263,18 +279,23 @@ static bool choose_codec(struct decoded *decoded, struct har *har, struct catalo
         decoded->plugin = plugin;
         decoded->codec = (struct codec){plugin, &har->arena, .settings = traffic.settings};
     }
+    if (decoded->plugin && decoded->plugin->as_codec.open_schema)
+        return settle_schema(decoded, schema_path, error);
     return decoded->plugin || fail(error,
                                    "no codec recognizes the %zu frames that were tried, which are "
                                    "binary and not MessagePack. "
-                                   "Write one, as docs/plugins.md shows, and name it with --codec",
+                                   "For Protobuf, give --proto. Otherwise write one, as "
+                                   "docs/plugins.md shows, and name it with --codec",
                                    count);
 }
 
 bool decoded_make(struct decoded *decoded, struct har *har, struct catalog *catalog,
-                  const char *name, struct error *error)
+                  const char *name, const char *schema_path, struct error *error)
 {
     decoded->first_socket = FIND(one, har->entries, har->count, one->frames && one->player >= 0);
-    if (!choose_codec(decoded, har, catalog, name, error))
+    if (!decoded->first_socket)
+        return fail(error, "no player's connection opened in the recordings");
+    if (!choose_codec(decoded, har, catalog, name, schema_path, error))
         return false;
     decoded->recording = (struct recording){
         arena_alloc(&har->arena, har->player_count * sizeof(struct recorded_player)),

@@ -17,7 +17,8 @@ struct decoded {
     bool codec_sets_cookie; /* one of the format's own calls set the socket's cookie */
 };
 
-/* `name` is the codec to use, or NULL for the one that recognizes the frames best. */
+/* `name` is the codec to use, or NULL for the one that recognizes the frames best.
+ * `schema_path` is NULL unless that codec needs one. */
 bool decoded_make(struct decoded *decoded, struct har *har, struct catalog *catalog,
-                  const char *name, struct error *error);
+                  const char *name, const char *schema_path, struct error *error);
 void decoded_free(struct decoded *decoded);

@@ -17,6 +17,7 @@ struct draft {
     struct model *model;
     const char *refusal_types; /* Lua literals with commas between, from live play; or NULL */
     bool logs_outcomes;
+    const char *schema_path; /* from the script's folder; or NULL */
 
     struct buffer script, ini;
     /* Packed lists. */

@@ -44,6 +44,8 @@ void draft_ini(struct draft *draft)
     add_setting(draft, "url",
                 arena_printf(arena_of(draft), "%s%s", draft->endpoint,
                              draft->url_path ? draft->url_path : "/"));
+    if (*har_text(socket->json, "_framing"))
+        add_setting(draft, "framing", har_text(socket->json, "_framing"));
     if (origin)
         add_setting(draft, "origin", origin);
     if (har_header(socket, "request", "Cookie") && !draft->gets_cookies &&

@@ -25,8 +25,9 @@ static void add_codec_settings(struct arena *arena, struct buffer *settings, con
         else if (strcmp(name, "version") == 0 && text_is_digits(value))
             lua_list_add(settings, "version = %s", value);
         else
-            lua_list_add(st_list_has("separator\0ending\0", name) ? settings : &others, "%s%s",
-                         lua_key(arena, value_of_string(arena, name)), lua_quoted(arena, value));
+            lua_list_add(
+                st_list_has("separator\0ending\0sends\0receives\0", name) ? settings : &others,
+                "%s%s", lua_key(arena, value_of_string(arena, name)), lua_quoted(arena, value));
     }
     if (others.size)
         lua_list_add(settings, "settings = { %s }", arena_take(arena, &others));
@@ -38,9 +39,13 @@ static void print_game(struct draft *draft)
     struct arena *arena = arena_of(draft);
     struct buffer all = {0};
     buffer_printf(&all, "guesses = true, codec = \"%s\"", draft->decoded->plugin->is.name);
+    if (draft->schema_path)
+        buffer_printf(&all, ", proto = %s", lua_quoted(arena, draft->schema_path));
     add_codec_settings(arena, &all, draft->decoded->codec.settings);
     if (model->received_type.count)
         buffer_printf(&all, ", type = %s", type_place(arena, &model->received_type));
+    else if (draft->schema_path)
+        buffer_add_text(&all, ", type = \"type\"");
     if (model->sent_type.count)
         buffer_printf(&all, ", sent_type = %s", type_place(arena, &model->sent_type));
     if (model->request_id)

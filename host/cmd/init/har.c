@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cmd/init/polled_sessions.h"
 #include "signal/timestamp.h"
 
 #include <stdlib.h>
@@ -67,9 +68,11 @@ static void read_frames(struct har *har, struct har_entry *entry, const st_value
         entry->end = seconds > entry->end ? seconds : entry->end;
         bool sent = strcmp(har_text(message, "type"), "send") == 0;
         entry->sent_count += sent;
-        entry->frames[entry->frame_count++] = (struct har_frame){
+        struct har_frame *added = &entry->frames[entry->frame_count++];
+        *added = (struct har_frame){
             sent, entry->end,
             frame_of(&har->arena, value_get(message, "data"), opcode == BINARY_OPCODE)};
+        added->frame.flags |= sent ? ST_MESSAGE_FROM_CLIENT : 0U;
     }
 }
 
@@ -102,9 +105,12 @@ static void read_entry(struct har *har, const st_value *json)
                      strcmp(har_text(json, "response.content.encoding"), "base64") == 0);
     }
     bool is_secure = text_starts_with(entry.url, "wss") || text_starts_with(entry.url, "https");
-    entry.origin =
-        arena_printf(&har->arena, "%s%s://%s", entry.frames ? "ws" : "http", is_secure ? "s" : "",
-                     url_authority(&har->arena, entry.url, &(const char *){0}));
+    const char *rest = NULL, *authority = url_authority(&har->arena, entry.url, &rest);
+    entry.origin = st_list_has("tcp://\0tls://\0udp://\0enet:/\0",
+                               arena_printf(&har->arena, "%.6s", entry.url))
+                       ? arena_copy(&har->arena, entry.url, (size_t)(rest - entry.url))
+                       : arena_printf(&har->arena, "%s%s://%s", entry.frames ? "ws" : "http",
+                                      is_secure ? "s" : "", authority);
     if (entry.frame_count || entry.response_body.data)
         APPEND(har->entries, har->count) = entry;
 }
@@ -136,6 +142,7 @@ static bool read_file(struct har *har, const char *path, struct error *error)
     uint32_t first = har->count, frames = 0;
     for (uint64_t i = 0; i < entries->size; i++)
         read_entry(har, value_at(entries, i));
+    har_add_polled_sessions(har, first);
     for (uint32_t i = first; i < har->count; i++)
         frames += har->entries[i].frame_count;
     har->file_count++;

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "net/url.h"
 #include "value/json_write.h"
 
 #include <stdlib.h>
@@ -78,6 +79,24 @@ void archive_add_frame(struct archive *archive, struct archive_entry *entry, boo
     archive->bytes += entry->frames.size - before;
 }
 
+struct archive_entry *archive_add_socket(struct archive *archive, const struct endpoint *server)
+{
+    struct archive_entry *entry = archive_add(archive);
+    entry->method = "GET";
+    entry->is_socket = true;
+    entry->framing = framing_name(server->framing);
+    buffer_printf(&entry->url, "%s%s%s", url_scheme(&server->url), server->url.authority,
+                  server->url.path);
+    return entry;
+}
+
+void archive_add_bytes(struct archive *archive, struct archive_entry *entry, bool sent,
+                       const char *data, size_t size)
+{
+    archive_add_frame(archive, entry, sent, utf8_valid_prefix(data, size) < size,
+                      &(struct buffer){(char *)data, size, 0});
+}
+
 /* The members that a request and a response both have. With no `body_key`, there is no body. */
 static void write_message(struct json_writer *writer, const struct http_message *message,
                           const char *body_key)
@@ -142,6 +161,8 @@ static void write_entry(struct json_writer *writer, struct archive_entry *entry)
     json_text(writer, "redirectURL", or_empty(header_find(&entry->response.headers, "Location")));
     write_message(writer, &entry->response, "content");
     json_end_object(writer);
+    if (entry->framing)
+        json_text(writer, "_framing", entry->framing);
     if (entry->is_socket) {
         json_text(writer, "_resourceType", "websocket");
         json_begin_array(writer, "_webSocketMessages");
@@ -149,6 +170,14 @@ static void write_entry(struct json_writer *writer, struct archive_entry *entry)
         json_end_array(writer);
     }
     json_end_object(writer);
+}
+
+bool archive_has_polling(const struct archive *archive)
+{
+    for (size_t i = 0; i < archive->count; i++)
+        if (strstr(buffer_text(&archive->entries[i]->url), "transport=polling"))
+            return true;
+    return false;
 }
 
 bool archive_write(struct archive *archive, const char *path, struct error *error)

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "net/endpoint.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,6 +23,7 @@ struct archive_entry {
     const char *method;
     unsigned status;
     bool is_socket;
+    const char *framing; /* of a TCP connection, or NULL */
     struct buffer url;
     struct http_message request, response;
     struct buffer frames; /* JSON objects with commas between */
@@ -43,10 +45,16 @@ struct archive_entry *archive_add(struct archive *archive);
 void archive_add_body(struct archive *archive, struct buffer *body, const char *data, size_t size);
 void archive_add_frame(struct archive *archive, struct archive_entry *entry, bool sent, bool binary,
                        const struct buffer *data);
+/* A connection that is no WebSocket is saved as if it were one. UTF-8 is taken for text. */
+struct archive_entry *archive_add_socket(struct archive *archive, const struct endpoint *server);
+void archive_add_bytes(struct archive *archive, struct archive_entry *entry, bool sent,
+                       const char *data, size_t size);
 static inline bool archive_is_full(const struct archive *archive)
 {
     return archive->bytes > ARCHIVE_LIMIT;
 }
+/* Whether a call was one of Socket.IO's polls. */
+bool archive_has_polling(const struct archive *archive);
 bool archive_write(struct archive *archive, const char *path, struct error *error);
 void archive_free(struct archive *archive);
 

@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "cmd/record/relay.h"
 #include "net/serve.h"
+#include "net/transport.h"
 #include "report/console.h"
 
 #include <netdb.h>
@@ -17,13 +18,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 256, POLL_MS = 100 };
-
 #define AT(field) offsetof(struct proxy, field)
 
 static const st_option record_options[] = {
     {"url", ST_OPTION_TEXT, AT(url), NULL, 0, 0,
-     "URL\tThe server: ws://, wss://, http:// or https://"},
+     "URL\tThe server: ws://, wss://, http://, https://, tcp://, tls://, udp:// or enet://"},
+    {"framing", ST_OPTION_TEXT, AT(framing_name), NULL, 0, 0, "NAME\tFor TCP: " FRAMING_CHOICES},
     {"listen", ST_OPTION_TEXT, AT(listen), NULL, 0, 0,
      "[HOST:]PORT\tWhere the players connect; on loopback unless HOST is given"},
     {"out", OPTION_PATH, AT(out), "players.har", 0, 0, "FILE\tThe recording"},
@@ -34,7 +34,7 @@ static const st_option record_options[] = {
 
 static const struct command record_command = {
     .usage = "Usage: swarmtest record --url URL --listen PORT [FLAGS]\n\nPasses players' HTTP "
-             "calls and WebSockets on to "
+             "calls and connections on to "
              "the server, and saves them for init.\nPoint the clients at PORT, play, and press "
              "Ctrl-C.\n",
     .groups = (const struct flag_group[]){{"record", record_options, NULL}, {0}},
@@ -60,31 +60,24 @@ static void accept_client(struct proxy *proxy, int listener, struct relay *relay
     if (client < 0)
         return;
     if (relay < relays + MOST_CONNECTIONS) {
-        char host[64] = "", port[8] = "";
         end_relay(relay);
-        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV);
         setsockopt(client, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         *relay = (struct relay){proxy, .client = client};
-        snprintf(relay->peer, sizeof relay->peer, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host,
-                 port);
+        proxy_name_peer(&address, size, relay->peer, sizeof relay->peer);
         if (pthread_create(&relay->thread, NULL, relay_run, relay) == 0)
             return;
         relay->proxy = NULL;
     }
-    notice("a client was turned away, since at most %d connections can be open", MOST_CONNECTIONS);
+    proxy_note_turned_away();
     close(client);
 }
 
 static void serve(struct proxy *proxy, int listener)
 {
     struct relay *relays = must_zalloc(MOST_CONNECTIONS, sizeof *relays);
-    while (!interrupt_requested() && !archive_is_full(&proxy->archive))
+    while (proxy_goes_on(proxy))
         if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, POLL_MS) > 0)
             accept_client(proxy, listener, relays);
-    if (archive_is_full(&proxy->archive))
-        notice("the recording has reached its limit of %d MiB, so it ends here",
-               ARCHIVE_LIMIT >> 20);
     proxy->is_stopping = true;
     for (size_t i = 0; i < MOST_CONNECTIONS; i++)
         end_relay(&relays[i]);
@@ -103,14 +96,22 @@ static bool read_options(struct command_line *line, struct proxy *proxy, struct 
     const char *url = text_starts_with(proxy->url, "http")
                           ? arena_printf(arena, "ws%s", proxy->url + strlen("http"))
                           : proxy->url;
-    if (!url_parse(arena, url, &proxy->server, error))
+    if (!url_parse(arena, url, &proxy->server.url, error))
         return fail_in(error, "--url");
+    const struct transport *transport = proxy->server.url.transport;
+    if (proxy->framing_name && transport->is_framed &&
+        !framing_named(proxy->framing_name, &proxy->server.framing, error))
+        return fail_in(error, "--framing");
+    if (transport->is_framed && !proxy->server.framing)
+        return fail(error, "TCP needs --framing: " FRAMING_CHOICES);
+    if (transport->is_udp && !endpoint_resolve(&proxy->server, error))
+        return false;
     const char *colon = strrchr(proxy->listen, ':');
-    bool is_local = host_is_localhost(proxy->server.host) ||
-                    st_list_has("127.0.0.1\0::1\0", proxy->server.host);
-    if (is_local && strtol(colon ? colon + 1 : proxy->listen, NULL, 10) == proxy->server.port)
+    bool is_local = host_is_localhost(proxy->server.url.host) ||
+                    st_list_has("127.0.0.1\0::1\0", proxy->server.url.host);
+    if (is_local && strtol(colon ? colon + 1 : proxy->listen, NULL, 10) == proxy->server.url.port)
         return fail(error, "--listen: port %d is the server's own; give another",
-                    proxy->server.port);
+                    proxy->server.url.port);
     if (file_exists(proxy->out) || folder_exists(proxy->out))
         return fail(error,
                     "%s: it exists already, and was left as it is; give another name with --out",
@@ -124,7 +125,8 @@ static int record(struct command_line *line, struct proxy *proxy, struct error *
     struct console console = console_for(stdout);
     if (!read_options(line, proxy, error))
         return EXIT_USAGE;
-    int listener = listen_on(proxy->listen, error);
+    const struct transport *transport = proxy->server.url.transport;
+    int listener = listen_on(proxy->listen, transport->is_udp, error);
     if (listener < 0) {
         error_prefix(error, "--listen");
         return EXIT_USAGE;
@@ -137,9 +139,13 @@ static int record(struct command_line *line, struct proxy *proxy, struct error *
         console_line(
             &console, STYLE_PLAIN,
             "Passing %s%s on to %s. Point the players' clients there, play, and press Ctrl-C.",
-            strchr(proxy->listen, ':') ? "" : "127.0.0.1:", proxy->listen, proxy->server.authority);
+            strchr(proxy->listen, ':') ? "" : "127.0.0.1:", proxy->listen,
+            proxy->server.url.authority);
         fflush(stdout);
-        serve(proxy, listener);
+        if (strcmp(transport->scheme, "enet://") == 0)
+            can_write = relay_enet(proxy, listener, error);
+        else
+            (transport->is_udp ? relay_datagrams : serve)(proxy, listener);
     }
     close(listener);
     if (!can_write || !archive_write(&proxy->archive, proxy->out, error))
@@ -147,16 +153,18 @@ static int record(struct command_line *line, struct proxy *proxy, struct error *
     unsigned sockets = proxy->sockets_seen;
     size_t calls = proxy->archive.count - sockets;
     console_line(&console, STYLE_PLAIN,
-                 "Wrote %s, with %u WebSocket%s and %zu HTTP call%s. It holds the players' "
+                 "Wrote %s, with %u %s%s and %zu HTTP call%s. It holds the players' "
                  "passwords and tokens.",
-                 proxy->out, sockets, plural(sockets), calls, plural(calls));
-    if (sockets)
+                 proxy->out, sockets, transport->name, plural(sockets), calls, plural(calls));
+    bool has_game = sockets || archive_has_polling(&proxy->archive);
+    if (has_game)
         console_line(&console, STYLE_PLAIN, "Next: swarmtest init --from %s", proxy->out);
     else
         console_line(&console, STYLE_YELLOW,
-                     "No WebSocket came through, so there is nothing to draft from. Does the "
-                     "client connect to another address?");
-    return sockets ? EXIT_PASS : EXIT_INCONCLUSIVE;
+                     "No %s came through, so there is nothing to draft from. Does the "
+                     "client connect to another address?",
+                     transport->name);
+    return has_game ? EXIT_PASS : EXIT_INCONCLUSIVE;
 }
 
 static int command_record(int argc, char **argv)

@@ -1,15 +1,12 @@
 #include "cmd/record/relay.h"
 
-#include "base/text.h"
-#include "report/console.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 16384, MOST_UNSENT = 1 << 20, POLL_MS = 100, CONNECT_SECONDS = 10 };
+enum { CHUNK_BYTES = 16384, MOST_UNSENT = 1 << 20, CONNECT_SECONDS = 10 };
 
 static int is_stopping(void *proxy, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
@@ -22,7 +19,8 @@ static bool connect_server(struct relay *relay, curl_socket_t *fd)
 {
     struct proxy *proxy = relay->proxy;
     struct buffer url = {0};
-    buffer_printf(&url, "http%s://%s", proxy->server.tls ? "s" : "", proxy->server.authority);
+    buffer_printf(&url, "http%s://%s", proxy->server.url.tls ? "s" : "",
+                  proxy->server.url.authority);
     CURL *curl = relay->server = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_URL, url.data);
     buffer_free(&url);
@@ -41,7 +39,7 @@ static bool connect_server(struct relay *relay, curl_socket_t *fd)
     CURLcode code = curl_easy_perform(curl);
     if (code == CURLE_OK && curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, fd) == CURLE_OK)
         return true;
-    notice("%s could not be passed on to %s: %s", relay->peer, proxy->server.authority,
+    notice("%s could not be passed on to %s: %s", relay->peer, proxy->server.url.authority,
            curl_easy_strerror(code));
     return false;
 }
@@ -100,23 +98,6 @@ static bool write_both(struct relay *relay)
            (written >= 0 || errno == EAGAIN || errno == EINTR);
 }
 
-static void announce(struct relay *relay, bool is_open)
-{
-    struct proxy *proxy = relay->proxy;
-    struct console console = console_for(stdout);
-    if (is_open) {
-        relay->number = ++proxy->sockets_seen;
-        console_line(&console, STYLE_GREEN, "Socket %u opened, from %s. Connected now: %u.",
-                     relay->number, relay->peer, ++proxy->sockets_open);
-    } else {
-        size_t count = relay->traffic.socket->frame_count;
-        console_line(&console, STYLE_PLAIN,
-                     "Socket %u closed, after %s message%s. Connected now: %u.", relay->number,
-                     count_text(count).text, plural(count), --proxy->sockets_open);
-    }
-    fflush(stdout);
-}
-
 static void forward_traffic(struct relay *relay, curl_socket_t server)
 {
     const struct direction *up = &relay->traffic.from_client, *down = &relay->traffic.from_server;
@@ -129,7 +110,7 @@ static void forward_traffic(struct relay *relay, curl_socket_t server)
         poll(fds, 2, POLL_MS);
         read_both(relay);
         if (relay->traffic.socket && !relay->number)
-            announce(relay, true);
+            relay->number = proxy_note_opened(relay->proxy, relay->peer);
         if (!write_both(relay))
             return;
     }
@@ -141,13 +122,14 @@ void *relay_run(void *user)
         "HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
     struct relay *relay = user;
     curl_socket_t server = CURL_SOCKET_BAD;
+    bool is_connected = connect_server(relay, &server);
     traffic_start(&relay->traffic, &relay->proxy->archive, &relay->proxy->server);
-    if (connect_server(relay, &server))
+    if (is_connected)
         forward_traffic(relay, server);
-    else
+    else if (!relay->proxy->server.framing)
         send(relay->client, no_server, strlen(no_server), MSG_NOSIGNAL);
     if (relay->number)
-        announce(relay, false);
+        proxy_note_closed(relay->proxy, relay->number, relay->traffic.socket);
     curl_easy_cleanup(relay->server);
     traffic_free(&relay->traffic);
     close(relay->client);

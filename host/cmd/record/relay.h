@@ -1,18 +1,10 @@
 /* Passes one client's connection on to the server, on a thread of its own. */
 #pragma once
 
+#include "cmd/record/proxy.h"
 #include "cmd/record/traffic.h"
 
 #include <curl/curl.h>
-
-struct proxy {
-    const char *url, *listen, *out, *ca_file; /* these and `insecure` are the flags */
-    bool insecure;
-    struct url server;
-    struct archive archive;
-    atomic_bool is_stopping;
-    atomic_uint sockets_seen, sockets_open;
-};
 
 struct relay {
     struct proxy *proxy;

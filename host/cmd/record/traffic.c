@@ -184,6 +184,27 @@ static const char *read_frames(struct direction *direction, const char *data, si
     return result == WSLAY_ERR_WANT_READ ? NULL : "it is not a WebSocket frame";
 }
 
+static const char *read_framed(struct direction *direction, const char *data, size_t size)
+{
+    const struct traffic *traffic = direction->traffic;
+    struct buffer *held = &direction->message;
+    struct frame frame = {.used = 1};
+    size_t at = 0;
+    buffer_add(held, data, size);
+    for (; frame.used && at < held->size; at += frame.used) {
+        frame = framing_read(traffic->framing, held->data + at, held->size - at, MESSAGE_LIMIT,
+                             &direction->searched);
+        if (frame.kind == FRAME_TOO_LARGE)
+            return "a message is larger than the limit of 64 MiB; is --framing right?";
+        if (frame.kind > FRAME_SKIPPED)
+            archive_add_bytes(traffic->archive, traffic->socket, direction->is_from_client,
+                              frame.data, frame.size);
+    }
+    if (at)
+        buffer_remove(held, 0, at);
+    return NULL;
+}
+
 const char *traffic_read(struct direction *direction, const char *data, size_t size)
 {
     static const http_parser_settings settings = {.on_message_begin = on_begin,
@@ -203,12 +224,14 @@ const char *traffic_read(struct direction *direction, const char *data, size_t s
         data += used;
         size -= used;
     }
-    return size ? read_frames(direction, data, size) : NULL;
+    return size ? (traffic->framing ? read_framed : read_frames)(direction, data, size) : NULL;
 }
 
-void traffic_start(struct traffic *traffic, struct archive *archive, const struct url *server)
+void traffic_start(struct traffic *traffic, struct archive *archive, const struct endpoint *server)
 {
-    *traffic = (struct traffic){archive, .server = server};
+    *traffic =
+        (struct traffic){archive, &server->url, server->framing,
+                         .socket = server->framing ? archive_add_socket(archive, server) : NULL};
     struct direction *both[] = {&traffic->from_client, &traffic->from_server};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
         *both[i] = (struct direction){traffic, .is_from_client = !i};

@@ -4,6 +4,7 @@
 #include "app/reports.h"
 #include "app/stored_settings.h"
 #include "app/workspace.h"
+#include "base/base64.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -61,8 +62,10 @@ static bool open_adapter(struct workspace *workspace, const st_value *head, stru
     const char *game = text_in(head, "game"), *script = value_text(value_get(head, "script"));
     bool is_given = settings_find(&workspace->line.flags, "run", "game");
     if (script && !is_given) {
+        struct stored_script stored = {.text = script};
+        stored.schema = base64_decoded(arena, text_in(head, "schema"), &stored.schema_size);
         workspace->adapter = catalog_open_script(&workspace->catalog, text_in(head, "adapterFile"),
-                                                 script, ST_ADAPTER, error);
+                                                 &stored, ST_ADAPTER, error);
         return workspace->adapter &&
                plugin_configure(workspace->adapter, &workspace->settings, error);
     }
@@ -101,6 +104,7 @@ static bool load_head(struct workspace *workspace, struct recording_reader *read
     workspace->credentials = value_type(value_get(head, "credentials")) == ST_ARRAY
                                  ? value_get(head, "credentials")
                                  : NULL;
+    options->url = text_in(head, "url");
     workspace->url_path = text_in(head, "urlPath");
     if (!signal_mapping_load(&workspace->signal_mapping, &workspace->settings, error) ||
         !open_adapter(workspace, head, error) || !workspace_open_detectors(workspace, error))

@@ -31,7 +31,7 @@ static void add_counters(struct buffer *out, const struct tally *tally)
     metric_add(out, "actions_total", "Actions performed.", (double)count->actions);
     metric_add(out, "errors_total", "Errors that were neither expected nor provoked.",
                (double)count->errors);
-    metric_add(out, "connections_total", "WebSockets opened.", (double)count->opened);
+    metric_add(out, "connections_total", "Connections opened.", (double)count->opened);
     metric_add(out, "ticks_missed_total", "Ticks that swarmtest was too busy to run.",
                (double)count->ticks_missed);
     metric_add(out, "lag_seconds_total", "Time for which the worst thread was stalled or behind.",

@@ -8,6 +8,7 @@ GAMES = {
     "boardgame.io": ("boardgameio", ["duel.js"]),
     "colyseus16": ("colyseus", ["arena.mjs", "16"]),
     "colyseus17": ("colyseus", ["arena.mjs", "17"]),
+    "colyseus18": ("colyseus", ["arena.mjs", "18"]),
 }
 
 

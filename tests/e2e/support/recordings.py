@@ -55,7 +55,8 @@ def start_recording(world, url, *flags):
     port = free_port()
     run = world.command("record", "--url", url, "--listen", port, "--out", "players.har", *flags)
     wait_until(lambda: "Passing" in run.stdout or run.process.poll() is not None, "the proxy")
-    run.port, run.url, run.path = port, f"ws://127.0.0.1:{port}", world.folder / "players.har"
+    scheme = url.split(":")[0] if url.startswith(("tcp", "udp", "enet")) else "ws"
+    run.port, run.url, run.path = port, f"{scheme}://127.0.0.1:{port}", world.folder / "players.har"
     return run
 
 

@@ -47,12 +47,12 @@ class Peer:
         while not self.head.endswith(b"\r\n\r\n"):
             self.head += self.read(1)
 
-    def accept(self):
+    def accept(self, headers=b""):
         key = re.search(rb"Sec-WebSocket-Key: (\S+)", self.head)[1]
         self.write(
             b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-            b"Sec-WebSocket-Accept: %s\r\n\r\n"
-            % base64.b64encode(hashlib.sha1(key + GUID).digest())
+            b"Sec-WebSocket-Accept: %s\r\n%s\r\n"
+            % (base64.b64encode(hashlib.sha1(key + GUID).digest()), headers)
         )
 
     def write(self, data):
@@ -114,12 +114,13 @@ def connect(url):
 class Scripted:
     """Calls `script(peer)` on a thread for each connection, after the upgrade if `accept`."""
 
-    def __init__(self, script=Peer.idle, accept=True, tls=None):
+    def __init__(self, script=Peer.idle, accept=True, tls=None, reads_head=True):
         self.listener = socket.create_server(("127.0.0.1", 0), backlog=256)
         if tls:
             self.listener = tls.wrap_socket(self.listener, True, do_handshake_on_connect=False)
         self.url = f"ws://127.0.0.1:{self.listener.getsockname()[1]}"
         self.script, self.accept, self.peers = script, accept, []
+        self.reads_head = reads_head
         threading.Thread(target=self.listen, daemon=True).start()
 
     def listen(self):
@@ -130,7 +131,8 @@ class Scripted:
 
     def serve(self, peer):
         with contextlib.suppress(OSError), contextlib.closing(peer):
-            peer.read_head()
+            if self.reads_head:
+                peer.read_head()
             if self.accept:
                 peer.accept()
             self.script(peer)
