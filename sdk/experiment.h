@@ -214,6 +214,13 @@ static inline bool st_is_same(st_ctx *ctx, const st_value *a, const st_value *b)
            st_as_bool(ctx, a) == st_as_bool(ctx, b);
 }
 
+/* The last step of a field's path: a key, or an index. */
+static inline const char *st_key_of(const st_field *field)
+{
+    const char *dot = strrchr(field->path, '.');
+    return dot ? dot + 1 : field->path;
+}
+
 /* Returns the first field of a message that holds `value`, or NULL. */
 static inline const st_field *st_field_with(st_ctx *ctx, const st_event *event,
                                             const st_value *value)

@@ -1,6 +1,7 @@
 #include "engine/annotate.h"
 
 #include "base/text.h"
+#include "engine/packed_text.h"
 
 #include <ctype.h>
 
@@ -10,6 +11,7 @@ enum {
     MOST_FIELDS_IN_ALL = 200000,
     SHORTEST_NAME = 4,
     SHORTEST_ID_KEY = 4,
+    MOST_UNPACKINGS = 4,
     LONGEST_PLAIN_KEY = 19
 };
 
@@ -26,6 +28,8 @@ struct splitter {
     struct arena *arena;
     struct names ids, login_texts;
     size_t total;
+    bool is_text_format; /* messages are lists of texts, so numbers come as text */
+    unsigned unpackings; /* around the value that is being split */
     st_event *event;
     st_field **fields;
 };
@@ -83,6 +87,28 @@ static void add_field(struct splitter *splitter, st_field field)
         memcpy(arena_alloc(splitter->arena, sizeof field), &field, sizeof field);
 }
 
+static void split(struct splitter *splitter, st_field at, bool is_tuple);
+
+/* The parts of a packed text have paths that lead to nothing in the message itself. */
+static void split_scalar(struct splitter *splitter, st_field at, bool is_tuple)
+{
+    const st_value *number =
+                       splitter->is_text_format ? text_as_number(splitter->arena, at.value) : NULL,
+                   *inside =
+                       splitter->event->kind == ST_EVENT_RECEIVED &&
+                               splitter->unpackings < MOST_UNPACKINGS
+                           ? text_unpacked(splitter->arena, at.value, splitter->is_text_format)
+                           : NULL;
+    at.value = inside ? inside : number ? number : at.value;
+    if (!inside) {
+        add_field(splitter, at);
+        return;
+    }
+    splitter->unpackings++;
+    split(splitter, at, is_tuple);
+    splitter->unpackings--;
+}
+
 /* An array at the top, or directly in a list, is a tuple, whose places have meanings of their own.
  */
 static void split(struct splitter *splitter, st_field at, bool is_tuple)
@@ -90,13 +116,15 @@ static void split(struct splitter *splitter, st_field at, bool is_tuple)
     struct arena *arena = splitter->arena;
     const st_value *value = at.value;
     if (value->type < ST_ARRAY) {
-        add_field(splitter, at);
+        split_scalar(splitter, at, is_tuple);
         return;
     }
     int32_t owner = ST_NOBODY;
     for (uint64_t i = 0;
          owner == ST_NOBODY && (is_tuple || value->type == ST_OBJECT) && i < value->size; i++)
-        owner = player_in(&splitter->ids, value_at(value, i));
+        owner = splitter->is_text_format && strpbrk(or_empty(value_text(value_at(value, i))), ",;|")
+                    ? ST_NOBODY
+                    : player_in(&splitter->ids, value_at(value, i));
     for (uint64_t i = 0; i < value->size && splitter->event->field_count < MOST_FIELDS &&
                          splitter->total < MOST_FIELDS_IN_ALL;
          i++) {
@@ -158,9 +186,22 @@ static void find_names(struct splitter *splitter)
     splitter->ids = splitter->ids.count ? splitter->ids : splitter->login_texts;
 }
 
+static bool has_more_than_texts(const st_value *value)
+{
+    for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++)
+        if (value_key_at(value, i) || has_more_than_texts(value_at(value, i)))
+            return true;
+    return value_type(value) == ST_NUMBER;
+}
+
 static void split_messages(struct history *history)
 {
-    struct splitter splitter = {.history = history, .arena = &history->arena};
+    struct splitter splitter = {
+        .history = history, .arena = &history->arena, .is_text_format = true};
+    for (size_t i = 0; i < history->event_count && splitter.is_text_format; i++)
+        splitter.is_text_format = history->events[i]->kind != ST_EVENT_RECEIVED ||
+                                  strstr(history->events[i]->type, " /") ||
+                                  !has_more_than_texts(history->events[i]->value);
     find_names(&splitter);
     for (size_t i = 0; i < history->event_count; i++) {
         st_event *event = splitter.event = history->events[i];

@@ -8,6 +8,8 @@ enum { MOST_SAMPLES = 40, MOST_SOURCES = 24, MOST_RULES = 4, ENOUGH_BITS = 8, SH
 
 static const double DIRECT_REPLY_SECONDS = 0.25;
 
+#define NUMBER_WORDS "no\0nr\0number\0"
+
 struct search {
     struct model *model;
     const struct slot *sent;
@@ -17,6 +19,13 @@ struct search {
     uint32_t source_count;
     bool is_distinctive;
 };
+
+/* Such as "cardId" or "lotNo", but not a bare "number". */
+static bool is_named_as_id(const struct slot *slot)
+{
+    return slot_is_named(slot, ID_WORDS) ||
+           (slot_is_named(slot, NUMBER_WORDS) && !st_list_has(NUMBER_WORDS, slot->key));
+}
 
 /* A common value is in many slots by chance, so only those that hold it now are tried. */
 static void find_sources(struct search *search)
@@ -128,18 +137,19 @@ static bool finds_rules(const struct search *search, struct variable *variable, 
         /* A value that the player itself sent first says nothing about the server. */
         const struct sighting *earliest =
             sighting_earliest(search->model, sample->hash, sample->at->player);
-        first_seen += earliest && !earliest->slot->kind->sent;
+        first_seen += earliest && (!earliest->slot->kind->sent ||
+                                   (!search->is_distinctive && is_named_as_id(search->sent) &&
+                                    !is_named_as_id(earliest->slot)));
         texts += value_text(sample->value) && !text_is_digits(sample->value->text);
         words += value_text(sample->value) && sample->value->size >= SHORTEST_RARE_WORD;
     }
     if (!variable->rule_count || !variable->rules[0].slot ||
         first_seen * 10 < search->sample_count * 7)
         return false;
-    bool is_named_so = slot_is_named(search->sent, ID_WORDS) ||
+    bool is_named_so = is_named_as_id(search->sent) ||
                        (variable->is_list && name_has_word(search->sent->key, ROOM_WORDS));
     if (search->is_distinctive ||
-        (is_named_so &&
-         (slot_is_named(variable->rules[0].slot, ID_WORDS) || texts == search->sample_count)))
+        (is_named_so && (is_named_as_id(variable->rules[0].slot) || texts == search->sample_count)))
         return hits * 10 >= search->sample_count * 8;
     double bits = bits_of(search, variable);
     bool is_alike = search->sent->has_own_key &&
@@ -194,7 +204,7 @@ bool learn_from_server(struct model *model, struct slot *sent)
     find_sources(&search);
     bool is_found = finds_rules(&search, &found, VERB_SET, false) ||
                     finds_rules(&search, &found, VERB_SET, true) ||
-                    ((search.is_distinctive || slot_is_named(sent, ID_WORDS)) &&
+                    ((search.is_distinctive || is_named_as_id(sent)) &&
                      finds_rules(&search, &found, VERB_ADD, true));
     if (!is_found || !rules[0].slot)
         return false;

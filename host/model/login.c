@@ -99,6 +99,20 @@ static bool uses_reply_to(const struct model *model, const struct kind *kind,
                    slot->variable != model->player_id);
 }
 
+/* A client sends a step by itself: always at one point, once in a visit, and picking nothing. */
+static bool is_automatic(const struct kind *kind, const struct kind *last_step)
+{
+    EACH (at, kind->places, kind->count) {
+        const struct kind *before = at->cause ? at->cause->kind : NULL;
+        if (before != last_step && !(before && before->is_entry && last_step->is_entry))
+            return false;
+    }
+    return !ANY(slot, kind->slots, kind->slot_count,
+                (slot->variable && slot->variable->is_list) ||
+                    (!slot->origin && value_text(slot->example) && !slot_is_constant(slot) &&
+                     strchr(slot->example->text, ' ')));
+}
+
 /* What follows the entry and the connection is part of the login while everyone does it, once. */
 static bool continues_login(const struct model *model, const struct kind *kind,
                             const struct kind *last_step, bool is_first_message)
@@ -112,7 +126,7 @@ static bool continues_login(const struct model *model, const struct kind *kind,
         return true;
     return (is_first_message && (is_everyones || kind->count == 1)) ||
            (is_alone && uses_reply_to(model, kind, last_step)) ||
-           (is_everyones && !waits_for_others(model, kind));
+           (is_everyones && !waits_for_others(model, kind) && is_automatic(kind, last_step));
 }
 
 static bool may_be_step(const struct kind *kind)

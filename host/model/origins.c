@@ -165,7 +165,7 @@ static bool looks_like_a_chosen_name(const struct model *model, const struct slo
     bool is_echoed = slot->has_own_key && value_is_distinctive(slot->example) &&
                      SIGHTINGS(seen, model, slot->all[0].hash,
                                !seen->slot->kind->sent && strcmp(seen->slot->key, slot->key) == 0);
-    return *text && (is_numbered || is_echoed) && !strchr(text, '.') && slot_is_constant(slot) &&
+    return *text && (is_numbered || (is_echoed && slot_is_constant(slot))) && !strchr(text, '.') &&
            slot_player_count(slot) > 1 && !slot_is_named(slot, SETTING_WORDS);
 }
 
@@ -188,6 +188,23 @@ static bool learn_from_group(struct model *model, struct slot *slot, const struc
     return true;
 }
 
+static bool is_prose(const struct slot *slot)
+{
+    enum { MOST_SPACES_IN_A_NAME = 2 };
+    return ANY(one, slot->all, slot->count,
+               value_text(one->value) && HOW_MANY(letter, one->value->text, one->value->size,
+                                                  *letter == ' ') > MOST_SPACES_IN_A_NAME);
+}
+
+/* Under any key, a capitalized text is a name if nothing else can be one. */
+static bool is_the_only_name(const struct model *model, const struct slot *slot)
+{
+    return !ANY(one, slot->all, slot->count,
+                !isupper((unsigned char)*or_empty(value_text(one->value)))) &&
+           !ANY(known, model->variables, model->variable_count, known->source == SOURCE_AGENT) &&
+           !ANY(other, slot->kind->slots, slot->kind->slot_count, slot_is_named(other, NAME_WORDS));
+}
+
 static bool learn_from_agent(struct model *model, struct slot *slot, const struct spread *spread)
 {
     const char *text = value_text(slot->example);
@@ -206,10 +223,11 @@ static bool learn_from_agent(struct model *model, struct slot *slot, const struc
                      (is_first_message && (slot_player_count(slot) > 2 ||
                                            name_has_word(slot->key, LOGIN_WORDS "hello\0")))) &&
                     is_first_generated(slot);
+    is_shown |= is_one_of_several && spread->heard == slot->count && is_the_only_name(model, slot);
     bool is_account = kind_has_password(slot->kind) && model->recording->player_count == 1;
     if (spread->shared || (text && (!*text || strstr(text, "://"))) ||
         !is_short_enough_to_generate(slot) || slot_is_named(slot, COSMETIC_WORDS) ||
-        !((is_name && text) || is_id || is_shown) ||
+        !((is_name && text) || is_id || is_shown) || (!is_name && is_prose(slot)) ||
         (slot->count - spread->repeats) * 2 > slot_player_count(slot) * 3 + 1)
         return false;
     bool is_fixed = is_account || model->readings & READ_NAMES_AS_ACCOUNTS;

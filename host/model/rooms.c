@@ -1,7 +1,9 @@
 /* Finds what names a room, each player's visits to rooms, and what begins and ends a visit. */
 #include "model/evidence.h"
 
-#define LEAVE_WORDS "leave\0quit\0exit\0part\0bye\0goodbye\0logout\0disconnect\0resign\0forfeit\0"
+#define LEAVE_WORDS                                                                                \
+    "leave\0quit\0exit\0part\0bye\0goodbye\0logout\0disconnect\0resign\0forfeit\0depart\0withdraw" \
+    "\0abandon\0"
 #define END_WORDS "over\0end\0ended\0finished\0closed\0result\0results\0kicked\0"
 
 static const double LINGER_SECONDS = 0.5;
@@ -42,7 +44,10 @@ static double room_score(const struct model *model, const struct slot *slot)
     if (!slot_is_single(slot) || slot->example->type < ST_NUMBER ||
         slot_player_count(slot) * 10 < players * 7 || !(is_named_so || slot_is_distinctive(slot)) ||
         is_listed_beside(model, slot) ||
-        (!is_named_so && is_a_players_id(model, slot->all[0].hash)))
+        (!is_named_so &&
+         (is_a_players_id(model, slot->all[0].hash) ||
+          SIGHTINGS(seen, model, slot->all[0].hash,
+                    seen->slot->variable && seen->slot->variable->source == SOURCE_AGENT))))
         return 0;
     EACH (one, slot->all, slot->count) {
         if (one > slot->all && one->hash == one[-1].hash && one->at->player == one[-1].at->player)

@@ -185,6 +185,16 @@ static void add_fields(struct splitting *splitting, struct slot *slot, uint32_t 
     }
 }
 
+/* Whether every text starts with the same word and "=". */
+static bool holds_named_values(const struct slot *slot)
+{
+    const char *first = or_empty(value_text(slot->example));
+    size_t size = strspn(first, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+    return size && first[size] == '=' &&
+           !ANY(one, slot->all, slot->count,
+                strncmp(or_empty(value_text(one->value)), first, size + 1) != 0);
+}
+
 /* An array may be a list of like things, a tuple, or a tuple that ends in a list or in records. */
 static void split_arrays(struct splitting *splitting, struct slot *slot)
 {
@@ -214,6 +224,12 @@ static void split_arrays(struct splitting *splitting, struct slot *slot)
          longest && i < positions && i < (slot->kind->sent ? MOST_ITEMS : LONGEST_TUPLE * 2); i++) {
         snprintf(step, sizeof step, "%u", i + 1);
         add_items(splitting, slot, step, i, 1);
+    }
+    if (slot->parent && slot->parent->opening == '=' && slot->child_count > 1 &&
+        holds_named_values(slot->parent)) {
+        slot->children[1]->key = slot->children[0]->example->text;
+        slot->children[1]->has_own_key = true;
+        return;
     }
     if (slot->kind->sent || !longest)
         return;
@@ -246,6 +262,8 @@ static const st_value *parts_of(struct arena *arena, const char *text, char sign
 static char opening_of(const struct splitting *splitting, const struct slot *slot)
 {
     const char *separator = splitting->model->recording->separator;
+    if (separator && holds_named_values(slot))
+        return '=';
     for (const char *sign = separator ? "{b |;,:=~" : "{b :/"; *sign; sign++) {
         uint32_t with = 0, texts = 0, prose = 0;
         EACH (one, slot->all, slot->count) {

@@ -65,7 +65,9 @@ const st_history *with_lists_as_texts(st_ctx *ctx, const st_history *history)
     *copy = *history;
     copy->events = events;
     for (uint64_t i = 0; i < history->event_count; i++)
-        events[i] = st_is_effect(history->events[i]) ? with_lists(ctx, history->events[i])
-                                                     : history->events[i];
+        events[i] = history->events[i]->kind == ST_EVENT_RECEIVED &&
+                            !(history->events[i]->flags & ST_EVENT_PERIODIC)
+                        ? with_lists(ctx, history->events[i])
+                        : history->events[i];
     return copy;
 }

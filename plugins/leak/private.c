@@ -250,6 +250,8 @@ void check_private_values(st_ctx *ctx, const st_experiment *experiment)
     widened.history = with_lists_as_texts(ctx, experiment->history);
     size_t count = find_private(ctx, &widened, values);
     for (uint64_t i = 0; i < widened.history->event_count; i++)
-        if (st_is_news(widened.history->events[i]))
+        /* No refusal is meant to show a secret, so an honest player's teaches nothing. */
+        if (st_is_news(widened.history->events[i]) ||
+            (widened.history->events[i]->kind == ST_EVENT_RECEIVED && !experiment->is_honest))
             check_private(ctx, &widened, i, values, count);
 }

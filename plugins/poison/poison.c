@@ -125,6 +125,22 @@ static bool sender_gains(st_ctx *ctx, const st_history *history, const st_step *
     return false;
 }
 
+/* The value that was sent may only come back, as a request's id does. Under another name, it is a
+ * count that was zero. */
+static bool is_echo(st_ctx *ctx, const st_history *history, const st_step *step,
+                    const st_field *field)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++) {
+        const st_field *sent = history->events[i]->kind == ST_EVENT_SENT
+                                   ? st_field_with(ctx, history->events[i], field->value)
+                                   : NULL;
+        if (sent)
+            return strcmp(st_key_of(sent), st_key_of(field)) == 0 ||
+                   strchr("0123456789", *st_key_of(field));
+    }
+    return false;
+}
+
 static void check_amount(st_ctx *ctx, const st_history *history, const st_step *step, double sent)
 {
     for (uint64_t i = step->first_event; i < step->end_event; i++) {
@@ -137,9 +153,8 @@ static void check_amount(st_ctx *ctx, const st_history *history, const st_step *
             bool peer_pays =
                 is_a_peers &&
                 now - earlier_number(ctx, history, step->first_event, event, field) == sent;
-            /* The value itself may only be an echo, such as a request's id. */
-            if (now == sent || !(now < 0 || peer_pays) ||
-                !st_believes(ctx, "never_negative", field->subject) ||
+            if ((now == sent && (is_a_peers || is_echo(ctx, history, step, field))) ||
+                !(now < 0 || peer_pays) || !st_believes(ctx, "never_negative", field->subject) ||
                 !((is_a_peers && now < 0) || sender_gains(ctx, history, step, -sent)))
                 continue;
             st_report(

@@ -66,11 +66,11 @@ static bool has_message_like(st_ctx *ctx, const st_history *history, const st_ev
 static bool tells_of_an_end(st_ctx *ctx, const st_history *history, uint64_t left,
                             const st_history *control)
 {
-    for (uint64_t i = history->steps[left]->first_event;
-         i < history->event_count &&
-         !(history->steps[history->events[i]->step]->flags & ST_STEP_IS_TRY);
-         i++) {
+    for (uint64_t i = history->steps[left]->first_event; i < history->event_count; i++) {
         const st_event *event = history->events[i];
+        const st_step *step = history->steps[event->step];
+        if (step->flags & ST_STEP_IS_TRY && !st_believes(ctx, "gated", step->action))
+            continue;
         if (!st_is_news(event) || event->agent == history->steps[left]->agent)
             continue;
         if (!has_message_like(ctx, control, event, NULL))
@@ -103,9 +103,10 @@ void check_stuck(st_ctx *ctx, const st_experiment *experiment)
         if (!(step->flags & ST_STEP_IS_TRY) || !st_believes(ctx, "gated", step->action) ||
             is_open_to_all(history, step->action))
             continue;
-        if (st_succeeded(step))
+        /* The others may first finish a stage, such as a vote, and only then wait for ever. */
+        if (st_succeeded(step) && 2 * (i - left) > last - left)
             return;
-        if (!control || can_do(control, step->action)) {
+        if (!can_do(history, step->action) && (!control || can_do(control, step->action))) {
             blocked = step->action;
             refusal = step->end_event - 1;
         }

@@ -212,6 +212,49 @@ static void check_overfill(st_ctx *ctx, const st_experiment *experiment)
                                   .metadata = st_point_at(ctx, event, NULL)));
 }
 
+static bool is_gone(const st_history *history, uint64_t step, uint32_t agent)
+{
+    const st_step *move = st_last_move(history, step, agent);
+    return move && (move->kind == ST_STEP_LEAVES || move->kind == ST_STEP_DROPS);
+}
+
+/* A refused join shows a room's limit, if nobody has acted and so started a game. */
+static void check_limit(st_ctx *ctx, const st_history *history)
+{
+    uint32_t limit = 0;
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        const st_step *step = history->steps[event->step];
+        if (!limit &&
+            (step->kind != ST_STEP_JOINS || step->flags & (ST_STEP_MISBEHAVES | ST_STEP_TOGETHER) ||
+             step->agent >= ctx->run->group_size))
+            return;
+        if (!limit && step->flags & ST_STEP_REFUSED &&
+            !st_is_present(history, event->step, step->agent))
+            limit = present_count(history, event->step) == step->agent ? step->agent : 1;
+        for (uint64_t k = 0;
+             limit > 1 && event->agent < limit && st_is_news(event) && k < event->field_count;
+             k++) {
+            const char *list = event->fields[k]->list_subject;
+            uint32_t count = 0;
+            if (!is_first_of_its_list(event, k) || !st_believes(ctx, "roster", list))
+                continue;
+            for (uint32_t agent = 0; agent < history->agent_count; agent++)
+                count +=
+                    st_times_named(event, list, agent) && !is_gone(history, event->step, agent);
+            if (count > limit)
+                st_report(ctx,
+                          ST_FINDING(.rule = "overfill", .kind = "by another way in",
+                                     .cooldown_us = ST_ONCE,
+                                     .description = st_format(ctx,
+                                                              "A room refuses a player when it "
+                                                              "holds %u, yet \"%s\" later lists %u",
+                                                              limit, list, count),
+                                     .metadata = st_point_at(ctx, i, NULL)));
+        }
+    }
+}
+
 /* Returns the last departure, if the room was full before it and nobody has acted since it last
  * filled. An action may have started a game. A room may close with its first player, unless it has
  * let somebody in since. */
@@ -336,13 +379,14 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
     st_checked(ctx, 1);
     check_ghost(ctx, experiment);
     check_overfill(ctx, experiment);
+    check_limit(ctx, history);
     check_lost_seat(ctx, experiment);
 }
 
 static const st_rule rules[] = {
     {"ghost", "A player who has gone is still listed", ST_BUG, 0},
     {"listed_twice", "A player is listed twice", ST_BUG, 0},
-    {"overfill", "Joins in the same instant overfill a room", ST_BUG, 0},
+    {"overfill", "A room holds more players than it should", ST_BUG, 0},
     {"lost_seat", "A free seat cannot be taken", ST_BUG, 0},
     {0},
 };

@@ -129,7 +129,7 @@ const char *draw_order(struct draw *draw)
         reach(draw, state, way == TWICE || way == EVERY_OTHER_ACTION);
     }
     if (way == EVERY_OTHER_ACTION) {
-        add(draw, (struct repro_step){.tries = known->safe_actions});
+        add_tries(draw);
         return NULL;
     }
     if (exit.action)
@@ -144,7 +144,7 @@ const char *draw_order(struct draw *draw)
                                        : last->agent,
                    way == LEAVES_TWICE ? &exit : last);
     if (exit.action)
-        add(draw, (struct repro_step){.tries = known->safe_actions});
+        add_tries(draw);
     play_on(draw, state->players, 3);
     return NULL;
 }
@@ -178,7 +178,7 @@ const char *draw_second_entry(struct draw *draw)
         plan_add_joins(hunt, &draw->plan, host, 1);
     add(draw, (struct repro_step){sender, .send = message, .control = CONTROL_OMITS});
     if (!drops)
-        add(draw, (struct repro_step){.tries = known->safe_actions});
+        add_tries(draw);
     if (drops) {
         add(draw, step_that_drops(sender));
         draw->plan.next_gap_us = known->grace_us + US_PER_SECOND;
@@ -186,6 +186,20 @@ const char *draw_second_entry(struct draw *draw)
     /* Either room may be the one that keeps the sender. */
     play_on(draw, host && drops && choose(draw, 2) ? host + 1 : known->players, 0);
     plan_watch_streams(hunt, &draw->plan);
+    return NULL;
+}
+
+/* A refused player shows that the room is full. Then one comes over from a room of its own. */
+const char *draw_move_to_full_room(struct draw *draw)
+{
+    const struct knowledge *known = &draw->hunt->known;
+    uint32_t mover = known->group_size;
+    const st_value *message = draw_login_message(draw, &(struct roles){1, mover, 0, SIZE_MAX});
+    if (!message || mover >= known->most_agents)
+        return "the login sends nothing on its socket";
+    plan_add_joins(draw->hunt, &draw->plan, 0, known->capacity + 1);
+    plan_add_joins(draw->hunt, &draw->plan, mover, 1);
+    add(draw, (struct repro_step){mover, .send = message, .control = CONTROL_OMITS});
     return NULL;
 }
 

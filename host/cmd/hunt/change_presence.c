@@ -85,7 +85,7 @@ const char *draw_departure(struct draw *draw)
                                       .misbehaviour = step.misbehaviour});
     if (way == STAYS_AWAY && known->grace_us > known->settle_us)
         draw->plan.next_gap_us = known->grace_us;
-    add(draw, (struct repro_step){.tries = known->safe_actions});
+    add_tries(draw);
     play_on(draw, players, 0);
     plan_watch_streams(draw->hunt, &draw->plan);
     return NULL;
@@ -132,7 +132,7 @@ const char *draw_late_join(struct draw *draw)
     plan_add_joins(draw->hunt, &draw->plan, state->players, 1);
     bool plays_on = choose(draw, 2);
     if (plays_on)
-        add(draw, (struct repro_step){.tries = known->safe_actions});
+        add_tries(draw);
     draw->rank = 2U * !comes_at_once + plays_on;
     return NULL;
 }
@@ -189,7 +189,9 @@ const char *draw_ghost(struct draw *draw)
     if (way == PLAIN)
         contrast(draw, &last);
     add(draw, last);
-    draw->plan.next_gap_us = known->grace_us + GHOST_MARGIN_US;
+    /* A timer that an action started may bring its player back. */
+    draw->plan.next_gap_us =
+        known->grace_us + (state && choose(draw, 2) ? TIMERS_US : GHOST_MARGIN_US);
     play_on(draw, players, 0);
     return NULL;
 }
@@ -276,6 +278,8 @@ const char *draw_seats(struct draw *draw)
         AFTER_A_REENTRY,
         MID_GAME,
         AFTER_AN_ACTION,
+        FROM_ANOTHER_ROOM,
+        RETURN_TO_A_TAKEN_SEAT,
         WAYS
     };
     const struct knowledge *known = &draw->hunt->known;
@@ -288,7 +292,17 @@ const char *draw_seats(struct draw *draw)
     }
     if (!known->grace_us || seats + 2 > known->group_size)
         return NO_GRACE;
+    if (way == FROM_ANOTHER_ROOM)
+        return draw_move_to_full_room(draw);
     plan_add_joins(draw->hunt, &draw->plan, 0, seats);
+    if (way == RETURN_TO_A_TAKEN_SEAT) {
+        struct repro_step leaving = draw_way_out(draw, 1);
+        plan_add_joins(draw->hunt, &draw->plan, seats, 1);
+        add(draw, leaving);
+        plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
+        add_return(draw, &leaving);
+        return NULL;
+    }
     if (way == AFTER_AN_ACTION)
         return draw_seat_of_actor(draw, seats);
     if (way == MID_GAME)

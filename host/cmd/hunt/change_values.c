@@ -3,9 +3,15 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cmd/hunt/changes.h"
+#include "engine/packed_text.h"
 #include "policy/references.h"
 
-enum { LONGEST_TICK_US = 500 * US_PER_MS, LARGE_DEBT = -1000, ZEROS_ONE_IN = 12 };
+enum {
+    LONGEST_TICK_US = 500 * US_PER_MS,
+    COUNTDOWN_US = 1200 * US_PER_MS,
+    LARGE_DEBT = -1000,
+    ZEROS_ONE_IN = 12
+};
 
 struct place {
     const char *path;
@@ -87,6 +93,8 @@ static bool draw_mutation(struct draw *draw, const st_value *message, const char
     draw_place(draw, message, "", type, &place, &(uint32_t){0});
     if (!place.path)
         return false;
+    const st_value *spelled = text_as_number(&draw->plan.repro.arena, place.value);
+    place.value = spelled && pick(draw, 2) ? spelled : place.value;
     *spoil = (struct misbehaviour){.kind = MUTATE};
     snprintf(spoil->path, sizeof spoil->path, "%s", place.path);
     draw->crash_key = draw->key = hash_text(hash_text(draw->key, type), place.path);
@@ -165,6 +173,9 @@ const char *draw_bad_value(struct draw *draw)
     if (step.misbehaviour.variant == FIELD_UNKNOWN && known->most_agents >= 2 * known->group_size &&
         choose(draw, 2))
         borrow_from_another_room(draw, state, &step.misbehaviour);
+    /* An input may count only once a countdown has ended. */
+    if (known->period_us && state->count > state->players + 1 && choose(draw, 2))
+        draw->plan.next_gap_us += COUNTDOWN_US;
     step.control = CONTROL_BEHAVES;
     add(draw, step);
     /* A bad value that is stored may do its harm only at the next tick, or when it is next used. */

@@ -31,6 +31,7 @@ const char *draw_copied_login(struct draw *draw);
 const char *draw_identity(struct draw *draw);
 const char *draw_order(struct draw *draw);
 const char *draw_second_entry(struct draw *draw);
+const char *draw_move_to_full_room(struct draw *draw);
 const char *draw_race(struct draw *draw);
 const char *draw_departure(struct draw *draw);
 const char *draw_pending_timer(struct draw *draw);
@@ -68,6 +69,18 @@ static inline void reach(struct draw *draw, const struct state *state, bool past
             add(draw, state->steps[i]);
     }
     draw->key = hash_text(draw->key + past_it, last_step_of(state)->action->name);
+}
+
+/* Everybody tries everything. An action may undo what the next would show, so any may come first.
+ */
+static inline void add_tries(struct draw *draw)
+{
+    const st_value *names = draw->hunt->known.safe_actions;
+    struct arena *arena = &draw->plan.repro.arena;
+    const st_value **turned = arena_alloc(arena, names->size * sizeof(const st_value *));
+    for (uint32_t i = 0, first = pick(draw, names->size); i < names->size; i++)
+        turned[i] = value_at(names, (first + i) % names->size);
+    add(draw, (struct repro_step){.tries = value_of_items(arena, turned, names->size)});
 }
 
 /* The others play on, and then a newcomer looks at the result. */

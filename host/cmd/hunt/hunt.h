@@ -25,6 +25,7 @@ struct state {
     struct repro_step *steps;
     size_t count;
     uint32_t players;
+    bool is_idle;              /* nothing showed that the server heeded the action */
     const char *type;          /* of the message that the action sent */
     const st_value *message;   /* NULL if it sent none */
     struct origin *own_fields; /* that hold the sender's id, name or seat */

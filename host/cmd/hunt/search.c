@@ -12,7 +12,8 @@ enum {
     MOST_KEYS = 200000,
     MORE_TRIES = 2,
     HONEST_WEIGHT = 5,
-    REPEATS_COST = 3, /* a kind with nothing new left gets less time in each round */
+    EXPLORING_WEIGHT = 14, /* of honest play, while some action has never worked */
+    REPEATS_COST = 3,      /* a kind with nothing new left gets less time in each round */
     USUAL_EPISODE_US = 300 * US_PER_MS,
     PROOF_PERCENT = 4, /* of the budget, at its end */
     LONGEST_PROOF_US = 10 * US_PER_SECOND,
@@ -104,10 +105,11 @@ static bool draw_least_tried(struct lab *lab, size_t kind, struct draw *best)
 static size_t next_kind(struct hunt *hunt)
 {
     size_t next = HONEST;
+    unsigned honest_weight = states_lack_an_action(&hunt->known) ? EXPLORING_WEIGHT : HONEST_WEIGHT;
     for (size_t kind = 0; kind < KINDS; kind++)
         if (hunt->changes[kind].spent_us / change_kinds[kind].weight <
             hunt->changes[next].spent_us /
-                (next == HONEST ? HONEST_WEIGHT : change_kinds[next].weight))
+                (next == HONEST ? honest_weight : change_kinds[next].weight))
             next = kind;
     hunt->changes[next].spent_us += USUAL_EPISODE_US;
     return next;

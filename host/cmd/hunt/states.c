@@ -4,6 +4,7 @@
 #include "cmd/hunt/plan.h"
 #include "engine/annotate.h"
 
+enum { IDLE_COST = 6, NEXT_TICK_US = 250 * US_PER_MS };
 enum { SHORT_WAY = 8, LONGEST_WAY = 40, STEPS_PER_PAUSE = 2, SHORTEST_PAUSE_US = 400 * US_PER_MS };
 
 bool origin_of(const struct history *history, uint32_t agent, size_t end, const st_value *value,
@@ -12,7 +13,7 @@ bool origin_of(const struct history *history, uint32_t agent, size_t end, const 
     for (size_t i = 0; i < end; i++) {
         const st_event *event = history->events[i];
         for (uint64_t k = 0; event->agent == agent && k < event->field_count; k++) {
-            if (!value_equal(event->fields[k]->value, value))
+            if (!value_equal(value_at_path(event->value, event->fields[k]->path), value))
                 continue;
             *origin = (struct origin){.event_kind = event->kind,
                                       .type = event->type,
@@ -49,14 +50,15 @@ static void find_own_fields(struct arena *arena, const struct history *history, 
     const st_event *sent = history->events[index];
     for (uint64_t k = 0; k < sent->field_count; k++) {
         const st_field *field = sent->fields[k];
+        const st_value *value = value_at_path(sent->value, field->path);
         struct origin origin = {0};
         bool is_id = field->player == (int32_t)sent->agent;
         const st_value *peers =
-            !is_id && origin_of(history, sent->agent, index, field->value, &origin)
+            !is_id && value && origin_of(history, sent->agent, index, value, &origin)
                 ? value_at_origin(history, !sent->agent, &origin)
                 : NULL;
-        if ((is_id || (peers && !value_equal(peers, field->value))) &&
-            !is_a_parameter(last_step_of(state)->params, field->value))
+        if ((is_id || (peers && !value_equal(peers, value))) &&
+            !is_a_parameter(last_step_of(state)->params, value))
             ARENA_APPEND(arena, state->own_fields, state->own_field_count) =
                 (struct origin){arena_strdup(arena, field->path), origin.event_kind,
                                 is_id ? NULL : arena_strdup(arena, origin.type),
@@ -78,7 +80,7 @@ void state_keep_pause(const struct state *state, size_t index, struct plan *plan
 
 static size_t cost_of(const struct state *state)
 {
-    size_t cost = state->count;
+    size_t cost = state->count + (state->is_idle ? IDLE_COST : 0);
     for (size_t i = 0; i < state->count; i++)
         cost += pause_before(state, i)
                     ? STEPS_PER_PAUSE + (size_t)(pause_before(state, i) / US_PER_SECOND)
@@ -114,6 +116,17 @@ static void keep(struct knowledge *known, const struct history *history, const s
     }
 }
 
+/* An input may show only in the next periodic message, and those may come only during a match. */
+static bool is_idle(const struct history *history, const st_step *step)
+{
+    for (size_t i = step->first_event;
+         i < history->event_count && history->events[i]->time_us < step->time_us + NEXT_TICK_US;
+         i++)
+        if (history->events[i]->flags & ST_EVENT_PERIODIC)
+            return false;
+    return !(step->flags & ST_STEP_HAD_EFFECT);
+}
+
 void states_note(struct hunt *hunt, struct episode *episode)
 {
     struct repro_step steps[LONGEST_WAY];
@@ -133,6 +146,7 @@ void states_note(struct hunt *hunt, struct episode *episode)
         way.key =
             hash_text(hash_text((uint64_t)way.players * WIDE_GROUP + step->agent, step->action),
                       earlier_action);
+        way.is_idle = is_idle(&episode->history, step);
         keep(&hunt->known, &episode->history, step, way);
         earlier_action = step->action;
         if (step->kind == ST_STEP_LEAVES)
@@ -164,4 +178,17 @@ const struct state *states_draw(const struct hunt *hunt, struct random *random,
         }
     }
     return drawn;
+}
+
+bool states_lack_an_action(const struct knowledge *known)
+{
+    for (uint64_t i = 0; i < value_size(known->plain_actions); i++) {
+        const struct state *state = known->states, *end = state + known->state_count;
+        while (state < end && strcmp(last_step_of(state)->action->name,
+                                     value_at(known->plain_actions, i)->text) != 0)
+            state++;
+        if (state == end)
+            return true;
+    }
+    return false;
 }

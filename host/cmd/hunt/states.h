@@ -19,3 +19,6 @@ static inline const struct repro_step *last_step_of(const struct state *state)
 }
 /* A step of a way may have worked only because a timer ran out first. Has `plan` wait as long. */
 void state_keep_pause(const struct state *state, size_t index, struct plan *plan);
+
+/* Whether some action that does not leave has never worked. */
+bool states_lack_an_action(const struct knowledge *known);
