@@ -259,7 +259,15 @@ typedef struct st_usage {
 enum {
     ST_SIGNAL_TARGETS_INFERRED = 1, /* the log did not give the targets, so its reader guessed */
     ST_SIGNAL_REPLY_INFERRED = 2,
+    ST_SIGNAL_OWN_WORK = 4, /* since 1.1: a note to itself, or part of its use of a model or tool */
 };
+
+/* Where something is in a log. All is zero on a live feed. */
+typedef struct st_place {
+    const char *file; /* lasts as long as the run */
+    uint64_t line;
+    uint64_t item; /* from 1, in the record that starts on that line; or 0 */
+} st_place;
 
 /* A message from one agent to others. Make one with ST_SIGNAL(...). Only `type` and `source` are
  * required. */
@@ -276,7 +284,25 @@ typedef struct st_signal {
     const char *content;
     int64_t timestamp_ms; /* since the epoch, by the sender's clock */
     st_usage usage;
+    /* Since 1.1. */
+    const char *model;    /* or NULL */
+    double cached_tokens; /* those of the input tokens that were read from a cache */
+    st_place place;
 } st_signal;
+
+enum { ST_CALL_TOOL, ST_CALL_MODEL };
+
+/* An agent's call of a tool, or a call of a model whose usage no signal carries. Since 1.1. */
+typedef struct st_call {
+    uint32_t struct_size;
+    uint32_t kind;
+    const char *agent;
+    const char *name;               /* of the tool or the model; may be "" */
+    const char *arguments, *result; /* NULL if unknown. JSON has its keys sorted, and no spaces */
+    st_usage usage;
+    double cached_tokens;
+    st_place place;
+} st_call;
 
 #define ST_SIGNAL(...) ST_SIZED(st_signal, __VA_ARGS__)
 
@@ -576,6 +602,8 @@ typedef struct st_plugin {
     const st_handler *handlers;
     /* An adapter's, for a codec that needs a schema. The path starts at the adapter's folder. */
     const char *schema_path, *schema_settings;
+    /* A detector's serial hook, in order with on_signal. Only logs have calls. */
+    void (*on_call)(st_ctx *ctx, const st_call *call);
 } st_plugin;
 
 /* The first fields of every descriptor. */

@@ -53,9 +53,10 @@ static inline const char *st_groupthink_advice(uint32_t severity)
 }
 
 enum {
-    ST_CYCLE_STALLED = 1,   /* 3 laps of only challenges and doubts, or of repeated content */
-    ST_CYCLE_CONTESTED = 2, /* some lap has a challenge or doubt, and no inferred link */
-    ST_CYCLE_INFERRED = 4,  /* every lap has an inferred link */
+    ST_CYCLE_STALLED = 1,      /* 3 laps of only challenges and doubts, or of repeated content */
+    ST_CYCLE_CONTESTED = 2,    /* some lap has a challenge or doubt, and no inferred link */
+    ST_CYCLE_INFERRED = 4,     /* every lap has an inferred link */
+    ST_CYCLE_ONLY_DISSENT = 8, /* since 1.1: it is stalled by challenges and doubts */
 };
 
 typedef struct st_cycle {
@@ -77,6 +78,8 @@ typedef struct st_deadlock {
     uint64_t replies; /* signals that answer one in the log */
     /* Flaws in the log. A duplicate counts as a signal, but replies go to the first of its id. */
     uint64_t duplicate_ids, unknown_replies, circular_replies;
+    /* Since 1.1, beside `cycles`: the number, from 0, of the last signal of a stalled one. */
+    const uint64_t *stalled_at;
 } st_deadlock;
 
 typedef struct st_agent_cost {

@@ -1,4 +1,5 @@
 /* The calls that only a detector makes. */
+#include "analyses.h"
 #include "host_calls.h"
 #include "values.h"
 
@@ -80,65 +81,11 @@ static int sampled_views(lua_State *lua)
     return 1;
 }
 
-static const st_value *edge_at(st_ctx *ctx, uint64_t index)
-{
-    const st_edge *edge = &st_graph_of(ctx)->edges[index];
-    return ST_FIELDS(ctx, {"from", st_text(ctx, edge->from)}, {"to", st_text(ctx, edge->to)},
-                     {"signalType", st_text(ctx, edge->type)}, {"count", st_int(ctx, edge->count)});
-}
-
-static const st_value *cycle_at(st_ctx *ctx, uint64_t index)
-{
-    const st_cycle *cycle = &st_deadlock_of(ctx)->cycles[index];
-    return ST_FIELDS(ctx, {"agents", st_array_of_names(ctx, cycle->agents, cycle->length)},
-                     {"signalTypes", st_array_of_names(ctx, cycle->types, cycle->length)},
-                     {"laps", st_int(ctx, cycle->laps)},
-                     {"stalled", st_bool(ctx, cycle->flags & ST_CYCLE_STALLED)});
-}
-
-static const st_value *cost_at(st_ctx *ctx, uint64_t index)
-{
-    const st_agent_cost *agent = &st_cost_of(ctx)->agents[index];
-    return ST_FIELDS(ctx, {"agentId", st_text(ctx, agent->agent)},
-                     {"signalsSent", st_int(ctx, (int64_t)agent->sent)},
-                     {"signalsReceived", st_int(ctx, (int64_t)agent->received)},
-                     {"amplification", st_number(ctx, agent->amplification)},
-                     {"tokens", st_number(ctx, agent->usage.tokens)},
-                     {"cost", st_number(ctx, agent->usage.cost)});
-}
-
-static const st_value *list_of(st_ctx *ctx, uint64_t count,
-                               const st_value *(*item_at)(st_ctx *, uint64_t))
-{
-    const st_value **items = st_scratch(ctx, count * sizeof(const st_value *));
-    for (uint64_t i = 0; i < count; i++)
-        items[i] = item_at(ctx, i);
-    return st_array(ctx, items, count);
-}
-
 static int analysis(lua_State *lua)
 {
     static const char *const names[] = {"graph", "groupThink", "deadlock", "cost", NULL};
     st_ctx *ctx = context_of(lua);
-    int which = luaL_checkoption(lua, 1, NULL, names);
-    const st_groupthink *opinions = st_groupthink_of(ctx);
-    if (which == ST_ANALYSIS_GRAPH)
-        value_push(lua, ST_FIELDS(ctx,
-                                  {"nodes", st_array_of_names(ctx, st_graph_of(ctx)->nodes,
-                                                              st_graph_of(ctx)->node_count)},
-                                  {"edges", list_of(ctx, st_graph_of(ctx)->edge_count, edge_at)}));
-    else if (which == ST_ANALYSIS_GROUPTHINK)
-        value_push(lua, ST_FIELDS(ctx, {"agreementRate", st_number(ctx, opinions->agreement_rate)},
-                                  {"conformists", st_array_of_names(ctx, opinions->conformists,
-                                                                    opinions->conformist_count)},
-                                  {"challengers", st_array_of_names(ctx, opinions->challengers,
-                                                                    opinions->challenger_count)}));
-    else if (which == ST_ANALYSIS_DEADLOCK)
-        value_push(lua, ST_FIELDS(ctx, {"cycles",
-                                        list_of(ctx, st_deadlock_of(ctx)->cycle_count, cycle_at)}));
-    else
-        value_push(lua,
-                   ST_FIELDS(ctx, {"agents", list_of(ctx, st_cost_of(ctx)->agent_count, cost_at)}));
+    value_push(lua, analysis_value(ctx, luaL_checkoption(lua, 1, NULL, names)));
     return 1;
 }
 

@@ -1,4 +1,5 @@
 #include "hooks.h"
+#include "analyses.h"
 
 #include "host_calls.h"
 #include "values.h"
@@ -128,7 +129,20 @@ static void on_signal(st_ctx *ctx, const st_signal *signal)
                    {"replyTo", st_text(ctx, signal->reply_to)},
                    {"stance", st_text(ctx, signal->stance)},
                    {"content", st_text(ctx, signal->content)},
-                   {"timestamp", st_int(ctx, signal->timestamp_ms)}),
+                   {"timestamp", st_int(ctx, signal->timestamp_ms)},
+                   {"model", st_text(ctx, signal->model)}, USAGE_FIELDS(ctx, signal->usage),
+                   {"cachedTokens", st_number(ctx, signal->cached_tokens)}),
+         NULL, 0);
+}
+
+static void on_call(st_ctx *ctx, const st_call *call)
+{
+    tell(ctx, "on_call",
+         ST_FIELDS(ctx, {"agent", st_text(ctx, call->agent)},
+                   {call->kind == ST_CALL_TOOL ? "tool" : "model", st_text(ctx, call->name)},
+                   {"arguments", st_text(ctx, call->arguments)},
+                   {"result", st_text(ctx, call->result)}, USAGE_FIELDS(ctx, call->usage),
+                   {"cachedTokens", st_number(ctx, call->cached_tokens)}),
          NULL, 0);
 }
 
@@ -228,5 +242,5 @@ void hooks_set(lua_State *lua, st_plugin *plugin)
     SET(on_round_trip), SET(on_error), SET(on_close), SET(on_sample);
     SET(decode), SET(encode), SET(ping), SET(leave), SET(state), SET(check_invariants);
     SET(on_prepare), SET(on_response), SET(on_timer), SET(on_group), SET(waiting_for), SET(fact);
-    SET(on_experiment);
+    SET(on_experiment), SET(on_call);
 }

@@ -12,7 +12,8 @@
 #include <stdlib.h>
 
 #define PLAIN_SECTIONS                                                                             \
-    "run\0thresholds\0ignore\0signals\0introspect\0generate\0replay\0repro\0worker\0hunt\0"
+    "run\0thresholds\0ignore\0signals\0prices\0introspect\0generate\0replay\0repro\0worker\0hunt"  \
+    "\0"
 
 const struct setting **workspace_repeated(struct workspace *workspace, const char *key)
 {

@@ -15,6 +15,11 @@ bool session_signal(struct session *session, const st_signal *signal)
     return true;
 }
 
+void session_call(struct session *session, const st_call *made)
+{
+    TELL(session->serial, NULL, FIRST_DETECTOR_INDEX, on_call, (&call.ctx, made));
+}
+
 /* Several agents that hear one signal would otherwise count it several times. */
 static void take_emitted(void *user, const st_signal *signal)
 {

@@ -9,3 +9,4 @@ bool session_signal(struct session *session, const st_signal *signal);
 void session_take_signals(struct session *session, int64_t now_us);
 /* Runs the on_analysis hooks. session_check() and session_end() call it. */
 void session_analyse(struct session *session, int64_t now_us, bool last);
+void session_call(struct session *session, const st_call *made);

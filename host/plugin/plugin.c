@@ -26,7 +26,7 @@ bool plugin_name_is_valid(const char *name)
 
 bool plugin_hears_signals(const struct plugin *plugin)
 {
-    return plugin->is.on_signal || plugin->is.on_analysis;
+    return plugin->is.on_signal || plugin->is.on_call || plugin->is.on_analysis;
 }
 
 bool plugin_judges_only_hunts(const struct plugin *plugin)

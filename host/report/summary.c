@@ -79,6 +79,24 @@ static void print_steps(struct console *console, const struct finding *finding,
     console_end_line(console);
 }
 
+static void print_turns(struct console *console, const st_value *metadata)
+{
+    const st_value *turns = value_get(metadata, "turns"), *run = value_get(metadata, "run");
+    if (value_text(run))
+        console_line(console, STYLE_DIM, "        In %s:", run->text);
+    for (uint64_t i = 0; i < turns->size; i++) {
+        const st_value *turn = value_at(turns, i);
+        const char *text = or_empty(value_text(value_get(turn, "text"))),
+                   *place = or_empty(value_text(value_get(turn, "place"))),
+                   *slash = strrchr(place, '/');
+        console_add(console, STYLE_DIM, "        %s%s", slash ? slash + 1 : place,
+                    *place ? "  " : "");
+        console_add(console, STYLE_PLAIN, "%s: ", or_empty(value_text(value_get(turn, "agent"))));
+        console_add_cut(console, STYLE_PLAIN, text, strlen(text), LINE_BYTES);
+        console_end_line(console);
+    }
+}
+
 static void print_group(struct console *console, const struct group *group, bool is_a_hunts)
 {
     const struct finding *first = group->first;
@@ -99,7 +117,9 @@ static void print_group(struct console *console, const struct group *group, bool
     if (*first->description)
         print_indented(console, STYLE_PLAIN, first->description, (size_t)3 * LINE_BYTES);
     struct arena arena = {0};
-    if (value_size(first->metadata))
+    if (value_at_path(first->metadata, "turns.0.agent"))
+        print_turns(console, first->metadata);
+    else if (value_size(first->metadata))
         print_indented(console, STYLE_DIM, json_to_text(&arena, first->metadata), LINE_BYTES);
     arena_free(&arena);
     for (uint64_t i = 0; i < value_size(first->misbehaviours); i++) {

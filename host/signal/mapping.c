@@ -23,6 +23,8 @@ static const st_option mapping_options[] = {
     {FIELD(content, "content")},
     {FIELD(tokens, "tokens")},
     {FIELD(cost, "cost")},
+    {FIELD(model, "model")},
+    {FIELD(run, "runId")},
     {TYPES(vote)},
     {TYPES(challenge)},
     {TYPES(doubt)},
@@ -71,21 +73,34 @@ const char *signal_text_of(struct arena *arena, const st_value *value)
     return arena_take(arena, &json);
 }
 
-static void read_first_count(const st_value *counts, const char *keys, double *out)
+static double first_count(const st_value *counts, const char *paths)
 {
-    ST_EACH (key, keys)
-        if (value_number(value_get(counts, key), out))
+    double count = 0;
+    ST_EACH (path, paths)
+        if (value_number(value_at_path(counts, path), &count))
             break;
-    *out = isfinite(*out) && *out > 0 ? *out : 0;
+    return isfinite(count) && count > 0 ? count : 0;
 }
 
-void usage_from_value(const st_value *counts, st_usage *usage)
+/* Anthropic counts cached input apart from the rest, and the others as a part of it. */
+void usage_from_value(const st_value *counts, st_signal *signal)
 {
-    read_first_count(counts, "input_tokens\0prompt_tokens\0inputTokens\0input\0prompt\0",
-                     &usage->input_tokens);
-    read_first_count(counts, "output_tokens\0completion_tokens\0outputTokens\0output\0completion\0",
-                     &usage->output_tokens);
-    read_first_count(counts, "total_tokens\0totalTokens\0total\0", &usage->tokens);
+    st_usage *usage = &signal->usage;
+    double read_apart = first_count(counts, "cache_read_input_tokens\0");
+    bool is_apart = !value_get(counts, "prompt_tokens");
+    usage->input_tokens =
+        first_count(counts, "input_tokens\0prompt_tokens\0inputTokens\0input\0prompt\0") +
+        (is_apart ? read_apart + first_count(counts, "cache_creation_input_tokens\0") : 0);
+    usage->output_tokens =
+        first_count(counts, "output_tokens\0completion_tokens\0outputTokens\0output\0completion\0");
+    usage->tokens = first_count(counts, "total_tokens\0totalTokens\0total\0");
+    signal->cached_tokens =
+        read_apart != 0
+            ? read_apart
+            : first_count(
+                  counts,
+                  "prompt_tokens_details.cached_tokens\0input_tokens_details.cached_tokens\0"
+                  "input_token_details.cache_read\0cached_tokens\0cachedTokens\0cached\0");
 }
 
 struct reading {
@@ -180,8 +195,9 @@ static bool read_optional(const struct signal_mapping *mapping, const struct rea
     if (time && !timestamp_read(time, &signal->timestamp_ms))
         return fail(reading->error, "\"%s\" must be milliseconds since the epoch, or ISO 8601",
                     mapping->timestamp);
+    signal->model = tokens ? value_text(field(reading, mapping->model)) : NULL;
     if (value_type(tokens) == ST_OBJECT)
-        usage_from_value(tokens, &signal->usage);
+        usage_from_value(tokens, signal);
     else if (!read_amount(reading, mapping->tokens, &signal->usage.tokens))
         return false;
     return read_amount(reading, mapping->cost, &signal->usage.cost) &&

@@ -9,7 +9,7 @@ enum { SIGNAL_NAME_LIMIT = 1024 };
 struct signal_mapping {
     /* Paths, such as "meta.from". */
     const char *signal_id, *type, *source, *targets, *timestamp, *reply_to;
-    const char *stance, *content, *tokens, *cost;
+    const char *stance, *content, *tokens, *cost, *model, *run;
     const char *vote, *challenge, *doubt; /* packed lists of a team's own types */
     bool renames_fields;
 };
@@ -26,4 +26,4 @@ uint32_t signal_from_value(const struct signal_mapping *mapping, struct arena *a
 /* Text as it is, and any other value as JSON; NULL for null or nothing. */
 const char *signal_text_of(struct arena *arena, const st_value *value);
 /* Reads token counts under the names that model APIs use. */
-void usage_from_value(const st_value *counts, st_usage *usage);
+void usage_from_value(const st_value *counts, st_signal *signal);

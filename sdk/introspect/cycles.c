@@ -102,8 +102,11 @@ static bool close_cycle(struct walk *walk, struct step *step)
     if (step->hops / step->fresh > cycle->laps)
         cycle->laps = step->hops / step->fresh;
     if (step->hops >= STALLED_LAPS * length && (step->dissenting >= STALLED_LAPS * length ||
-                                                step->repeating >= (STALLED_LAPS - 1) * length))
-        cycle->flags |= ST_CYCLE_STALLED;
+                                                step->repeating >= (STALLED_LAPS - 1) * length)) {
+        cycle->flags |= ST_CYCLE_STALLED |
+                        (step->dissenting >= STALLED_LAPS * length ? ST_CYCLE_ONLY_DISSENT : 0U);
+        cycle->stalled_at = step->record;
+    }
     if (step->inferred_turn <= opener->turn) {
         cycle->flags &= ~(uint32_t)ST_CYCLE_INFERRED;
         cycle->flags |= step->dissent_turn >= opener->turn ? ST_CYCLE_CONTESTED : 0;

@@ -5,8 +5,9 @@
 
 struct found_cycle {
     uint64_t key;
-    uint32_t seen_from; /* the earliest record whose chain of replies leads back to the cycle */
-    uint32_t closer;    /* the record at which that chain enters the cycle */
+    uint32_t seen_from;  /* the earliest record whose chain of replies leads back to the cycle */
+    uint32_t closer;     /* the record at which that chain enters the cycle */
+    uint32_t stalled_at; /* the latest record at which it was stalled */
     uint32_t agent_count, laps, flags;
 };
 

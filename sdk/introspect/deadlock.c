@@ -9,6 +9,7 @@ struct listing {
     st_introspect *introspect;
     const struct replies *replies;
     st_cycle *cycles;
+    uint64_t *stalled_at;
     const char **entries, **stuck;
     uint32_t *agents; /* the current cycle's agents */
     bool *is_stuck;
@@ -66,6 +67,7 @@ static void list_cycle(struct listing *listing, const struct found_cycle *found)
             listing->stuck[result->stuck_count++] = agents[turn];
         listing->is_stuck[listing->agents[turn]] = true;
     }
+    listing->stalled_at[result->cycle_count] = found->stalled_at;
     listing->cycles[result->cycle_count++] =
         (st_cycle){agents, types, found->key, length, found->laps, found->flags};
     listing->entries = types + length;
@@ -87,17 +89,20 @@ static bool list_all(st_introspect *introspect, const struct replies *replies, s
         .replies = replies,
         .cycles =
             sti_result_block(introspect, ST_ANALYSIS_DEADLOCK, 0, found->count, sizeof(st_cycle)),
+        .stalled_at =
+            sti_result_block(introspect, ST_ANALYSIS_DEADLOCK, 3, found->count, sizeof(uint64_t)),
         .entries =
             sti_result_block(introspect, ST_ANALYSIS_DEADLOCK, 1, 2 * entries, sizeof(char *)),
         .stuck = sti_result_block(introspect, ST_ANALYSIS_DEADLOCK, 2, agents, sizeof(char *)),
         .agents = calloc(agents + 1, sizeof(uint32_t)),
         .is_stuck = calloc(agents + 1, sizeof(bool)),
     };
-    bool ok =
-        listing.cycles && listing.entries && listing.stuck && listing.agents && listing.is_stuck;
+    bool ok = listing.cycles && listing.stalled_at && listing.entries && listing.stuck &&
+              listing.agents && listing.is_stuck;
     for (uint32_t i = 0; ok && i < found->count; i++)
         list_cycle(&listing, table_at(found, i));
     result->cycles = listing.cycles;
+    result->stalled_at = listing.stalled_at;
     result->stuck_agents = listing.stuck;
     free(listing.agents);
     free(listing.is_stuck);

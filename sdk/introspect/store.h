@@ -34,7 +34,7 @@ struct record {
 /* A result, and the blocks that it points into. */
 struct cached {
     bool fresh;
-    void *blocks[3];
+    void *blocks[4];
 };
 
 struct st_introspect {

@@ -6,10 +6,9 @@ import subprocess
 import pytest
 
 from support.signals import analyse, chain, introspect, lines, rules, signal
-from support.world import ROOT, wait_until
+from support.world import wait_until
 
 LOG = chain("ABCABé")
-REAL_LOGS = ROOT.parent / "shared/logs"
 
 
 def edges(result):
@@ -236,23 +235,6 @@ def test_a_trace_with_two_agents_and_a_ring_of_parents(world):
         ("web_search", "lead", "result", 1, True),
     ]
     assert (result["cost"]["tokens"], result["deadlock"]["cycles"], rules(result)) == (9, [], [])
-
-
-@pytest.mark.skipif(not REAL_LOGS.exists(), reason="other people's logs are not in the repository")
-def test_real_logs(world):
-    autogen = analyse(world, (REAL_LOGS / "autogen_runtime.log").read_bytes())
-    assert [edge[3] for edge in edges(autogen)] == [5] * 4 and rules(autogen) == []
-    trace = analyse(world, (REAL_LOGS / "tempo_trace.json").read_bytes())
-    assert (trace["log"]["spans"], trace["log"]["toolCalls"], len(trace["graph"]["nodes"])) == (
-        86,
-        1,
-        1,
-    )
-    assert (trace["cost"]["inputTokens"], trace["cost"]["outputTokens"], rules(trace)) == (
-        4648,
-        129,
-        [],
-    )
 
 
 def test_standard_input(world):

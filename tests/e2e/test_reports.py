@@ -156,6 +156,16 @@ def test_the_page_of_an_introspection(world):
     assert " and received " in looks[1]["text"] and looks[1]["text"] != looks[2]["text"]
 
 
+def test_the_timeline_of_a_transcript_marks_its_loop(world):
+    talk = [{"role": who, "content": HOSTILE} for who in ["user", HOSTILE] * 4]
+    log = [{"messages": talk[:3]}, {"messages": talk}]
+    page = world.write("page.html", introspect(world, log, "--format", "html").stdout)
+    looks = browse(
+        page, ["focus", ".timeline .turn.bug"], ["focus", ".edge.inferred"], ["width", 360]
+    )
+    assert "log, run 2" in looks[0]["text"] and "Line 2: user → " in looks[1]["text"]
+
+
 def slow_echo(peer):
     while True:
         opcode, payload = peer.read_frame()

@@ -52,6 +52,7 @@ local ARGUMENTS = {
   on_sample = nothing,
   on_check = host.sampled_views,
   on_signal = host.to_lua,
+  on_call = host.to_lua,
   on_received = message,
   on_sent = message,
   on_analysis = function(_, _, last)

@@ -6,7 +6,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cmd/introspect/formats.h"
+#include "cmd/introspect/log.h"
+#include "engine/signals.h"
 #include "output/health/gauges.h"
 #include "plugin/guard.h"
 #include "report/summary.h"
@@ -25,7 +26,7 @@ struct introspect_options {
 
 static const st_option introspect_option_table[] = {
     {"from", ST_OPTION_TEXT, offsetof(struct introspect_options, from), NULL, 0, 0,
-     "READER\tsignals, chat, autogen or otel (chosen by content)"},
+     "READER\tsignals, chat, claude-code, autogen, otel, jaeger or langfuse (by content)"},
     {"format", ST_OPTION_TEXT, offsetof(struct introspect_options, format), NULL, 0, 0,
      "FORMAT\ttext, json, html, dot, mermaid or prometheus (text)"},
     {"follow", ST_OPTION_BOOL, offsetof(struct introspect_options, follow), NULL, 0, 0,
@@ -38,6 +39,9 @@ static const st_option introspect_option_table[] = {
 struct job {
     struct workspace *workspace;
     struct introspect_options options;
+    struct prices prices;
+    struct results results;
+    struct runs runs;
     struct log log;
     void (*print)(const struct introspection *found);
     int64_t began_us, next_analysis_us;
@@ -47,7 +51,7 @@ struct job {
 static const struct command introspect_command = {
     .usage = "Usage: swarmtest introspect FILE [FLAGS]\n\n"
              "Shows who talks to whom in a log of agents, and finds groupthink, loops and waste.\n"
-             "FILE may be - for standard input.\n",
+             "FILE may be a folder, or - for standard input.\n",
     .groups = (const struct flag_group[]){{"introspect", introspect_option_table, NULL},
                                           {"run", run_option_table, "json\0fail_on\0plugin_path\0"},
                                           {0}},
@@ -105,7 +109,7 @@ static void analyse_so_far(void *user)
 {
     struct job *job = user;
     int64_t start_us = now_us(job);
-    if (start_us < job->next_analysis_us)
+    if (start_us < job->next_analysis_us || !job->results.is_open)
         return;
     struct console progress = console_for(stderr);
     session_analyse(job->workspace->session, start_us, false);
@@ -124,14 +128,18 @@ static bool prepare(struct job *job, struct error *error)
     if (!workspace_load(workspace, error) ||
         !options_apply(&workspace->settings, "introspect", introspect_option_table, &job->options,
                        error) ||
-        !choose_format(job, error) || !workspace_open_detectors(workspace, error))
+        !choose_format(job, error) || !prices_load(&job->prices, &workspace->settings, error) ||
+        !workspace_open_detectors(workspace, error))
         return false;
-    if (options->from && !(job->log.reader = reader_named(options->from, error)))
+    if (options->from && !(job->log.given_reader = reader_named(options->from, error)))
         return fail_in(error, "%s",
                        settings_find(&workspace->settings, "introspect", "from")->origin);
     keep_signal_detectors(workspace);
     workspace->adapter = plugin_adopt(&no_game, "introspect", error);
-    job->log.context.session = workspace_session(workspace, 0);
+    job->results = (struct results){workspace, &job->prices, job->print == print_json,
+                                    .wants_page = job->print == print_html};
+    job->runs.results = &job->results;
+    job->log.context = (struct read_context){&job->runs, .mapping = &workspace->signal_mapping};
     job->log.skip_bad = options->skip_bad;
     job->log.input = (struct input){.path = workspace->line.operand,
                                     .follow = options->follow,
@@ -140,61 +148,35 @@ static bool prepare(struct job *job, struct error *error)
     return true;
 }
 
-static void note_log_problems(struct verdict *verdict, const struct log *log,
-                              const st_deadlock *flaws)
+static void note_log_problems(struct verdict *verdict, const struct job *job)
 {
-    const char *name = log->input.name;
-    if (log->skipped)
-        verdict_note(verdict, "skipped %" PRIu64 " broken record%s; the first was %s", log->skipped,
-                     plural(log->skipped), log->first_skipped.text);
-    if (log->cut_line)
+    const struct log *log = &job->log;
+    if (log->facts.skipped)
+        verdict_note(verdict, "skipped %" PRIu64 " broken record%s; the first was %s",
+                     log->facts.skipped, plural(log->facts.skipped), log->first_skipped.text);
+    if (log->files_left_out)
+        verdict_note(verdict, "left out %" PRIu64 " file%s with no log; the first was %s",
+                     log->files_left_out, plural(log->files_left_out), log->first_left_out.text);
+    if (log->cut_short.file)
         verdict_note(verdict, "%s:%" PRIu64 ": the last record is cut short, and was left out",
-                     name, log->cut_line);
-    if (log->first_converted_line)
+                     log->cut_short.file, log->cut_short.line);
+    if (log->converted.file)
         verdict_note(verdict, "%s:%" PRIu64 ": text that is not UTF-8 was read as Windows-1252",
-                     name, log->first_converted_line);
-    if (flaws->duplicate_ids)
-        verdict_note(verdict,
-                     "%" PRIu64 " duplicate signalId%s: each counts, but replies go to the first",
-                     flaws->duplicate_ids, plural(flaws->duplicate_ids));
-    if (flaws->unknown_replies)
-        verdict_note(verdict, "%" PRIu64 " unknown replyTo: what is answered is not in the log",
-                     flaws->unknown_replies);
-    if (flaws->circular_replies)
-        verdict_note(verdict, "%" PRIu64 " circular replyTo chain%s, each cut at its first signal",
-                     flaws->circular_replies, plural(flaws->circular_replies));
-}
-
-static void judge(const struct job *job, struct introspection *found, const char *failure)
-{
-    struct run_outcome *outcome = &found->outcome;
-    struct verdict *verdict = &outcome->verdict;
-    const struct session *session = outcome->session = job->workspace->session;
-    outcome->observed.tally = session->serial->tally;
-    outcome->findings = findings_list(job->workspace->findings);
-    verdict->secrets = job->workspace->secrets;
-    note_log_problems(verdict, &job->log, found->is.deadlock);
-    outcome_doubt_dropped_signals(outcome);
-    if (!found->is.graph->total_signals)
-        verdict_doubt(verdict, "%s holds no signal", job->log.input.name);
-    else if (job->log.skipped > found->is.graph->total_signals)
-        verdict_doubt(verdict, "more of %s was skipped than was read", job->log.input.name);
-    else if (!outcome_judged_anything(outcome))
-        verdict_doubt(verdict, "nothing was judged: no detector checked anything");
+                     log->converted.file, log->converted.line);
     if (interrupt_requested() && !job->options.follow)
-        verdict_note(verdict, "reading was stopped after %" PRIu64 " records", job->log.records);
-    criteria_judge_findings(&job->workspace->criteria, &outcome->findings, true, verdict);
-    verdict_settle(verdict, failure);
+        verdict_doubt(verdict, "reading was stopped after %" PRIu64 " records", log->facts.records);
 }
 
 static int conclude(struct job *job, const char *failure)
 {
     struct introspection *found = must_zalloc(1, sizeof *found);
-    const struct verdict *verdict = &found->outcome.verdict;
-    found->log = &job->log;
+    struct verdict *verdict = &found->outcome.verdict;
+    found->log = job->log.facts;
+    found->log.empty_runs = job->runs.empty;
     found->formats = job->workspace->formats;
-    found->is = analyses_of(job->workspace->session->introspect);
-    judge(job, found, failure);
+    results_sum_up(&job->results, found);
+    note_log_problems(verdict, job);
+    introspection_judge(found, job->workspace, failure);
     job->print(found);
     fflush(stdout);
     if (job->print != print_text || !isatty(STDOUT_FILENO)) {
@@ -204,6 +186,8 @@ static int conclude(struct job *job, const char *failure)
     }
     if (job->print != print_text && job->print != print_json) {
         struct console progress = console_for(stderr);
+        if (job->results.findings)
+            job->workspace->session->setup.findings = job->results.findings;
         summary_announce(&progress, job->workspace->session, &job->announced);
     }
     int code = (int)verdict->code;
@@ -214,31 +198,33 @@ static int conclude(struct job *job, const char *failure)
 
 static void rescue(void *user, const char *cause)
 {
-    conclude(user, cause);
+    struct job *job = user;
+    results_end_run(&job->results, &job->results.facts, true);
+    conclude(job, cause);
 }
 
 static int introspect(struct workspace *workspace, struct error *error)
 {
-    struct job *job = &(struct job){.workspace = workspace};
-    if (!prepare(job, error))
-        return EXIT_USAGE;
-    struct session *session = job->workspace->session;
-    interrupt_install();
-    guard_set_rescue(rescue, job);
-    job->began_us = clock_steady_us();
-    session_start(session, clock_epoch_ms());
-    bool ok = log_read(&job->log, error);
-    session_end(session, now_us(job));
-    guard_set_rescue(NULL, NULL);
-    if (!ok && job->log.records && !job->log.input.failure) {
-        struct error cause = *error;
-        error_set(error, "%s (--skip-bad skips such records)", cause.text);
+    struct job *job = must_zalloc(1, sizeof *job);
+    job->workspace = workspace;
+    bool ok = prepare(job, error);
+    if (ok) {
+        interrupt_install();
+        guard_set_rescue(rescue, job);
+        job->began_us = clock_steady_us();
+        ok = log_read(&job->log, error);
+        runs_end(&job->runs);
+        guard_set_rescue(NULL, NULL);
     }
-    if (!ok)
-        return EXIT_USAGE;
-    if (session_failure(session))
-        notice("%s", session_failure(session));
-    return conclude(job, session_failure(session));
+    const char *failure = ok ? session_failure(workspace->session) : NULL;
+    if (failure)
+        notice("%s", failure);
+    int code = ok ? conclude(job, failure) : EXIT_USAGE;
+    log_free(&job->log);
+    runs_free(&job->runs);
+    results_free(&job->results);
+    free(job);
+    return code;
 }
 
 static int command_introspect(int argc, char **argv)

@@ -1,22 +1,28 @@
-/* Reads a whole log into a session, with the reader that suits it. */
+/* Reads a file or a folder of logs into runs, each file with the reader that suits it. */
 #pragma once
 
 #include "cmd/introspect/input.h"
 #include "cmd/introspect/reader.h"
 
-/* Set `input`, `context.session` and `skip_bad`; and `reader` unless the content is to choose. */
+enum { READERS = 7 };
+
+/* Set `input`, `skip_bad`, and the context's `runs` and `mapping`. */
 struct log {
     struct input input;
     struct read_context context;
-    const struct reader *reader;
+    const struct reader *given_reader; /* NULL: the content chooses */
     bool skip_bad;
 
-    uint64_t records, skipped;
-    struct error first_skipped;
-    uint64_t cut_line;             /* where a last record was cut short, or 0 */
-    uint64_t first_converted_line; /* of the first record that was not UTF-8, or 0 */
+    struct arena arena;
+    void *states[READERS];
+    bool is_in_folder, is_no_log;
+    struct log_facts facts;
+    uint64_t records_in_file, files_left_out;
+    struct error first_skipped, first_left_out;
+    st_place cut_short, converted; /* the first record that was cut short; that was not UTF-8 */
 };
 
 const struct reader *reader_named(const char *name, struct error *error);
 /* An error names the file, the line and the cause. */
 bool log_read(struct log *log, struct error *error);
+void log_free(struct log *log);

@@ -1,19 +1,11 @@
+#include "base/text.h"
 #include "cmd/introspect/formats.h"
 #include "report/report_json.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { FLUSH_BYTES = 64 * 1024, PAGE_EDGES = 10000 };
-
-/* JSON for a page is not indented, and stays in its buffer. */
-static void flush(struct json_writer *writer, size_t least)
-{
-    if (!writer->indented_depth || writer->out->size < least)
-        return;
-    fwrite(writer->out->data, 1, writer->out->size, stdout);
-    buffer_truncate(writer->out, 0);
-}
+enum { PAGE_EDGES = 10000 };
 
 static void write_ratio(struct json_writer *writer, const char *key, double ratio)
 {
@@ -35,20 +27,33 @@ static void write_usage(struct json_writer *writer, const st_usage *usage, const
         json_number(writer, "cost", usage->cost);
 }
 
-static void write_log(struct json_writer *writer, const struct log *log, const st_deadlock *flaws)
+static void write_calls(struct json_writer *writer, const struct account *account,
+                        const struct account *total)
 {
+    if (total->usage.input_tokens != 0)
+        json_number(writer, "cachedTokens", account->cached_tokens);
+    if (total->model_calls)
+        json_count(writer, "modelCalls", account->model_calls);
+    if (total->tool_calls)
+        json_count(writer, "toolCalls", account->tool_calls);
+}
+
+static void write_log(struct json_writer *writer, const struct introspection *found)
+{
+    const struct log_facts *log = &found->log;
+    const st_deadlock *flaws = found->is.deadlock;
     json_begin_object(writer, "log");
-    json_text(writer, "reader", log->reader ? log->reader->name : NULL);
+    json_text(writer, "reader", log->reader);
     json_count(writer, "records", log->records);
     json_count(writer, "skipped", log->skipped);
-    json_bool(writer, "cutShort", log->cut_line);
+    json_bool(writer, "cutShort", log->is_cut_short);
     json_count(writer, "duplicateIds", flaws->duplicate_ids);
     json_count(writer, "unknownReplies", flaws->unknown_replies);
     json_count(writer, "circularReplies", flaws->circular_replies);
-    if (log->context.spans) {
-        json_count(writer, "spans", log->context.spans);
-        json_count(writer, "toolCalls", log->context.tool_calls);
-    }
+    json_count(writer, "emptyRuns", log->empty_runs);
+    if (log->spans)
+        json_count(writer, "spans", log->spans);
+    json_count(writer, "toolCalls", found->agents->total.tool_calls);
     json_end_object(writer);
 }
 
@@ -72,7 +77,6 @@ static void write_graph(struct json_writer *writer, const st_graph *graph)
         if (edge->inferred)
             json_bool(writer, "inferred", true);
         json_end_object(writer);
-        flush(writer, FLUSH_BYTES);
     }
     json_end_array(writer);
     json_count(writer, "totalSignals", graph->total_signals);
@@ -106,7 +110,6 @@ static void write_deadlock(struct json_writer *writer, const st_deadlock *found)
         if (cycle->flags & ST_CYCLE_INFERRED)
             json_bool(writer, "inferred", true);
         json_end_object(writer);
-        flush(writer, FLUSH_BYTES);
     }
     json_end_array(writer);
     if (found->cycles_omitted)
@@ -115,8 +118,23 @@ static void write_deadlock(struct json_writer *writer, const st_deadlock *found)
     json_end_object(writer);
 }
 
-static void write_cost(struct json_writer *writer, const st_cost *cost)
+static void write_models(struct json_writer *writer, const struct accounts *models)
 {
+    json_begin_array(writer, "models");
+    for (const struct account *model = models->all; model < models->all + models->count; model++) {
+        json_begin_object(writer, NULL);
+        json_text(writer, "model", model->name);
+        write_usage(writer, &model->usage, &models->total.usage);
+        write_calls(writer, model, &models->total);
+        json_end_object(writer);
+    }
+    json_end_array(writer);
+}
+
+static void write_cost(struct json_writer *writer, const struct introspection *found)
+{
+    const st_cost *cost = found->is.cost;
+    const struct account *total = &found->agents->total;
     json_begin_object(writer, "cost");
     json_begin_array(writer, "agents");
     for (const st_agent_cost *agent = cost->agents; agent < cost->agents + cost->agent_count;
@@ -127,8 +145,8 @@ static void write_cost(struct json_writer *writer, const st_cost *cost)
         json_count(writer, "signalsReceived", agent->received);
         write_ratio(writer, "amplification", agent->amplification);
         write_usage(writer, &agent->usage, &cost->total_usage);
+        write_calls(writer, accounts_find(found->agents, agent->agent), total);
         json_end_object(writer);
-        flush(writer, FLUSH_BYTES);
     }
     json_end_array(writer);
     json_count(writer, "totalSignals", cost->total_signals);
@@ -136,6 +154,9 @@ static void write_cost(struct json_writer *writer, const st_cost *cost)
     json_text(writer, "leastActive",
               cost->agent_count ? cost->agents[cost->agent_count - 1].agent : NULL);
     write_usage(writer, &cost->total_usage, &cost->total_usage);
+    write_calls(writer, total, total);
+    if (found->models->count)
+        write_models(writer, found->models);
     json_end_object(writer);
 }
 
@@ -164,53 +185,79 @@ static void write_health(struct json_writer *writer, const struct analyses *is)
     json_end_object(writer);
 }
 
-static void write_all(struct json_writer *writer, const struct introspection *found,
-                      const st_graph *graph)
+/* A page gets the busiest edges, and a timeline. */
+static void write_for_page(struct json_writer *writer, const struct introspection *found)
 {
-    bool is_for_page = !writer->indented_depth;
-    json_int(writer, "format", INTROSPECTION_FORMAT);
-    report_json_verdict(writer, &found->outcome.verdict);
-    write_log(writer, found->log, found->is.deadlock);
-    json_count(writer, "eventCount", graph->total_signals);
-    write_graph(writer, graph);
-    write_groupthink(writer, found->is.groupthink);
-    write_deadlock(writer, found->is.deadlock);
-    write_cost(writer, found->is.cost);
-    write_health(writer, &found->is);
-    writer->indented_depth -= !is_for_page;
-    report_json_detectors(writer, &found->outcome);
-    report_json_findings(writer, &found->outcome.findings, is_for_page);
-}
-
-void print_json(const struct introspection *found)
-{
-    struct buffer out = {0};
-    struct json_writer writer = {.out = &out, .indented_depth = 3};
-    json_begin_object(&writer, NULL);
-    write_all(&writer, found, found->is.graph);
-    json_end_object(&writer);
-    buffer_add_char(&out, '\n');
-    flush(&writer, 0);
-    buffer_free(&out);
-}
-
-void print_html(const struct introspection *found)
-{
-    struct buffer json = {0}, edges = {0}, page = {0};
-    struct json_writer writer = {.out = &json};
+    struct buffer edges = {0}, timeline = {0};
     st_graph busiest = *found->is.graph;
     buffer_add(&edges, busiest.edges, busiest.edge_count * sizeof(st_edge));
     qsort(edges.data, busiest.edge_count, sizeof(st_edge), busier_first);
     busiest.edges = (const st_edge *)edges.data;
     busiest.edge_count = busiest.edge_count < PAGE_EDGES ? busiest.edge_count : PAGE_EDGES;
-    json_begin_object(&writer, NULL);
-    json_text(&writer, "source", found->log->input.name);
-    json_count(&writer, "edgesOmitted", found->is.graph->edge_count - busiest.edge_count);
-    write_all(&writer, found, &busiest);
-    json_end_object(&writer);
+    json_count(writer, "edgesOmitted", found->is.graph->edge_count - busiest.edge_count);
+    write_graph(writer, &busiest);
+    json_count(writer, "turns", found->turns);
+    buffer_printf(&timeline, "[%s]", or_empty(found->timeline));
+    json_verbatim(writer, "timeline", timeline.data);
+    buffer_free(&edges);
+    buffer_free(&timeline);
+}
+
+void write_run(struct buffer *out, const struct introspection *found, bool is_for_page)
+{
+    struct json_writer *writer =
+        &(struct json_writer){.out = out, .indented_depth = is_for_page ? 0 : 3};
+    json_begin_object(writer, NULL);
+    json_int(writer, "format", INTROSPECTION_FORMAT);
+    json_text(writer, "source", found->log.name);
+    report_json_verdict(writer, &found->outcome.verdict);
+    write_log(writer, found);
+    json_count(writer, "eventCount", found->is.graph->total_signals);
+    if (is_for_page)
+        write_for_page(writer, found);
+    else
+        write_graph(writer, found->is.graph);
+    write_groupthink(writer, found->is.groupthink);
+    write_deadlock(writer, found->is.deadlock);
+    write_cost(writer, found);
+    write_health(writer, &found->is);
+    writer->indented_depth -= !is_for_page;
+    report_json_detectors(writer, &found->outcome);
+    report_json_findings(writer, &found->outcome.findings, is_for_page);
+    json_end_object(writer);
+}
+
+/* The only run is the same as the totals, and a page does not need it twice. */
+static void write_all(struct buffer *out, const struct introspection *found, bool is_for_page)
+{
+    struct buffer totals = {0};
+    write_run(&totals, found, is_for_page);
+    buffer_add(out, totals.data, totals.size - strlen(is_for_page ? "}" : "\n}"));
+    buffer_add_text(out, ",\n  \"runs\": [");
+    for (size_t i = 0; i < found->run_count; i++) {
+        buffer_add_text(out, i ? ", " : "");
+        buffer_add_text(out, found->runs[i].json);
+    }
+    if (!found->runs && !is_for_page && found->is.graph->total_signals)
+        buffer_add(out, totals.data, totals.size);
+    buffer_add_text(out, "]\n}\n");
+    buffer_free(&totals);
+}
+
+void print_json(const struct introspection *found)
+{
+    struct buffer json = {0};
+    write_all(&json, found, false);
+    fwrite(json.data, 1, json.size, stdout);
+    buffer_free(&json);
+}
+
+void print_html(const struct introspection *found)
+{
+    struct buffer json = {0}, page = {0};
+    write_all(&json, found, true);
     found->formats->add_signals_page(&page, &json);
     fwrite(page.data, 1, page.size, stdout);
     buffer_free(&json);
-    buffer_free(&edges);
     buffer_free(&page);
 }

@@ -1,11 +1,21 @@
 /* The summary for a person. Long lists are cut, and the JSON has them whole. */
+#include "base/memory.h"
 #include "base/text.h"
 #include "cmd/introspect/formats.h"
+#include "config/options.h"
 #include "report/summary.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-enum { EDGES_SHOWN = 12, CYCLES_SHOWN = 8, AGENTS_SHOWN = 25, NAMES_SHOWN = 8, NAME_BYTES = 40 };
+enum {
+    RUNS_SHOWN = 12,
+    EDGES_SHOWN = 12,
+    CYCLES_SHOWN = 8,
+    AGENTS_SHOWN = 25,
+    NAMES_SHOWN = 8,
+    NAME_BYTES = 40
+};
 
 static int width_of(const char *name)
 {
@@ -51,29 +61,39 @@ static void end_section(struct console *console, uint64_t count, uint64_t shown)
 
 static void print_heading(struct console *console, const struct introspection *found)
 {
-    const struct log *log = found->log;
+    const struct log_facts *log = &found->log;
+    uint64_t tool_calls = found->agents->total.tool_calls;
     const st_graph *graph = found->is.graph;
     console_add(console, STYLE_BOLD, "%s signal%s among %s agent%s",
                 count_text(graph->total_signals).text, plural(graph->total_signals),
                 count_text(graph->node_count).text, plural(graph->node_count));
-    console_add(console, STYLE_PLAIN, " in %s", log->input.name);
-    if (log->reader)
-        console_add(console, STYLE_PLAIN, ", %s", log->reader->title);
-    if (log->context.spans)
-        console_add(console, STYLE_PLAIN, " of %s span%s with %s tool call%s",
-                    count_text(log->context.spans).text, plural(log->context.spans),
-                    count_text(log->context.tool_calls).text, plural(log->context.tool_calls));
+    if (tool_calls)
+        console_add(console, STYLE_PLAIN, ", with %s tool call%s,", count_text(tool_calls).text,
+                    plural(tool_calls));
+    if (found->run_count > 1)
+        console_add(console, STYLE_PLAIN, " over %s runs", count_text(found->run_count).text);
+    console_add(console, STYLE_PLAIN, " in %s", log->name);
+    if (log->title)
+        console_add(console, STYLE_PLAIN, ", %s", log->title);
+    if (log->spans)
+        console_add(console, STYLE_PLAIN, " of %s span%s", count_text(log->spans).text,
+                    plural(log->spans));
     console_end_line(console);
+    if (log->empty_runs)
+        console_line(console, STYLE_DIM, "In %s more run%s, no agent did anything.",
+                     count_text(log->empty_runs).text, plural(log->empty_runs));
     console_end_line(console);
 }
 
-static void print_health(struct console *console, const struct analyses *is)
+static void print_health(struct console *console, const struct analyses *is, bool has_loops)
 {
     static const enum style styles[] = {STYLE_DIM, STYLE_GREEN, STYLE_YELLOW, STYLE_RED};
     console_line(console, STYLE_BOLD, "%-23s %7s  %-11s %-11s %s", "Health", "value", "healthy",
                  "status", "what to do");
     for (const struct health_metric *metric = is->health; metric < is->health + HEALTH_METRICS;
          metric++) {
+        if (!has_loops && strcmp(metric->key, "deadlockCycles") == 0)
+            continue;
         console_add(console, STYLE_PLAIN, "  %-21s ", metric->title);
         if (metric->status == HEALTH_UNKNOWN)
             console_add(console, STYLE_PLAIN, "%7s", "-");
@@ -142,10 +162,9 @@ static void print_groupthink(struct console *console, const st_groupthink *found
 
 static void print_cycle(struct console *console, const st_cycle *cycle)
 {
-    console_add(console, cycle->flags & ST_CYCLE_STALLED ? STYLE_RED : STYLE_PLAIN, "  %-10s",
-                cycle->flags & ST_CYCLE_STALLED     ? "stalled"
-                : cycle->flags & ST_CYCLE_CONTESTED ? "contested"
-                                                    : "dialogue");
+    bool is_stalled = cycle->flags & ST_CYCLE_STALLED;
+    console_add(console, is_stalled ? STYLE_RED : STYLE_PLAIN, "  %-10s",
+                is_stalled ? "stalled" : "contested");
     add_names(console, cycle->agents, cycle->length, " → ");
     if (cycle->agents[0] != cycle->agents[cycle->length - 1])
         add_name(console, " → ", cycle->agents[0], 0);
@@ -153,73 +172,175 @@ static void print_cycle(struct console *console, const st_cycle *cycle)
                  plural(cycle->laps), cycle->flags & ST_CYCLE_INFERRED ? " (inferred)" : "");
 }
 
-static void print_cycles(struct console *console, const struct analyses *is)
+/* Taking turns makes cycles too, so only arguments are listed. Other loops are findings. */
+static uint64_t rank_of(const st_cycle *cycle)
 {
-    const st_deadlock *found = is->deadlock;
+    return cycle->flags & ST_CYCLE_ONLY_DISSENT ? 2 : (cycle->flags & ST_CYCLE_CONTESTED) != 0;
+}
+
+static uint64_t arguments_in(const st_deadlock *found)
+{
+    uint64_t count = 0;
+    for (uint64_t i = 0; i < found->cycle_count; i++)
+        count += rank_of(&found->cycles[i]) > 0;
+    return count;
+}
+
+static void print_cycles(struct console *console, const st_deadlock *found)
+{
     uint64_t shown = 0;
-    console_line(console, STYLE_BOLD, "Loops");
-    for (uint64_t stalled = 2; stalled-- > 0;)
+    console_line(console, STYLE_BOLD, "Arguments that go in a circle");
+    for (uint64_t rank = 2; rank; rank--)
         for (uint64_t i = 0; i < found->cycle_count && shown < CYCLES_SHOWN; i++)
-            if ((found->cycles[i].flags & ST_CYCLE_STALLED) == stalled * ST_CYCLE_STALLED) {
+            if (rank_of(&found->cycles[i]) == rank) {
                 print_cycle(console, &found->cycles[i]);
                 shown++;
             }
-    if (!found->cycle_count)
-        console_line(console, STYLE_PLAIN, "  %s",
-                     found->replies ? "None." : "not assessable: no signal replies to another.");
-    else if (!is->stalled_cycles && !is->contested_cycles)
-        console_line(console, STYLE_PLAIN, "  None is stalled: taking turns makes cycles too.");
-    end_section(console, found->cycle_count + found->cycles_omitted, shown);
+    end_section(console, arguments_in(found), shown);
+}
+
+static struct count_text tokens_text(double tokens)
+{
+    return count_text((uint64_t)fmin(tokens, 1e18));
+}
+
+/* A log that has tokens may still lack their cost. */
+static void add_cost(struct console *console, double cost, const st_usage *total)
+{
+    if (total->cost != 0 && cost != 0)
+        console_add(console, STYLE_PLAIN, " %10.4f", cost);
+    else if (total->cost != 0)
+        console_add(console, STYLE_PLAIN, " %10s", "-");
 }
 
 static void add_usage(struct console *console, const st_usage *usage, const st_usage *total)
 {
     if (total->tokens != 0)
-        console_add(console, STYLE_PLAIN, " %11s",
-                    count_text((uint64_t)fmin(usage->tokens, 1e18)).text);
-    if (total->cost != 0)
-        console_add(console, STYLE_PLAIN, " %10.4f", usage->cost);
+        console_add(console, STYLE_PLAIN, " %11s", tokens_text(usage->tokens).text);
+    add_cost(console, usage->cost, total);
 }
 
-static void print_cost(struct console *console, const st_cost *cost)
+static void print_cost(struct console *console, const st_cost *cost, bool reads_ratios)
 {
     const st_usage *total = &cost->total_usage;
     uint64_t shown = cost->agent_count < AGENTS_SHOWN ? cost->agent_count : AGENTS_SHOWN;
     int width = (int)strlen("Cost per agent");
     for (uint64_t i = 0; i < shown; i++)
         width = widen(width, cost->agents[i].agent);
-    console_line(console, STYLE_BOLD, "%-*s %9s %9s%s%s  sent/received", width + 2,
-                 "Cost per agent", "sent", "received", total->tokens != 0 ? "      tokens" : "",
-                 total->cost != 0 ? "       cost" : "");
+    console_line(console, STYLE_BOLD, "%-*s %9s %9s%s%s%s", width + 2, "Cost per agent", "sent",
+                 "received", total->tokens != 0 ? "      tokens" : "",
+                 total->cost != 0 ? "       cost" : "", reads_ratios ? "  sent/received" : "");
     for (const st_agent_cost *agent = cost->agents; agent < cost->agents + shown; agent++) {
         add_name(console, "  ", agent->agent, width);
         console_add(console, STYLE_PLAIN, " %9s %9s", count_text(agent->sent).text,
                     count_text(agent->received).text);
         add_usage(console, &agent->usage, total);
-        console_add(console, STYLE_PLAIN, "  %5.2f  ", agent->amplification);
-        console_line(console, STYLE_DIM, "%s", amplification_reading(agent->amplification));
+        if (reads_ratios)
+            console_add(console, STYLE_PLAIN, "  %5.2f  ", agent->amplification);
+        console_line(console, STYLE_DIM, "%s",
+                     reads_ratios ? amplification_reading(agent->amplification) : "");
     }
     console_add(console, STYLE_PLAIN, "  %-*s %9s %9s", width, "In all",
                 count_text(cost->total_signals).text, count_text(cost->total_received).text);
     add_usage(console, total, total);
-    if (total->input_tokens != 0 || total->output_tokens != 0)
-        console_add(console, STYLE_DIM, "  %s tokens in, %s out",
-                    count_text((uint64_t)fmin(total->input_tokens, 1e18)).text,
-                    count_text((uint64_t)fmin(total->output_tokens, 1e18)).text);
     console_end_line(console);
     end_section(console, cost->agent_count, shown);
 }
 
+static void print_account(struct console *console, const char *name, int width,
+                          const struct account *account, const struct account *total)
+{
+    add_name(console, "  ", name, width);
+    console_add(console, STYLE_PLAIN, " %7s %12s %12s %11s", count_text(account->model_calls).text,
+                tokens_text(account->usage.input_tokens).text,
+                tokens_text(account->cached_tokens).text,
+                tokens_text(account->usage.output_tokens).text);
+    add_cost(console, account->usage.cost, &total->usage);
+    console_end_line(console);
+}
+
+static void print_tokens(struct console *console, const char *title,
+                         const struct accounts *accounts)
+{
+    const struct account *total = &accounts->total;
+    size_t shown = accounts->count < AGENTS_SHOWN ? accounts->count : AGENTS_SHOWN;
+    int width = (int)strlen(title);
+    if (!shown || total->usage.input_tokens + total->usage.output_tokens == 0)
+        return;
+    for (size_t i = 0; i < shown; i++)
+        width = widen(width, accounts->all[i].name);
+    console_line(console, STYLE_BOLD, "%-*s %7s %12s %12s %11s%s", width + 2, title, "calls",
+                 "input", "of it cached", "output", total->usage.cost != 0 ? "       cost" : "");
+    for (size_t i = 0; i < shown; i++)
+        print_account(console, accounts->all[i].name, width, &accounts->all[i], total);
+    if (accounts->count > 1)
+        print_account(console, "In all", width, total, total);
+    end_section(console, accounts->count, shown);
+}
+
+static int worse_first(const void *a, const void *b)
+{
+    const struct run_result *first = a, *second = b;
+    const double differences[] = {(double)second->severity - first->severity,
+                                  second->usage.cost - first->usage.cost,
+                                  second->usage.tokens - first->usage.tokens,
+                                  (double)second->signals - (double)first->signals,
+                                  (double)first->order - (double)second->order};
+    for (size_t i = 0; i < COUNT_OF(differences); i++)
+        if (differences[i] != 0)
+            return differences[i] < 0 ? -1 : 1;
+    return 0;
+}
+
+static void print_runs(struct console *console, const struct introspection *found)
+{
+    struct buffer copy = {0};
+    buffer_add(&copy, found->runs, found->run_count * sizeof *found->runs);
+    struct run_result *ranked = (struct run_result *)copy.data;
+    const st_usage *total = &found->is.cost->total_usage;
+    size_t shown = found->run_count < RUNS_SHOWN ? found->run_count : RUNS_SHOWN,
+           prefix = strlen(found->log.name);
+    qsort(ranked, found->run_count, sizeof *ranked, worse_first);
+    console_line(console, STYLE_BOLD, "%-9s %8s%s%s  Runs, worst and dearest first", "", "signals",
+                 total->tokens != 0 ? "      tokens" : "", total->cost != 0 ? "       cost" : "");
+    for (const struct run_result *run = ranked; run < ranked + shown; run++) {
+        const char *rest =
+            text_starts_with(run->name, found->log.name) ? run->name + prefix : run->name;
+        console_add(console, run->severity >= ST_BUG ? STYLE_RED : STYLE_YELLOW, "  %-7s",
+                    run->worst ? severity_name(run->severity) : "");
+        console_add(console, STYLE_PLAIN, " %8s", count_text(run->signals).text);
+        add_usage(console, &run->usage, total);
+        console_add(console, STYLE_PLAIN, "  %s%s%s", rest + strspn(rest, "/, "),
+                    run->worst ? ": " : "", or_empty(run->worst));
+        console_line(console, STYLE_DIM, run->groups > 1 ? ", and %s more" : "%.0s",
+                     count_text(run->groups - 1).text);
+    }
+    end_section(console, found->run_count, shown);
+    buffer_free(&copy);
+}
+
+/* The measures of health are for a swarm of equals. A transcript with no opinions has none. */
 void print_text(const struct introspection *found)
 {
     struct console console = console_for(stdout);
+    const struct analyses *is = &found->is;
+    bool is_a_swarm =
+             is->groupthink->opinions || strcmp(or_empty(found->log.reader), "signals") == 0,
+         has_arguments = arguments_in(is->deadlock);
     print_heading(&console, found);
-    if (found->is.graph->total_signals) {
-        print_health(&console, &found->is);
-        print_edges(&console, found->is.graph);
-        print_groupthink(&console, found->is.groupthink);
-        print_cycles(&console, &found->is);
-        print_cost(&console, found->is.cost);
+    if (found->run_count > 1)
+        print_runs(&console, found);
+    if (is->graph->total_signals) {
+        if (is_a_swarm)
+            print_health(&console, is, has_arguments);
+        print_edges(&console, is->graph);
+        if (is_a_swarm)
+            print_groupthink(&console, is->groupthink);
+        if (has_arguments)
+            print_cycles(&console, is->deadlock);
+        print_cost(&console, is->cost, is_a_swarm);
+        print_tokens(&console, "Tokens per agent", found->agents);
+        print_tokens(&console, "Tokens per model", found->models);
     }
     summary_print_groups(&console, &found->outcome.findings);
     summary_print_checks(&console, &found->outcome);

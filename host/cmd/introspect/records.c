@@ -92,7 +92,7 @@ static size_t line_end(struct records *records, size_t from)
 static bool looks_like_lines(struct records *records)
 {
     if (*front(records) != '{')
-        return *front(records) != '[';
+        return *front(records) != '[' || text_starts_with(front(records), "[file_logger]");
     size_t first = line_end(records, 0);
     if (!is_left_open(front(records), first) || first == unread(records))
         return true;
@@ -159,6 +159,9 @@ enum record_status records_next(struct records *records, struct record *record)
         records->layout = looks_like_lines(records) ? LAYOUT_LINES : LAYOUT_VALUES;
     bool found = skip_to_record(records);
     *record = (struct record){.text = "", .line = records->lines_passed + 1};
+    records->count++;
+    record->item = record->line == records->last_line ? records->count : 0;
+    records->last_line = record->line;
     if (found)
         return records->layout == LAYOUT_LINES ? next_line(records, record)
                                                : next_value(records, record);

@@ -19,6 +19,7 @@ struct record {
     const char *text;
     size_t size;
     uint64_t line;
+    uint64_t item; /* its number in the file, if it shares its line with the one before; or 0 */
 };
 
 /* Start with {.input = ...}. */
@@ -26,7 +27,7 @@ struct records {
     struct input *input;
     struct buffer text;
     size_t at;
-    uint64_t lines_passed;
+    uint64_t lines_passed, count, last_line;
     enum { LAYOUT_UNKNOWN, LAYOUT_LINES, LAYOUT_VALUES } layout;
     bool in_array;
 };

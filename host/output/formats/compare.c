@@ -1,6 +1,7 @@
 /* swarmtest compare */
 #include "app/workspace.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "output/formats/formats.h"
 #include "report/console.h"
 #include "report/report_json.h"
@@ -14,6 +15,7 @@ static const char *const change_names[] = {"new", "lasting", "fixed", "unchecked
 
 struct comparison {
     const st_value *old, *new;
+    const st_value *old_runs, *new_runs; /* the figures of `introspect`; or NULL */
     const st_value **groups[CHANGES];
     size_t counts[CHANGES];
 };
@@ -162,6 +164,43 @@ static void print_latency(struct console *console, const char *label, const st_v
     console_end_line(console);
 }
 
+static double failed_runs(const st_value *result)
+{
+    double count = 0;
+    EACH_ITEM (run, result, "runs")
+        count += strcmp(text_at(run, "verdict"), "fail") == 0;
+    return count;
+}
+
+/* For results of `introspect`. They may hold different numbers of runs, so amounts are for each. */
+static const st_value *figures_of_runs(struct arena *arena, const st_value *result)
+{
+    double runs = (double)value_size(value_get(result, "runs")), each = runs > 0 ? runs : 1;
+    const st_member figures[] = {
+        {"runs", value_of_number(arena, runs)},
+        {"failedRuns", value_of_number(arena, failed_runs(result))},
+        {"signalsPerRun", value_of_number(arena, number_at(result, "eventCount") / each)},
+        {"tokensPerRun", value_of_number(arena, number_at(result, "cost.tokens") / each)},
+        {"costPerRun", value_of_number(arena, number_at(result, "cost.cost") / each)}};
+    return value_get(result, "eventCount") ? value_of_members(arena, figures, COUNT_OF(figures))
+                                           : NULL;
+}
+
+static void print_runs(struct console *console, const st_value *old, const st_value *new)
+{
+    static const char *const labels[] = {"Runs", "Failed runs", "Signals per run", "Tokens per run",
+                                         "Cost per run"};
+    for (uint64_t i = 0; old && new &&i < COUNT_OF(labels); i++) {
+        double before = number_at(old, value_key_at(old, i)),
+               after = number_at(new, value_key_at(old, i));
+        if (before == 0 && after == 0)
+            continue;
+        console_add(console, STYLE_PLAIN, "%-18s  %.7g -> %.7g", labels[i], before, after);
+        console_line(console, STYLE_DIM, before > 0 ? " (%+.0f%%)" : "",
+                     100 * (after / before - 1));
+    }
+}
+
 static void print_text(const struct comparison *comparison)
 {
     struct console console = console_for(stdout);
@@ -169,6 +208,7 @@ static void print_text(const struct comparison *comparison)
     for (enum change change = 0; change < CHANGES; change++)
         for (size_t i = 0; i < counts[change]; i++)
             print_group(&console, comparison, comparison->groups[change][i], change);
+    print_runs(&console, comparison->old_runs, comparison->new_runs);
     print_latency(&console, "Ping latency", comparison->old, comparison->new);
     EACH_ITEM (action, comparison->new, "byAction")
         print_latency(&console, text_at(action, "name"),
@@ -194,6 +234,12 @@ static void print_json(const struct comparison *comparison)
             json_value(&writer, NULL, comparison->groups[change][i]);
         json_end_array(&writer);
     }
+    if (comparison->old_runs && comparison->new_runs) {
+        json_begin_object(&writer, "runs");
+        json_value(&writer, "old", comparison->old_runs);
+        json_value(&writer, "new", comparison->new_runs);
+        json_end_object(&writer);
+    }
     json_begin_object(&writer, "latencyMs");
     json_value(&writer, "old", value_get(comparison->old, "latencyMs"));
     json_value(&writer, "new", value_get(comparison->new, "latencyMs"));
@@ -209,6 +255,8 @@ static const char *why_inconclusive(struct arena *arena, const struct comparison
     const char *game = text_at(comparison->new, "game");
     if (!report_is_conclusive(comparison->new))
         return "that run could not see everything";
+    if (!comparison->old_runs != !comparison->new_runs)
+        return "only one of the two is a result of introspect";
     if (strcmp(text_at(comparison->old, "game"), game) != 0)
         return arena_printf(arena, "it is of another game, %s", game);
     if (number_at(comparison->old, "actions") > 0 && number_at(comparison->new, "actions") <= 0)
@@ -246,6 +294,8 @@ static int compare(struct workspace *workspace, struct error *error)
         !(comparison.old = read_report(arena, line->operand, error)) ||
         !(comparison.new = read_report(arena, line->second_operand, error)))
         return EXIT_USAGE;
+    comparison.old_runs = figures_of_runs(arena, comparison.old);
+    comparison.new_runs = figures_of_runs(arena, comparison.new);
     const char *gap = why_inconclusive(arena, &comparison);
     classify(arena, &comparison, !gap);
     bool fails = false;

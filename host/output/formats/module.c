@@ -33,7 +33,7 @@ static bool write_reports(const char *folder, const struct buffer *json, struct 
 
 static void add_signals_page(struct buffer *out, const struct buffer *json)
 {
-    add_page(out, json, "parts.js\0findings.js\0graph.js\0signals.js\0");
+    add_page(out, json, "parts.js\0findings.js\0graph.js\0timeline.js\0signals.js\0");
 }
 
 const struct module *swarmtest_module(void)

@@ -1,5 +1,5 @@
 /* The groups of findings, with their filters. */
-/* global data, make, count, plural, duration, section, card */
+/* global data, make, count, plural, duration, section, card, table */
 /* exported findingsSection, toneOf, heading, evidenceOf */
 
 const toneOf = (group) => (group.ignored ? 'ignored' : group.severity);
@@ -25,7 +25,8 @@ function exampleOf(finding) {
   return make('div', null,
     make('p', null, finding.description),
     chaos.length > 0 && [heading('Recent chaos, which may be unrelated'), chaos],
-    evidenceOf(Object.entries(finding.metadata)),
+    Array.isArray(finding.metadata.turns) && finding.metadata.turns[0]?.agent && table(['Place', 'Agent', 'Turn'], finding.metadata.turns.map((turn) => [turn?.place, turn?.agent, turn?.text])),
+    evidenceOf(Object.entries(finding.metadata).filter(([key]) => !finding.metadata.turnNumbers || !key.startsWith('turn'))),
     finding.context.length > 0 && [heading(`Last messages of ${finding.agentId}`), messagesOf(finding)]);
 }
 

@@ -1,18 +1,28 @@
 /* Agents round a circle, with those who talk most side by side, so that no label hides another. */
 /* global data, make, shape, card, count, plural */
-/* exported graphCard, ringOf */
+/* exported graphCard, ringOf, reportedLoops */
 
 const MOST_NODES = 240, MOST_EDGES = 500, MOST_LOOPS = 40, LABEL_LETTERS = 18;
 
 /* Returns a cycle's agents, without the repeated first agent that a cycle of two lists. */
 const ringOf = (route) => (route.length > 1 && route[0] === route.at(-1) ? route.slice(0, -1) : route);
 
+/* Taking turns makes cycles too, so only those that a finding names are loops. */
+function reportedLoops() {
+  const loops = new Map();
+  for (const { category, rule, metadata: { agents, signalTypes, laps } } of data.findings) {
+    const key = JSON.stringify([agents, signalTypes]);
+    if (category === 'deadlock' && agents?.length && !loops.get(key)?.stalled) loops.set(key, { agents, signalTypes, laps, stalled: rule === 'stalled_loop' });
+  }
+  return [...loops.values()].sort((a, b) => b.stalled - a.stalled || b.laps - a.laps);
+}
+
 function linksAmong(names) {
   const links = new Map();
-  for (const { from, to, count: times } of data.graph.edges) {
+  for (const { from, to, count: times, inferred = false } of data.graph.edges) {
     if (!names.has(from) || !names.has(to)) continue;
     const key = JSON.stringify([from, to]);
-    links.set(key, { from, to, times: times + (links.get(key)?.times ?? 0) });
+    links.set(key, { from, to, times: times + (links.get(key)?.times ?? 0), inferred: inferred && (links.get(key)?.inferred ?? true) });
   }
   return [...links.values()].sort((a, b) => b.times - a.times);
 }
@@ -31,7 +41,7 @@ function seatingOf(names, links) {
 }
 
 function graphCard() {
-  const loops = [...data.deadlock.cycles].sort((a, b) => b.stalled - a.stalled || b.laps - a.laps).slice(0, MOST_LOOPS);
+  const found = reportedLoops(), loops = found.slice(0, MOST_LOOPS);
   const agents = new Map(data.cost.agents.map((agent) => [agent.agentId, agent]));
   const names = new Set([...new Set([...loops.flatMap((loop) => loop.agents), ...agents.keys()])].slice(0, MOST_NODES));
   const links = linksAmong(names), seats = seatingOf(names, links);
@@ -81,10 +91,10 @@ function graphCard() {
 
   const arrow = (id, colour) => shape('marker', { id, viewBox: '0 0 8 8', refX: 7, refY: 4, markerWidth: crowded ? 6 : 9, markerHeight: 9, markerUnits: 'userSpaceOnUse', orient: 'auto' },
     shape('path', { d: 'M0 0L8 4L0 8z', fill: `var(--${colour})` }));
-  const edges = links.slice(0, MOST_EDGES).reverse().map(({ from, to, times }) => part(shape('path', {
-    class: 'edge', d: curve(from, to), 'stroke-width': 0.7 + 2.3 * (times / links[0].times),
+  const edges = links.slice(0, MOST_EDGES).reverse().map(({ from, to, times, inferred }) => part(shape('path', {
+    class: inferred ? 'edge inferred' : 'edge', d: curve(from, to), 'stroke-width': 0.7 + 2.3 * (times / links[0].times),
     'stroke-opacity': crowded ? 0.25 : 0.5, 'marker-end': crowded ? null : 'url(#arrow)',
-  }, shape('title', null, `${from} → ${to}: ${plural(times, 'signal')}`)), from, to));
+  }, shape('title', null, `${from} → ${to}: ${plural(times, 'signal')}${inferred ? ', inferred' : ''}`)), from, to));
   const laps = [...loops].reverse().flatMap(({ agents: route, stalled }) => ringOf(route).map((from, i, ring) => [from, ring[(i + 1) % ring.length]])
     .filter((pair) => pair.every((name) => names.has(name)))
     .map((pair) => part(shape('path', { class: `loop ${stalled ? 'bug' : 'jank'}`, d: curve(...pair), 'marker-end': `url(#arrow-${stalled ? 'bug' : 'jank'})` }), ...pair)));
@@ -92,9 +102,9 @@ function graphCard() {
   const drawing = shape('svg', { class: 'graph', viewBox: `${-half} ${-tall} ${2 * half} ${2 * tall}`, style: `max-width:${2.2 * half}px`, role: 'group', 'aria-label': 'Who talks to whom' },
     shape('defs', null, arrow('arrow', 'soft'), arrow('arrow-bug', 'bug'), arrow('arrow-jank', 'jank')), edges, laps, nodes);
   const key = (colour, text) => make('span', null, make('i', { style: `background:var(--${colour})` }), text);
-  const isCut = names.size < agents.size || links.length > MOST_EDGES || data.edgesOmitted > 0 || loops.length < data.deadlock.cycles.length;
+  const isCut = names.size < agents.size || links.length > MOST_EDGES || data.edgesOmitted > 0 || loops.length < found.length;
   focusOn(null);
-  return card(null, make('div', { class: 'legend soft' }, key('bug', 'a loop that goes nowhere'), key('jank', 'another loop'), key('soft', 'signals'),
+  return card(null, make('div', { class: 'legend soft' }, key('bug', 'a loop that goes nowhere'), key('jank', 'an argument in a circle'), key('soft', 'signals, dashed if inferred'),
     isCut && `Drawn: ${plural(names.size, 'agent')} of ${count(agents.size)}, the ${plural(edges.length, 'busiest link')} and ${plural(loops.length, 'loop')}.`),
   status, make('div', { class: 'drawing' }, drawing));
 }
