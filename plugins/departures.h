@@ -15,7 +15,7 @@ enum { DEPARTURES_PLAYERS = 256, DEPARTURES_LIST_BYTES = 16384 };
 /* `listed` and `gone` are packed lists, each NULL until it is needed. */
 struct departures {
     char *listed, *gone;
-    uint32_t listed_count, gone_size, room_visit;
+    uint32_t listed_count, listed_room, gone_size, room_visit;
 };
 
 static inline void departures_add(struct departures *departures, const char *id)
@@ -45,8 +45,11 @@ static inline void departures_update(const st_view *view, struct departures *dep
            next < view->players + DEPARTURES_LIST_BYTES)
         next += strlen(next) + 1;
     size_t size = (size_t)(next - view->players) + 1;
-    free(departures->listed);
-    departures->listed = *next ? NULL : malloc(size);
+    if (*next || size > departures->listed_room) {
+        free(departures->listed);
+        departures->listed = *next ? NULL : malloc(2 * size);
+        departures->listed_room = departures->listed ? (uint32_t)(2 * size) : 0;
+    }
     if (departures->listed)
         memcpy(departures->listed, view->players, size);
     departures->listed_count = view->player_count;

@@ -127,6 +127,9 @@ typedef struct st_view {
     uint32_t resuming;     /* nonzero: this connection should resume the last one's session */
     uint32_t match;        /* how many times the agent has started afresh before this one */
     uint64_t misbehaved; /* nonzero: chaos affected this connection, so the server may reject it */
+    /* Since 1.1. Nonzero: a hunt's step names the action, so `offered` should ignore mere guesses.
+     */
+    uint64_t insists;
 } st_view;
 
 /* ---- Events ---- */

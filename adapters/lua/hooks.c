@@ -46,7 +46,7 @@ static const st_value *ask(st_ctx *ctx, const char *hook, const char *text, int6
 
 bool hook_offered(st_ctx *ctx, const st_action *action)
 {
-    return st_as_bool(ctx, ask(ctx, "offered", action->name, 0));
+    return st_as_bool(ctx, ask(ctx, "offered", action->name, ctx->view && ctx->view->insists));
 }
 
 void hook_perform(st_ctx *ctx, const st_action *action, const st_value *params)

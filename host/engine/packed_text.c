@@ -26,6 +26,18 @@ static const st_value *parts_of(struct arena *arena, const char *text, const cha
     return value_of_items(arena, parts, count);
 }
 
+/* As in a URL's query. */
+static const st_value *named_parts_of(struct arena *arena, const char *text)
+{
+    st_member members[MOST_PARTS];
+    size_t count = 0;
+    for (char *rest = arena_strdup(arena, text); rest && count < MOST_PARTS;) {
+        char *value = strsep(&rest, "&"), *key = strsep(&value, "=");
+        members[count++] = (st_member){key, value_of_string(arena, value ? value : "")};
+    }
+    return value_of_members(arena, members, count);
+}
+
 const st_value *text_unpacked(struct arena *arena, const st_value *text, bool is_text_format)
 {
     const char *all = value_text(text);
@@ -33,6 +45,8 @@ const st_value *text_unpacked(struct arena *arena, const st_value *text, bool is
         return json_parse(arena, all, text->size, NULL);
     if (!all || !is_text_format)
         return NULL;
+    if (strchr(all, '&') && strchr(all, '=') && !strchr(all, ' '))
+        return named_parts_of(arena, all);
     size_t key = strcspn(all, "= |;,:~");
     if (key && key < LONGEST_KEY && all[key] == '=' && all[key + 1] != '=' &&
         !strchr(all + key + 1, '='))

@@ -30,27 +30,40 @@ static void weigh_hit_rate(struct payloads *payloads)
     payloads->lookups = payloads->hits = 0;
 }
 
-static struct payload *slot_for(struct payloads *payloads, size_t size, uint64_t hash)
+static bool holds(const struct payload *slot, const char *data, size_t size, bool binary)
+{
+    return slot->size == size && slot->snippet && slot->snippet->binary == binary &&
+           memcmp(slot->data, data, size) == 0;
+}
+
+/* Comparing a large payload with each that is kept takes less time than hashing it. */
+static struct payload *slot_for(struct payloads *payloads, const char *data, size_t size,
+                                bool binary, uint64_t hash)
 {
     if (size > LARGE_BYTES)
         return &payloads->huge;
     if (payloads->windows_off)
         return &payloads->large[0];
-    return size <= SMALL_BYTES ? &payloads->small[hash % SMALL_PAYLOAD_SLOTS]
-                               : &payloads->large[hash % LARGE_PAYLOAD_SLOTS];
+    if (size <= SMALL_BYTES)
+        return &payloads->small[hash % SMALL_PAYLOAD_SLOTS];
+    for (struct payload *slot = payloads->large; slot < payloads->large + LARGE_PAYLOAD_SLOTS;
+         slot++)
+        if (holds(slot, data, size, binary))
+            return slot;
+    return &payloads->large[payloads->large_parses++ % LARGE_PAYLOAD_SLOTS];
 }
 
 const struct payload *payloads_get(struct payloads *payloads, const char *data, size_t size,
                                    bool binary)
 {
-    uint64_t hash = hash_bytes(0, data, size);
+    uint64_t hash = size <= SMALL_BYTES ? hash_bytes(0, data, size) : 0;
     weigh_hit_rate(payloads);
-    struct payload *slot = slot_for(payloads, size, hash);
-    if (slot->hash == hash && slot->snippet && slot->size == size &&
-        slot->snippet->binary == binary && memcmp(slot->data, data, size) == 0) {
+    struct payload *slot = slot_for(payloads, data, size, binary, hash);
+    if (holds(slot, data, size, binary)) {
         payloads->hits++;
         return slot;
     }
+    hash = size <= SMALL_BYTES ? hash : hash_bytes(0, data, size);
     empty(payloads, slot);
     slot->data = slot == &payloads->huge ? data : arena_copy(&slot->arena, data, size);
     slot->size = size;

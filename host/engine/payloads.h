@@ -4,7 +4,7 @@
 #include "engine/recent_messages.h"
 #include "value/json_read.h"
 
-enum { SMALL_PAYLOAD_SLOTS = 512, LARGE_PAYLOAD_SLOTS = 8 };
+enum { SMALL_PAYLOAD_SLOTS = 512, LARGE_PAYLOAD_SLOTS = 32 };
 
 struct payload {
     const char *data; /* followed by a NUL */
@@ -22,7 +22,7 @@ struct payloads {
     struct snippet_pool snippets;
     uint32_t lookups, hits;
     uint32_t windows_off; /* while no payload repeats, one slot does for all */
-    uint64_t parses;
+    uint64_t parses, large_parses;
 };
 
 /* `data` is followed by a NUL. The result lasts until payloads_done(). */

@@ -268,6 +268,8 @@ static bool is_fixed_part(const struct slot *slot)
 {
     if (slot->kind->via == VIA_MESSAGE && slot->is_at_type)
         return true;
+    if (slot->parent && strcmp(slot->parent->step, "(=)") == 0 && strcmp(slot->step, "1") == 0)
+        return slot_is_constant(slot);
     if (slot->parent && strcmp(slot->parent->step, "( )") == 0)
         return !slot_follows_bearer(slot);
     return slot->kind->via != VIA_MESSAGE &&

@@ -263,7 +263,10 @@ static char opening_of(const struct splitting *splitting, const struct slot *slo
 {
     const char *separator = splitting->model->recording->separator;
     if (separator && holds_named_values(slot))
-        return '=';
+        return ANY(one, slot->all, slot->count,
+                   strchr(one->value->text, '&') && strchr(strchr(one->value->text, '&'), '='))
+                   ? '&'
+                   : '=';
     for (const char *sign = separator ? "{b |;,:=~" : "{b :/"; *sign; sign++) {
         uint32_t with = 0, texts = 0, prose = 0;
         EACH (one, slot->all, slot->count) {

@@ -185,6 +185,14 @@ static void join(struct pacer *pacer, uint32_t agent)
     pacer->policies->control->join(pacer->policies->agents[agent]);
 }
 
+static bool may_do(struct agent *agent, const st_action *action)
+{
+    agent->view.insists = true;
+    bool is_offered = agent_is_playing(agent) && agent_is_offered(agent, action);
+    agent->view.insists = false;
+    return is_offered;
+}
+
 /* Returns false if the step cannot be done now. */
 static bool perform(struct pacer *pacer, const struct repro_step *step, int64_t gap_us,
                     uint32_t flags)
@@ -209,8 +217,7 @@ static bool perform(struct pacer *pacer, const struct repro_step *step, int64_t 
         join(pacer, step->agent);
         return true;
     }
-    if (agent->closing || (step->action && !forced &&
-                           (!agent_is_playing(agent) || !agent_is_offered(agent, step->action))))
+    if (agent->closing || (step->action && !forced && !may_do(agent, step->action)))
         return false;
     const st_value *params = step->control == CONTROL_WAITS && pacer->early_params
                                  ? pacer->early_params

@@ -79,6 +79,16 @@ void requests_tell_group(struct agent *agent, const char *key, const char *json)
     buffer_add(&shard->group_values, json, strlen(json) + 1);
 }
 
+/* Paced steps use few of a group's agents, and it costs time to wake a script for the others. */
+static bool may_play(const struct shard *shard, size_t agent)
+{
+    const struct step_replay *replay = shard->control->setup.policy.steps;
+    for (size_t i = 0; replay && replay->settle_us && i < replay->count; i++)
+        if (replay->steps[i].agent == agent)
+            return true;
+    return !replay || !replay->settle_us;
+}
+
 void requests_deliver_group_values(struct shard *shard)
 {
     struct buffer group_values = shard->group_values;
@@ -87,8 +97,9 @@ void requests_deliver_group_values(struct shard *shard)
         memcpy(&first, group_values.data + at, sizeof first);
         const char *key = group_values.data + at + sizeof first, *json = strchr(key, '\0') + 1;
         for (size_t i = 0; i < shard->thread->session->run.group_size; i++)
-            TELL_AGENT(&shard->players[first + i].agent, EVENT_GROUP, .text = key, .data = json,
-                       .size = strlen(json));
+            if (may_play(shard, first + i))
+                TELL_AGENT(&shard->players[first + i].agent, EVENT_GROUP, .text = key, .data = json,
+                           .size = strlen(json));
         at = (size_t)(strchr(json, '\0') + 1 - group_values.data);
     }
     buffer_free(&group_values);

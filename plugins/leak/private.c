@@ -191,6 +191,14 @@ static bool is_no_showdown(st_ctx *ctx, const st_history *history, const st_even
     return true;
 }
 
+/* A mutation may hide what a request was, so that its usual answer comes under another type. */
+static bool is_a_garbled_answer(st_ctx *ctx, const st_step *step, const st_event *event,
+                                const struct private_value *own)
+{
+    return *step->how && step->agent == event->agent && st_is_news(event) &&
+           st_believes(ctx, "revealed", own->field->subject);
+}
+
 static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t index,
                           const struct private_value *values, size_t count)
 {
@@ -221,7 +229,7 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
             st_believes(ctx, "reveals", field->subject) ||
             st_believes(ctx, "private", field->subject) ||
             had(ctx, history, index, event->agent, NULL, value) ||
-            was_shown(ctx, history, event, own) ||
+            was_shown(ctx, history, event, own) || is_a_garbled_answer(ctx, step, event, own) ||
             (step->agent == own->event->agent && step->kind == ST_STEP_ACTS) ||
             (!is_token && everybody_gets(ctx, history, event, value)))
             continue;

@@ -47,7 +47,8 @@ static uint32_t times_spoiled(st_ctx *ctx, const st_history *history, uint64_t f
 static bool is_only_relayed(st_ctx *ctx, const st_step *step, const st_field *field)
 {
     return st_is_same(ctx, step->value, field->value) ||
-           (!step->value && st_type_of(ctx, field->value) == ST_NULL);
+           (!step->value && st_type_of(ctx, field->value) == ST_NULL &&
+            strstr(step->text, st_key_of(field)));
 }
 
 static bool control_has_it_too(st_ctx *ctx, const st_history *control, const st_field *field)

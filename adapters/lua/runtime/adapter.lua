@@ -287,9 +287,9 @@ function hooks.fact(_, name)
   return fact
 end
 
-function hooks.offered(_, name)
+function hooks.offered(_, name, insists)
   local action = runtime.self.actions[name]
-  return action ~= nil and offers.has(runtime.self, action)
+  return action ~= nil and offers.has(runtime.self, action, insists ~= 0)
 end
 
 function hooks.choices(_, name, index)

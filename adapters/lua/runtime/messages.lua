@@ -102,6 +102,10 @@ function messages.note_response(self, kind, message)
   if self.is_response then
     messages.note_answer(self, true)
   end
+  -- Where a message has its type, an answer may have its id.
+  if self.is_response and (kind == nil or tostring(kind) == id) then
+    host.name_message(tostring(self.is_response) .. " answer")
+  end
 end
 
 local function is_reply_to(action, kind)

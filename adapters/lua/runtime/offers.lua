@@ -70,11 +70,11 @@ function offers.is_timely(action)
 end
 
 -- A guessed condition may be wrong, so it is overridden once it has blocked the action for too long.
-function offers.has(self, action)
+function offers.has(self, action, ignores_guesses)
   if action.where and (action.where == "room") ~= (self.globals.state.room_id ~= nil)
     or action.when and not is_true(action.when()) or action.every and not is_due(self, action) then
     return false
-  elseif not is_guessed(action) then
+  elseif ignores_guesses or not is_guessed(action) then
     return true
   end
   local record = record_of(self, action)

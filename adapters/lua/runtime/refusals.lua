@@ -6,7 +6,10 @@ local tracking = require("tracking")
 
 local refusals = { UNTYPED = "(no type)" }
 
-local SETTINGS = { types = "table", other_than = "table", answers = "table", error_first = "boolean", log = "boolean" }
+local SETTINGS = {
+  types = "table", other_than = "table", answers = "table", error_first = "boolean", error_at = "number",
+  log = "boolean",
+}
 local ANSWER_TIME, USUAL_REPLY_TIME, REPLY_SLACK = 1, 0.02, 0.04
 local COMMON_AFTER, MOST_NEW_TYPES = 3, 100
 local ERROR_WORDS = { "err", "reject", "denied", "deny", "refus", "fail", "invalid", "illegal", "forbid", "nack" }
@@ -64,6 +67,7 @@ end
 local function is_a_failing_answer(self, first, second)
   local settings = self.refusals
   return is_a_sentence(first, second) or settings.error_first and is_set(first)
+    or settings.error_at and type(first) == "table" and is_set(first[settings.error_at])
     or settings.answers and self.answer_kind and not settings.answers[self.answer_kind]
 end
 
@@ -81,6 +85,7 @@ function refusals.declare(settings)
   runtime.self.refusals = {
     types = set_of(settings.types), known = settings.other_than and set_of(settings.other_than), log = settings.log,
     answers = settings.answers and set_of(settings.answers), error_first = settings.error_first,
+    error_at = settings.error_at,
   }
 end
 

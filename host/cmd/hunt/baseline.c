@@ -51,6 +51,7 @@ static struct plan *add_plan(struct hunt *hunt, struct plan_batch *batch, uint32
 {
     struct plan *plan = &APPEND(batch->plans, batch->count);
     *plan = plan_new(hunt);
+    plan->is_honest = true;
     plan->repro.wait_us += wait_us;
     plan_add_joins(hunt, plan, 0, players);
     return plan;

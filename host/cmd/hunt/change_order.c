@@ -248,9 +248,12 @@ const char *draw_race(struct draw *draw)
     reach(draw, state, false);
     plan_add_joins(draw->hunt, &draw->plan, state->players, players - state->players);
     add(draw, second);
-    draw->rank = way <= DIFFERENT_VALUE ? 0 : is_alone ? 1 : 2;
+    /* A claim is what works only once. A race of anything else can only mix up an order. */
+    const struct action_facts *facts = &known->facts[second.action - draw->hunt->game->actions];
+    bool may_be_claim = facts->contested >= facts->repeated;
+    draw->rank = way > DIFFERENT_VALUE ? 2 + !is_alone : way == DIFFERENT_VALUE || !may_be_claim;
     if (!is_alone && (way != WITH_A_DEPARTURE || choose(draw, 2)))
-        second.agent = (second.agent + 1 + choose(draw, state->players - 1)) % state->players;
+        second.agent = (second.agent + 1 + pick(draw, state->players - 1)) % state->players;
     if (way == DIFFERENT_VALUE)
         second.params = with_one_changed(draw, &second);
     if (way == WITH_A_DEPARTURE) {

@@ -8,6 +8,7 @@
 bool honest_play(struct lab *lab, struct plan *plan, struct episode *episode)
 {
     struct hunt *hunt = lab->hunt;
+    plan->is_honest = true;
     if (!lab_play(lab, plan, false, episode))
         return false;
     pthread_mutex_lock(&hunt->lock);
@@ -22,6 +23,7 @@ bool honest_play(struct lab *lab, struct plan *plan, struct episode *episode)
         probe_periodic(hunt, episode);
     experiment_learn(&hunt->judge, episode);
     states_note(hunt, episode);
+    probe_repeats(hunt, episode);
     hunt->known.honest_episodes++;
     history->step_count = steps;
     history->event_count = events;

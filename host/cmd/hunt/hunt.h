@@ -35,7 +35,8 @@ struct state {
 struct action_facts {
     int64_t delay_us; /* until its last effect has come */
     uint32_t done, left;
-    bool sends;                       /* a message, and does not only close the connection */
+    uint32_t repeated, contested; /* how often it worked again at once, and how often it did not */
+    bool sends;                   /* a message, and does not only close the connection */
     uint64_t own_bytes, others_bytes; /* the most that one use has brought the actor, and a peer */
 };
 
@@ -68,6 +69,7 @@ struct plan {
     bool needs_fresh_server;
     bool awaits_crash;  /* so the timers of earlier episodes must have run out first */
     size_t change_kind; /* of an experiment, from 1 */
+    bool is_honest;
 };
 
 /* One episode and its control, with what was found in them. */
@@ -115,6 +117,8 @@ struct change_tally {
     const char *never_because;
 };
 
+enum use { FOR_STARTS, FOR_HONEST_PLAY, FOR_EXPERIMENTS, FOR_PROOFS, USES };
+
 struct hunt {
     struct workspace *workspace;
     struct endpoint endpoint;
@@ -124,8 +128,10 @@ struct hunt {
     size_t lab_count;
     int64_t shown_us;
     int64_t began_us, end_us; /* on the steady clock */
-    _Atomic uint64_t episodes;
-    _Atomic size_t busy_labs; /* with an experiment or its proof */
+    int64_t learned_us;       /* when the experiments began */
+    _Atomic uint64_t episodes, server_starts;
+    _Atomic int64_t used_us[USES]; /* by all labs together */
+    _Atomic size_t busy_labs;      /* with an experiment or its proof */
     _Atomic size_t proofs_under_way;
     atomic_bool is_stopped;
     struct plan_batch *batch; /* during a stage of the baseline */

@@ -169,8 +169,11 @@ static bool prepare_server(struct lab *lab, bool must_be_fresh)
     lab->episodes = 0;
     lab->ended.plan.repro.count = 0;
     lab->is_spent = true;
+    int64_t began_us = clock_steady_us();
     for (int tries = 0; lab->is_spent && tries < START_TRIES && !hunt_is_over(lab->hunt); tries++)
         lab->is_spent = !server_start(lab->server, is_over, lab->hunt);
+    lab->hunt->server_starts++;
+    lab->hunt->used_us[FOR_STARTS] += clock_steady_us() - began_us;
     if (lab->is_spent && !hunt_is_over(lab->hunt))
         hunt_stop(lab->hunt, server_record(lab->server)->failure.text, false);
     return !lab->is_spent;
@@ -250,6 +253,9 @@ bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct e
     episode->number = lab->episodes++;
     episode_play(lab->runner, episode);
     hunt->episodes++;
+    hunt->used_us[plan->is_honest     ? FOR_HONEST_PLAY
+                  : plan->change_kind ? FOR_EXPERIMENTS
+                                      : FOR_PROOFS] += episode->now_us;
     if (lab->server && !episode->server_died)
         note_ending(lab, episode);
     lab->is_spent =

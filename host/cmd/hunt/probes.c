@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/annotate.h"
+#include "policy/references.h"
 
 #include <stdlib.h>
 
@@ -150,6 +151,30 @@ void probe_honest_steps(struct hunt *hunt, struct episode *episode)
         facts->left += after->phase != ST_PLAYING || is_named_no_more(history, step) ||
                        is_delisted(history->steps[i - 1], step, history->agent_count) ||
                        (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
+    }
+}
+
+/* A choice from the server's list may stand for another thing the second time. */
+static bool has_plain_params(const st_value *params)
+{
+    for (uint64_t i = 0; i < value_size(params); i++)
+        if (value_get(value_at(params, i), CHOICE_KEY))
+            return false;
+    return true;
+}
+
+void probe_repeats(struct hunt *hunt, const struct episode *episode)
+{
+    for (size_t i = 1; i < episode->history.step_count; i++) {
+        const struct repro_step *again = &episode->replay.played[i], *first = again - 1;
+        if (!again->action || again->action != first->action ||
+            !st_succeeded(episode->history.steps[i - 1]) ||
+            !value_equal(again->params, first->params))
+            continue;
+        struct action_facts *facts = &hunt->known.facts[again->action - hunt->game->actions];
+        bool worked = st_succeeded(episode->history.steps[i]);
+        facts->repeated += worked && has_plain_params(again->params);
+        facts->contested += !worked;
     }
 }
 

@@ -14,3 +14,5 @@ void probe_delays(struct hunt *hunt);
 
 /* How many agents play in the first one's room at the end. */
 uint32_t probe_room_size(const struct episode *episode);
+/* Counts the actions that work twice in a row, and those that work only once. */
+void probe_repeats(struct hunt *hunt, const struct episode *episode);

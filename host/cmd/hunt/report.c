@@ -93,6 +93,19 @@ static void write_states(struct json_writer *writer, const struct hunt *hunt, st
     json_end_array(writer);
 }
 
+static void write_time(struct json_writer *writer, const struct hunt *hunt)
+{
+    static const char *const keys[USES] = {"startingMs", "honestMs", "experimentsMs", "proofsMs"};
+    json_begin_object(writer, "time");
+    json_int(writer, "learningMs",
+             ((hunt->learned_us ? hunt->learned_us : clock_steady_us()) - hunt->began_us) /
+                 US_PER_MS);
+    json_count(writer, "serverStarts", hunt->server_starts);
+    for (size_t use = 0; use < USES; use++)
+        json_int(writer, keys[use], hunt->used_us[use] / US_PER_MS);
+    json_end_object(writer);
+}
+
 static const st_value *learned_value(struct hunt *hunt, struct arena *arena)
 {
     const struct knowledge *known = &hunt->known;
@@ -109,6 +122,7 @@ static const st_value *learned_value(struct hunt *hunt, struct arena *arena)
     json_value(&writer, "goneAfterDropMs",
                known->grace_us ? value_of_int(arena, known->grace_us / US_PER_MS) : NULL);
     json_int(&writer, "settleMs", known->settle_us / US_PER_MS);
+    write_time(&writer, hunt);
     write_states(&writer, hunt, arena);
     json_value(&writer, "beliefs", beliefs_value(&hunt->beliefs, arena, NULL));
     json_begin_array(&writer, "changes");

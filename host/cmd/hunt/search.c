@@ -160,6 +160,7 @@ static void experiment_once(struct lab *lab)
     pthread_mutex_lock(&hunt->lock);
     bool measures_grace = !hunt->has_begun_grace;
     hunt->has_begun_grace = true;
+    hunt->learned_us = measures_grace ? clock_steady_us() : hunt->learned_us;
     size_t kind = next_kind(hunt);
     bool is_drawn = kind != HONEST && draw_least_tried(lab, kind, &draw);
     /* A long one is charged in advance, or many labs would start it before the first has ended. */

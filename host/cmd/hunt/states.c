@@ -88,12 +88,28 @@ static size_t cost_of(const struct state *state)
     return cost;
 }
 
+/* When there is no room, an action with few states takes the place of a dearer one of another. */
+static struct state *spare_state(struct knowledge *known, const st_action *action)
+{
+    enum { FEW_STATES = 8 };
+    struct state *dearest = NULL;
+    struct map counts = {0};
+    for (struct state *state = known->states; state < known->states + MOST_STATES; state++)
+        if (map_count(&counts, hash_text(0, last_step_of(state)->action->name)) > FEW_STATES &&
+            (!dearest || cost_of(state) > cost_of(dearest)))
+            dearest = state;
+    bool has_few = map_get(&counts, hash_text(0, action->name)) < FEW_STATES;
+    map_free(&counts);
+    return has_few ? dearest : NULL;
+}
+
 static struct state *place_for(struct knowledge *known, const struct state *way)
 {
     for (struct state *state = known->states; state < known->states + known->state_count; state++)
         if (state->key == way->key)
             return cost_of(way) < cost_of(state) ? state : NULL;
-    return known->state_count < MOST_STATES ? &known->states[known->state_count++] : NULL;
+    return known->state_count < MOST_STATES ? &known->states[known->state_count++]
+                                            : spare_state(known, last_step_of(way)->action);
 }
 
 static void keep(struct knowledge *known, const struct history *history, const st_step *step,

@@ -98,6 +98,28 @@ static void print_usual_answers(struct draft *draft)
         lua_line(&draft->script, 2, "error_first = true,");
 }
 
+/* An answer that is a list, as in MessagePack-RPC, has a place for an error, which is mostly null.
+ */
+static void print_error_place(struct draft *draft)
+{
+    enum { LONGEST_ANSWER = 5 };
+    uint32_t answers = 0, nulls[LONGEST_ANSWER] = {0};
+    EACH (kind, draft->model->kinds, draft->model->kind_count) {
+        EACH (at, kind->places, kind->is_answer && kind->via == VIA_MESSAGE ? kind->count : 0) {
+            const st_value *answer = at->packet_id ? NULL : value_at(at->args, 0);
+            answers++;
+            for (uint32_t i = 0;
+                 value_type(answer) == ST_ARRAY && i < MIN(answer->size, LONGEST_ANSWER); i++)
+                nulls[i] += value_at(answer, i)->type == ST_NULL;
+        }
+    }
+    uint32_t most = 0;
+    for (uint32_t i = 0; i < LONGEST_ANSWER; i++)
+        most = nulls[i] > nulls[most] ? i : most;
+    if (nulls[most] * 10 > answers * 7)
+        lua_line(&draft->script, 2, "error_at = %u,", most + 1);
+}
+
 static void print_refusals(struct draft *draft)
 {
     struct arena *arena = arena_of(draft);
@@ -119,6 +141,7 @@ static void print_refusals(struct draft *draft)
         lua_line(&draft->script, 2, "types = { %s },", types);
     lua_line(&draft->script, 2, "other_than = { %s },", arena_take(arena, &known));
     print_usual_answers(draft);
+    print_error_place(draft);
     lua_line(&draft->script, 0, "}\n");
 }
 
