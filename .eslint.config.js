@@ -12,7 +12,7 @@ module.exports = [
     files: ['host/**'],
     languageOptions: {
       sourceType: 'script',
-      ...known('document location navigator addEventListener getSelection Node ResizeObserver'),
+      ...known('document location navigator addEventListener getSelection Node ResizeObserver requestAnimationFrame'),
     },
   },
 ];

@@ -8,7 +8,8 @@
 /* The keys of [run] that say how to reach the server, as a packed list. */
 #define SERVER_FLAGS                                                                               \
     "url\0bind\0game\0server\0server_timeout\0server_probe\0header\0subprotocol\0origin\0"         \
-    "ca_file\0insecure\0credentials\0secret_columns\0plugin_path\0connect_timeout\0"
+    "framing\0no_deflate\0ca_file\0insecure\0credentials\0secret_columns\0plugin_path\0"           \
+    "connect_timeout\0"
 
 /* Leaves out the policy, the server and when to stop. */
 struct swarm_setup live_setup(struct workspace *workspace, struct endpoint *endpoint);

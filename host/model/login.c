@@ -104,7 +104,8 @@ static bool is_automatic(const struct kind *kind, const struct kind *last_step)
 {
     EACH (at, kind->places, kind->count) {
         const struct kind *before = at->cause ? at->cause->kind : NULL;
-        if (before != last_step && !(before && before->is_entry && last_step->is_entry))
+        if (before != last_step &&
+            !(before && before->is_entry && last_step && last_step->is_entry))
             return false;
     }
     return !ANY(slot, kind->slots, kind->slot_count,

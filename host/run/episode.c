@@ -124,10 +124,12 @@ static void note_trouble(const struct shard *shard, struct episode *episode)
     if (failure)
         error_set(trouble, "%s", failure);
     /* Paced steps may rightly be refused, even in the login. */
-    bool all_played = episode->repro->settle_us
+    const struct repro *repro = episode->repro;
+    bool needs_no_login = repro->count && (!step_only_joins(repro->steps) ||
+                                           step_is_in_login(&repro->steps[repro->count - 1]));
+    bool all_played = repro->settle_us
                           ? count->played || ((count->opened || count->http_calls) &&
-                                              !step_only_joins(episode->repro->steps) &&
-                                              !*shard->notes.shortage.text)
+                                              needs_no_login && !*shard->notes.shortage.text)
                           : count->played && count->played == count->dialled;
     for (size_t i = 0; !*trouble->text && !all_played && i < COUNT_OF(notes); i++)
         if (*notes[i]->text)

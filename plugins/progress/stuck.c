@@ -62,14 +62,15 @@ static bool has_message_like(st_ctx *ctx, const st_history *history, const st_ev
 }
 
 /* A game that is rightly over says so: by a type of message, or a word, that the control never has.
- */
-static bool tells_of_an_end(st_ctx *ctx, const st_history *history, uint64_t left,
-                            const st_history *control)
+ * Other actions than the blocked one may be refused just because that one is. */
+static bool tells_of_an_end(st_ctx *ctx, const st_history *history, uint64_t left, uint64_t last,
+                            const st_history *control, const char *blocked)
 {
-    for (uint64_t i = history->steps[left]->first_event; i < history->event_count; i++) {
+    for (uint64_t i = history->steps[left]->first_event; i < history->steps[last]->end_event; i++) {
         const st_event *event = history->events[i];
         const st_step *step = history->steps[event->step];
-        if (step->flags & ST_STEP_IS_TRY && !st_believes(ctx, "gated", step->action))
+        if (step->flags & ST_STEP_IS_TRY && strcmp(step->action, blocked) != 0 &&
+            !(st_succeeded(step) && st_believes(ctx, "gated", step->action)))
             continue;
         if (!st_is_news(event) || event->agent == history->steps[left]->agent)
             continue;
@@ -106,13 +107,14 @@ void check_stuck(st_ctx *ctx, const st_experiment *experiment)
         /* The others may first finish a stage, such as a vote, and only then wait for ever. */
         if (st_succeeded(step) && 2 * (i - left) > last - left)
             return;
-        if (!can_do(history, step->action) && (!control || can_do(control, step->action))) {
+        if (!can_do(history, step->action) &&
+            (!control || (can_do(control, step->action) &&
+                          !tells_of_an_end(ctx, history, left, last, control, step->action)))) {
             blocked = step->action;
             refusal = step->end_event - 1;
         }
     }
-    if (blocked &&
-        !(control && (!departure_in(control) || tells_of_an_end(ctx, history, left, control))))
+    if (blocked && (!control || departure_in(control)))
         st_report(
             ctx, ST_FINDING(.rule = "stuck_room",
                             .description = st_format(

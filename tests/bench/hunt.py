@@ -40,7 +40,7 @@ def causes_of(path, game, faults, home):
         for some in [[]] + [[fault] for fault in faults]
     ]
     codes = [one.wait() for one in tries]
-    return None if codes[0] else [fault for fault, code in zip(faults, codes[1:]) if code == 1]
+    return None if codes[0] == 1 else [f for f, code in zip(faults, codes[1:]) if code == 1]
 
 
 def hunt(game, home, args):

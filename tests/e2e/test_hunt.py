@@ -197,7 +197,7 @@ FAULTS = {
     ),
     "stuck-turn": experiment(
         "progress/stuck_room/",
-        joins(3) + [step(0, "leave", control="agent-1"), step(0, tries=["pass"])],
+        joins(3) + [step(0, "leave", control="agent-1"), step(0, tries=["pass"]), step(3)],
         {"gated": ["pass"]},
     ),
     "endless-gift": experiment(

@@ -118,7 +118,7 @@ Test(base, urls)
     cr_expect_str_eq(url.host, "::1");
     cr_expect_str_eq(url.authority, "[::1]:8443");
     cr_expect_str_eq(url.path, "/?a=b%20c");
-    for (const char *const *bad = TEXTS("http://a", "a:80", "ws://", "ws://a:0", "ws://a:65536",
+    for (const char *const *bad = TEXTS("ftp://a", "a:80", "ws://", "ws://a:0", "ws://a:65536",
                                         "ws://a:x", "ws://::1:80", "ws://[::1", "ws://u:p@a");
          *bad; bad++)
         cr_expect_not(url_parse(&arena, *bad, &url, &error), "%s", *bad);

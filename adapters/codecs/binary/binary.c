@@ -45,7 +45,8 @@ static const st_value *fit(st_ctx *ctx, const st_value *message)
 {
     static const uint8_t huge[] = {0xFF, 0xFF, 0xFF, 0xFF, 0x0F};
     uint64_t size = st_type_of(ctx, message) == ST_ARRAY ? st_size_of(ctx, message) : 0, count = 0;
-    const st_value **items = st_scratch(ctx, size * sizeof huge * sizeof(const st_value *));
+    uint64_t most = size * sizeof huge;
+    const st_value **items = st_scratch(ctx, most * sizeof(const st_value *));
     if (st_as_text(ctx, message) || st_as_text(ctx, st_get(ctx, message, ST_BYTES_KEY)))
         return message;
     for (uint64_t i = 0; i < size && st_type_of(ctx, st_at(ctx, message, i)) != ST_NULL; i++) {

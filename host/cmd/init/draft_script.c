@@ -109,7 +109,7 @@ static void print_error_place(struct draft *draft)
             const st_value *answer = at->packet_id ? NULL : value_at(at->args, 0);
             answers++;
             for (uint32_t i = 0;
-                 value_type(answer) == ST_ARRAY && i < MIN(answer->size, LONGEST_ANSWER); i++)
+                 answer && answer->type == ST_ARRAY && i < MIN(answer->size, LONGEST_ANSWER); i++)
                 nulls[i] += value_at(answer, i)->type == ST_NULL;
         }
     }

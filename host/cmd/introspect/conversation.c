@@ -1,7 +1,6 @@
 #include "cmd/introspect/conversation.h"
 
 #include "base/hash.h"
-#include "cmd/introspect/reader.h"
 
 #include <inttypes.h>
 

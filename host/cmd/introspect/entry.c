@@ -1,6 +1,9 @@
 #include "cmd/introspect/entry.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
+
+#include <ctype.h>
 
 struct entry entry_copy(struct arena *arena, const struct entry *entry)
 {
@@ -17,4 +20,14 @@ struct entry entry_copy(struct arena *arena, const struct entry *entry)
         targets[i] = arena_strdup(arena, entry->is.targets[i]);
     copy.is.targets = targets;
     return copy;
+}
+
+uint64_t folded_name_hash(const char *name)
+{
+    uint64_t hash = 0;
+    for (; *name; name++) {
+        int letter = *name == '-' || *name == ' ' ? '_' : tolower((unsigned char)*name);
+        hash = hash_bytes(hash, &letter, sizeof letter);
+    }
+    return hash;
 }

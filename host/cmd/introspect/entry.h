@@ -32,6 +32,8 @@ struct entry {
 };
 
 struct entry entry_copy(struct arena *arena, const struct entry *entry);
+/* Hashes a name, ignoring letter case and treating "-", " " and "_" as the same. */
+uint64_t folded_name_hash(const char *name);
 
 static inline bool has_usage(const st_usage *usage)
 {

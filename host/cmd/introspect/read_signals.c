@@ -41,6 +41,7 @@ static bool read_signal(struct read_context *context, const st_value *record, st
 const struct reader signals_reader = {
     .name = "signals",
     .title = "a log of signals",
+    .is_streamed = true,
     .state_size = sizeof(struct signals),
     .recognises = recognises,
     .list_in = list_in,

@@ -1,10 +1,8 @@
 #include "cmd/introspect/reader.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "value/json_read.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 static void go_to_run(struct read_context *context, uint64_t key, const char *name,
@@ -18,7 +16,7 @@ struct run *read_run(struct read_context *context)
 {
     if (!context->run)
         go_to_run(context, hash_text(0, context->place.file), context->place.file,
-                  context->reader == &signals_reader);
+                  context->reader->is_streamed);
     return context->run;
 }
 
@@ -65,16 +63,6 @@ bool check_agent_name(const char *name, struct error *error)
 {
     return !name || strlen(name) <= SIGNAL_NAME_LIMIT ||
            fail(error, "an agent's name is longer than the limit of %d bytes", SIGNAL_NAME_LIMIT);
-}
-
-uint64_t folded_name_hash(const char *name)
-{
-    uint64_t hash = 0;
-    for (; *name; name++) {
-        int letter = *name == '-' || *name == ' ' ? '_' : tolower((unsigned char)*name);
-        hash = hash_bytes(hash, &letter, sizeof letter);
-    }
-    return hash;
 }
 
 const st_value *first_value(const st_value *root, const char *paths)

@@ -28,6 +28,7 @@ struct reader {
     /* Optional, after the last file: passes on what it held back, and frees what its state has. */
     void (*finish)(struct read_context *context);
     bool lists_are_runs;
+    bool is_streamed; /* a file's own run is analysed as it is read, and is not kept */
 };
 
 extern const struct reader signals_reader, chat_reader, claude_code_reader, autogen_reader,
@@ -50,7 +51,5 @@ const st_value *first_value(const st_value *root, const char *paths);
 /* Returns what a text holds if that is JSON, and any other value as it is. */
 const st_value *opened(struct arena *arena, const st_value *value);
 bool check_agent_name(const char *name, struct error *error);
-/* Hashes a name, ignoring letter case and treating "-", " " and "_" as the same. */
-uint64_t folded_name_hash(const char *name);
 /* Returns AGENT for a tool named like "transfer_to_AGENT"; otherwise NULL. */
 const char *receiver_of_transfer(const char *tool);

@@ -14,6 +14,8 @@ static int by_key(const void *a, const void *b)
 
 static void sort_keys(const st_value *value)
 {
+    if (!value)
+        return;
     if (value->type == ST_OBJECT && value->size)
         qsort((void *)value->members, value->size, sizeof *value->members, by_key);
     for (uint64_t i = 0; value->type >= ST_ARRAY && i < value->size; i++)
