@@ -134,6 +134,11 @@ FAULTS = {
         ROSTERS,
         settleMs=SAVED_MS,
     ),
+    "side-door": experiment(
+        "roster/overfill/by another way in",
+        joins(5) + [step(6), step(6, send=JOINS_AGAIN, control="omits")],
+        ROSTERS,
+    ),
     "lost-seat": experiment(
         "roster/lost_seat/", joins(4) + [step(1, "leave", control="drops"), step(4, gap=GONE_MS)]
     ),
@@ -150,6 +155,15 @@ FAULTS = {
         "snapshot/late_snapshot/pin",
         joins(2) + [step(0, "pin", {"slot": 1, "text": "fine silk"}, control="omits"), step(2)],
         {"in_snapshot": ["pin: pinned text"]},
+    ),
+    "first-note": experiment(
+        "snapshot/late_snapshot/pin",
+        joins(2)
+        + [
+            step(0, "pin", {"slot": 1, "text": "fine silk"}),
+            step(0, "pin", {"slot": 1, "text": "fresh figs"}, control="omits"),
+            step(2),
+        ],
     ),
     "double-claim": twice_at_once("claim"),
     "double-take": experiment(
@@ -270,6 +284,14 @@ def test_a_look_alike_is_no_fault(world, name):
     faults, steps = LOOK_ALIKES[name]
     run = replay(world, world.write("repro.json", steps), *faults)
     assert codes(run) == [0], run.stdout + run.stderr
+
+
+def test_a_message_in_the_login_passes_though_nobody_gets_to_play(world):
+    """As in a game that pairs its players, where one waits for the other who misbehaves."""
+    waits = world.write("g.lua", 'function login() send { type = "hello" }; expect("paired") end')
+    early = {"misbehaviour": "out_of_turn", "how": "before_login", "send": {"type": "create"}}
+    steps = experiment("server/server_exit/", joins(1) + [step(1, **early)], game="g")
+    assert codes(replay(world, world.write("repro.json", steps), game=waits)) == [0]
 
 
 def test_a_check_in_lua_learns_and_is_given_its_control(world):

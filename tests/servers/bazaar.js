@@ -11,10 +11,12 @@ const FAULTS = {
   'double-claim': 'claim marks the prize as taken only after saving',
   'early-echo': 'pin tells the sender before saving, and the others after',
   'stale-notes': "a newcomer's snapshot lacks the latest note",
+  'first-note': "a newcomer's snapshot has the first note that was pinned to a slot",
   'card-leak': 'a pass out of turn shows the card of the player who has the turn',
   'still-listening': 'a player who leaves still hears the room',
   'join-twice': 'join does not check that the player is in no room',
   overfill: 'join counts the seats only before saving',
+  'side-door': 'join does not count the seats for a player who comes from another room',
   'lost-seat': 'leave does not free the seat',
   ghost: 'a player whose connection breaks is never removed',
   'stuck-turn': 'the turn stays with a player who has gone',
@@ -55,7 +57,9 @@ const roster = (room) => ({ host: room.players[0].id, players: room.players.map(
 
 function tellRoom(player) {
   const { room } = player;
-  const notes = room.notes.filter((note) => !(has('stale-notes') && note === room.latest));
+  const notes = room.notes
+    .filter((note) => !(has('stale-notes') && note === room.latest))
+    .map((note) => (has('first-note') ? room.pinned.find(({ slot }) => slot === note.slot) : note));
   tell(player, 'room', { code: room.code, ...roster(room), turn: room.turn.id, notes });
   tell(player, 'card', { card: player.card });
   if (has('old-mailbox') && room.leaver) tell(room.leaver, 'card', { card: player.card });
@@ -92,12 +96,16 @@ function unseat(player) {
 const anywhere = {
   create(player) {
     if (player.room) return 'already in a room';
-    const room = { code: unique('R', 3), players: [], listeners: new Set(), seats: 0, notes: [], turn: player };
+    const room = { code: unique('R', 3), players: [], listeners: new Set(), seats: 0, notes: [], pinned: [], turn: player };
     rooms.set(room.code, room);
     seat(player, room);
   },
   join(player, { code }) {
     const room = rooms.get(code);
+    if (player.room && room && has('side-door')) {
+      unseat(player);
+      return seat(player, room);
+    }
     if (player.room && !has('join-twice')) return 'already in a room';
     if (!room) return 'no such room';
     if (room.leaver && has('next-game')) return;
@@ -169,6 +177,7 @@ const inRoom = {
   pin(player, { slot, text }, room) {
     if (!Number.isInteger(slot) || slot < 1 || slot > SLOTS || !isText(text)) return 'bad note';
     const note = (room.latest = { slot, text });
+    room.pinned.push(note);
     room.notes = [...room.notes.filter((old) => old.slot !== slot), note];
     if (!has('early-echo')) return tellAll(room.listeners, 'pinned', note);
     tell(player, 'pinned', note);

@@ -1,0 +1,217 @@
+/* Checks how many players a room lets in. */
+#include "checks.h"
+
+/* The most players that any roster, or any agent's view, had at once. */
+static uint32_t fullest(st_ctx *ctx, const st_history *history, uint64_t *event_index)
+{
+    uint32_t most = 0;
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++) {
+            const char *list = event->fields[k]->list_subject;
+            if (!is_first_of_its_list(event, k) || !st_believes(ctx, "roster", list) ||
+                players_named(history, event, list) <= most)
+                continue;
+            most = players_named(history, event, list);
+            *event_index = i;
+        }
+    }
+    const st_step *last = history->steps[history->step_count - 1];
+    for (uint32_t agent = 0; agent < history->agent_count; agent++)
+        if (*last->views[agent]->room && last->views[agent]->player_count >= most)
+            most = last->views[agent]->player_count + 1;
+    return most;
+}
+
+static uint32_t present_count(const st_history *history, uint64_t step)
+{
+    uint32_t count = 0;
+    for (uint32_t agent = 0; agent < history->agent_count; agent++)
+        count += st_is_present(history, step, agent);
+    return count;
+}
+
+static uint32_t let_in(const st_history *history)
+{
+    uint32_t count = 0;
+    for (uint64_t i = 0; i < history->step_count; i++)
+        count += history->steps[i]->kind == ST_STEP_JOINS &&
+                 !(history->steps[i]->flags & ST_STEP_REFUSED);
+    return count;
+}
+
+void check_overfill(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history;
+    uint32_t joiners = 0, at_once = 0;
+    for (uint64_t i = 0; i < history->step_count; i++) {
+        joiners += history->steps[i]->kind == ST_STEP_JOINS;
+        at_once +=
+            history->steps[i]->kind == ST_STEP_JOINS && history->steps[i]->flags & ST_STEP_TOGETHER;
+    }
+    uint64_t event = 0;
+    uint32_t admitted = at_once ? fullest(ctx, history, &event) : 0,
+             in_turn = at_once && experiment->control
+                           ? fullest(ctx, experiment->control, &(uint64_t){0})
+                           : 0;
+    /* With no list of players, the refusals tell. */
+    if (at_once && admitted < 2 && in_turn < 2) {
+        admitted = let_in(history);
+        in_turn = experiment->control ? let_in(experiment->control) : 0;
+    }
+    if (admitted > in_turn && (!experiment->control || (in_turn > 1 && in_turn < joiners)))
+        st_report(ctx, ST_FINDING(.rule = "overfill",
+                                  .description =
+                                      st_format(ctx,
+                                                "A room holds %u players when they join in the "
+                                                "same instant, but only %u when they join in turn",
+                                                admitted, in_turn),
+                                  .metadata = st_point_at(ctx, event, NULL)));
+}
+
+static bool is_gone(const st_history *history, uint64_t step, uint32_t agent)
+{
+    const st_step *move = st_last_move(history, step, agent);
+    return move && (move->kind == ST_STEP_LEAVES || move->kind == ST_STEP_DROPS);
+}
+
+/* A refused join shows a room's limit, if nobody has acted and so started a game. */
+void check_limit(st_ctx *ctx, const st_history *history)
+{
+    uint32_t limit = 0;
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        const st_step *step = history->steps[event->step];
+        if (!limit &&
+            (step->kind != ST_STEP_JOINS || step->flags & (ST_STEP_MISBEHAVES | ST_STEP_TOGETHER) ||
+             step->agent >= ctx->run->group_size))
+            return;
+        if (!limit && step->flags & ST_STEP_REFUSED &&
+            !st_is_present(history, event->step, step->agent))
+            limit = present_count(history, event->step) == step->agent ? step->agent : 1;
+        for (uint64_t k = 0;
+             limit > 1 && event->agent < limit && st_is_news(event) && k < event->field_count;
+             k++) {
+            const char *list = event->fields[k]->list_subject;
+            uint32_t count = 0;
+            if (!is_first_of_its_list(event, k) || !st_believes(ctx, "roster", list))
+                continue;
+            for (uint32_t agent = 0; agent < history->agent_count; agent++)
+                count +=
+                    st_times_named(event, list, agent) && !is_gone(history, event->step, agent);
+            if (count > limit)
+                st_report(ctx,
+                          ST_FINDING(.rule = "overfill", .kind = "by another way in",
+                                     .cooldown_us = ST_ONCE,
+                                     .description = st_format(ctx,
+                                                              "A room refuses a player when it "
+                                                              "holds %u, yet \"%s\" later lists %u",
+                                                              limit, list, count),
+                                     .metadata = st_point_at(ctx, i, NULL)));
+        }
+    }
+}
+
+/* Returns the last departure, if the room was full before it and nobody has acted since it last
+ * filled. An action may have started a game. A room may close with its first player, unless it has
+ * let somebody in since. */
+static const st_step *departure_from_full_room(const st_ctx *ctx, const st_history *history,
+                                               bool ignores_actions, uint32_t *most)
+{
+    const st_step *left = NULL;
+    bool may_be_closed = false;
+    for (uint64_t i = 0; i + 1 < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        if (step->kind == ST_STEP_ACTS || step->kind == ST_STEP_SENDS) {
+            *most = ignores_actions ? *most : 0;
+        } else if (step->kind == ST_STEP_JOINS && st_is_present(history, i, step->agent)) {
+            *most = present_count(history, i) > *most ? present_count(history, i) : *most;
+            const char *first_room = history->steps[0]->views[0]->room;
+            may_be_closed &=
+                (step->agent < 2 || !st_is_present(history, i, 1) ||
+                 !st_are_roommates(ctx, step, 1, step->agent)) &&
+                (!*first_room || strcmp(step->views[step->agent]->room, first_room) != 0);
+        } else {
+            may_be_closed |= step->kind != ST_STEP_JOINS && !step->agent;
+        }
+        left = step->kind == ST_STEP_LEAVES || step->kind == ST_STEP_DROPS ? step : left;
+    }
+    return may_be_closed ? NULL : left;
+}
+
+/* Whether somebody who listed the player has since been told that it is gone. */
+static bool was_removed(const st_history *history, const st_step *left)
+{
+    uint64_t last = history->step_count - 1;
+    for (uint64_t i = 0; history->steps[i] != left; i++) {
+        const char *id = history->steps[i]->views[left->agent]->player_id;
+        for (uint32_t agent = 0; *id && agent < history->agent_count; agent++)
+            if (st_is_present(history, last, agent) &&
+                st_list_has(history->steps[i]->views[agent]->players, id) &&
+                !st_list_has(history->steps[last]->views[agent]->players, id))
+                return true;
+    }
+    return false;
+}
+
+/* The actions are then the same in both, so they did not close the room. */
+static bool differs_only_in_who_leaves(const st_experiment *experiment)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    uint64_t last = history->step_count - 1;
+    if (!last || !(history->steps[last - 1]->flags & ST_STEP_IS_CHANGE) ||
+        history->steps[last - 1]->kind == ST_STEP_ACTS ||
+        (control && control->step_count != history->step_count))
+        return false;
+    for (uint64_t i = 0; control && i < last; i++)
+        if (control->steps[i]->kind != history->steps[i]->kind ||
+            (control->steps[i]->flags ^ history->steps[i]->flags) & ST_STEP_REFUSED ||
+            (control->steps[i]->agent != history->steps[i]->agent) != (i == last - 1))
+            return false;
+    return true;
+}
+
+void check_lost_seat(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    uint64_t last = history->step_count - 1;
+    uint32_t most = 0, now = present_count(history, last);
+    const st_step *joiner = history->steps[last],
+                  *left = departure_from_full_room(ctx, history,
+                                                   differs_only_in_who_leaves(experiment), &most);
+    if (!left || joiner->kind != ST_STEP_JOINS || joiner->flags & ST_STEP_MISBEHAVES ||
+        st_last_move(history, last - 1, joiner->agent) ||
+        st_is_present(history, last, joiner->agent) || now >= most || !now)
+        return;
+    uint64_t end = control ? control->step_count - 1 : 0;
+    if (control &&
+        (!st_is_present(control, end, joiner->agent) || present_count(control, end) <= now))
+        return;
+    /* A seat may rightly be kept for a player who dropped, unless the control shows that it is not.
+     */
+    const st_step *other = control ? NULL : left;
+    const char *room = "";
+    for (uint64_t i = 1; control && i < end; i++) {
+        if (control->steps[i]->kind != ST_STEP_LEAVES && control->steps[i]->kind != ST_STEP_DROPS)
+            continue;
+        other = control->steps[i];
+        room = control->steps[i - 1]->views[other->agent]->room;
+    }
+    /* With no refusal, the player may be waiting for a match, unless the control gave it the seat.
+     */
+    if (control && !(joiner->flags & ST_STEP_REFUSED) &&
+        (!other || strcmp(room, control->steps[end]->views[joiner->agent]->room) != 0))
+        return;
+    bool may_be_kept = !*left->action && (!other || other->kind != left->kind || *other->action) &&
+                       !(other && other->kind == ST_STEP_DROPS);
+    int64_t window_us = ctx->run->reconnect_window_us;
+    if (!may_be_kept || joiner->time_us - left->time_us > window_us ||
+        (window_us >= UNKNOWN_WINDOW_US && was_removed(history, left)))
+        st_report(ctx, ST_FINDING(.rule = "lost_seat",
+                                  .description =
+                                      st_format(ctx,
+                                                "A room that held %u players has %u left, yet "
+                                                "refuses agent-%u. In the control it is let in",
+                                                most, now, joiner->agent),
+                                  .metadata = st_point_at(ctx, joiner->end_event - 1, NULL)));
+}
