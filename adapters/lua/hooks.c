@@ -92,6 +92,14 @@ static void decode(st_ctx *ctx, const st_message *frame)
         tell_message(ctx, "decode", frame);
 }
 
+static void note_if_ignored(lua_State *lua, struct lua_call *call)
+{
+    struct instance *instance = vm_of(lua)->ctx->agent;
+    size_t size = strlen(call->text) + 1;
+    if (lua_toboolean(lua, -1) && size <= sizeof instance->ignored_type)
+        memcpy(instance->ignored_type, call->text, size);
+}
+
 /* Fast path: a JSON message with its type under a plain key goes straight to on_typed. */
 static void on_received(st_ctx *ctx, const st_message *message)
 {
@@ -100,9 +108,12 @@ static void on_received(st_ctx *ctx, const st_message *message)
     /* The host reads the usual key by itself. */
     if (type && strcmp(key, "type") != 0)
         st_name_message(ctx, type);
+    if (type && *type && strcmp(type, ((const struct instance *)ctx->agent)->ignored_type) == 0)
+        return;
     if (type)
         vm_call(ctx, &(struct lua_call){.hook = "on_typed",
                                         .push = push_usual,
+                                        .take = note_if_ignored,
                                         .pointer = message->value,
                                         .text = type,
                                         .message = message,

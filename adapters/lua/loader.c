@@ -120,12 +120,12 @@ static const st_plugin *load_as(const st_script *given, uint64_t kind)
     char *name = (char *)(script + 1), *path = stpcpy(name, given->name) + 1,
          *text = stpcpy(path, given->path) + 1;
     stpcpy(text, given->text);
-    *script =
-        (struct script){.path = path,
-                        .text = text,
-                        .plugin = {ST_PLUGIN_HEAD(kind), .name = name, .agent_size = sizeof(int),
-                                   .swarm_size = sizeof(int), .thread_size = sizeof(struct vm),
-                                   .data = script, .free_thread = vm_close}};
+    *script = (struct script){
+        .path = path,
+        .text = text,
+        .plugin = {ST_PLUGIN_HEAD(kind), .name = name, .agent_size = sizeof(struct instance),
+                   .swarm_size = sizeof(struct instance), .thread_size = sizeof(struct vm),
+                   .data = script, .free_thread = vm_close}};
     const char *error = vm_describe(script, &(struct lua_call){.hook = "describe",
                                                                .take = take_description,
                                                                .pointer = &script->plugin});

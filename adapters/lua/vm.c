@@ -107,8 +107,12 @@ static int call_protected(lua_State *lua)
 {
     struct lua_call *call = lua_touserdata(lua, 1);
     struct vm *vm = vm_of(lua);
-    int described = 0;
-    make_current(lua, vm, !vm->ctx ? &described : vm->ctx->agent ? vm->ctx->agent : vm->ctx->swarm);
+    struct instance described = {0};
+    struct instance *instance = !vm->ctx         ? &described
+                                : vm->ctx->agent ? vm->ctx->agent
+                                                 : vm->ctx->swarm;
+    *instance->ignored_type = '\0';
+    make_current(lua, vm, &instance->reference);
     push_hook(lua, vm, call->hook);
     lua_call(lua, call->push ? call->push(lua, call) : 0, 1);
     if (call->take)

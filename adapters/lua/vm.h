@@ -18,6 +18,13 @@ struct vm {
     bool failed;
 };
 
+/* What `ctx->agent` and `ctx->swarm` point to. */
+struct instance {
+    int reference;
+    /* A type of message that the script has just ignored, and so will until it next runs. */
+    char ignored_type[28];
+};
+
 /* What `ctx->data` points to. */
 struct script {
     st_plugin plugin;

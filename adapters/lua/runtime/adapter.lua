@@ -189,6 +189,7 @@ end
 
 local mark_reply, to_lua, run = host.mark_reply, host.to_lua, tasks.run
 
+-- Returns true if another message of this type would change nothing.
 function hooks.on_typed(value, kind)
   local self = runtime.self
   local globals = self.globals
@@ -204,6 +205,7 @@ function hooks.on_typed(value, kind)
   if handler then
     run(handler, to_lua(value))
   end
+  return not handler and self.replies_due == 0 and not getmetatable(globals.on)
 end
 
 function hooks.on_response(response, _, id)
