@@ -4,6 +4,7 @@
 #include "signal/timestamp.h"
 #include "value/json_write.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -110,8 +111,19 @@ struct reading {
 };
 
 /* Null counts as absent. A key with dots in it wins over a path. */
+/* Most optional fields are absent, and their first letter shows that cheaply. */
+static bool may_have(const st_value *record, const char *path)
+{
+    for (uint64_t i = 0; record->type == ST_OBJECT && i < record->size; i++)
+        if ((*record->members[i].key | ' ') == (*path | ' '))
+            return true;
+    return record->type != ST_OBJECT || !isalpha((unsigned char)*path);
+}
+
 static const st_value *field(const struct reading *reading, const char *path)
 {
+    if (!reading->record || !may_have(reading->record, path))
+        return NULL;
     const st_value *value = value_get(reading->record, path);
     if (!value && strchr(path, '.'))
         value = value_at_path(reading->record, path);

@@ -32,10 +32,22 @@ static uint64_t key_at(const struct table *table, uint32_t index)
     return *(const uint64_t *)table_at(table, index);
 }
 
+static uint32_t mask_of(const struct table *table)
+{
+    return (uint32_t)(2 * (uint64_t)table->capacity - 1);
+}
+
+/* A slot's spare bits hold some of its key, so that a lookup rarely reads another item. */
+static uint32_t tag_of(const struct table *table, uint64_t key)
+{
+    return (uint32_t)(key >> 32) & ~mask_of(table);
+}
+
 static uint32_t *slot_for(const struct table *table, uint64_t key)
 {
-    uint64_t mask = 2 * (uint64_t)table->capacity - 1, at = key & mask;
-    while (table->slots[at] && key_at(table, table->slots[at] - 1) != key)
+    uint32_t mask = mask_of(table), tag = tag_of(table, key), at = (uint32_t)key & mask;
+    while (table->slots[at] && ((table->slots[at] & ~mask) != tag ||
+                                key_at(table, (table->slots[at] & mask) - 1) != key))
         at = (at + 1) & mask;
     return &table->slots[at];
 }
@@ -44,7 +56,7 @@ static void index_item(struct table *table, uint32_t index)
 {
     uint32_t *slot = key_at(table, index) ? slot_for(table, key_at(table, index)) : NULL;
     if (slot && !*slot)
-        *slot = index + 1;
+        *slot = tag_of(table, key_at(table, index)) | (index + 1);
 }
 
 bool sti_reserve(struct table *table, uint64_t more)
@@ -73,7 +85,7 @@ bool sti_reserve(struct table *table, uint64_t more)
 
 uint32_t sti_find(const struct table *table, uint64_t key)
 {
-    return table->count && key ? *slot_for(table, key) - 1 : NOWHERE;
+    return table->count && key ? (*slot_for(table, key) & mask_of(table)) - 1 : NOWHERE;
 }
 
 uint32_t sti_add(struct table *table, uint64_t key)

@@ -12,7 +12,7 @@ struct table {
     size_t item_size;
     char *items;
     uint32_t count, capacity;
-    uint32_t *slots; /* twice `capacity`; each is an item's index plus one */
+    uint32_t *slots; /* twice `capacity`; an item's index plus one, under a tag */
 };
 
 /* These names are global in a program that embeds the library, hence the prefix. */

@@ -32,14 +32,19 @@ def write_log(path, shape, count):
 
 
 def measure(*command):
-    """The median seconds of three runs, and the peak MiB."""
-    runs = []
-    for _ in range(3):
-        timed = ["/usr/bin/time", "-f", "%e %M", *command]
-        done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-        assert done.returncode in (0, 1), done.stderr
-        runs.append([float(word) for word in done.stderr.split()[-2:]])
-    return statistics.median(run[0] for run in runs), max(run[1] for run in runs) / 1024
+    """Seconds, and peak MiB."""
+    timed = ["/usr/bin/time", "-f", "%e %M", *command]
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    assert done.returncode in (0, 1), done.stderr
+    seconds, kib = map(float, done.stderr.split()[-2:])
+    return seconds, kib / 1024
+
+
+def medians(path):
+    """The two take turns, since a machine's speed drifts."""
+    ours = SWARMTEST, "introspect", path, "--json", "--config=/dev/null"
+    runs = [measure(*ours) + measure(sys.executable, "-c", READ_ONLY, path) for _ in range(5)]
+    return [statistics.median(column) for column in zip(*runs)]
 
 
 def main():
@@ -48,10 +53,7 @@ def main():
         for shape in AGENTS:
             for count in (100_000, 1_000_000):
                 write_log(path, shape, count)
-                seconds, mib = measure(
-                    SWARMTEST, "introspect", path, "--json", "--config=/dev/null"
-                )
-                python = measure(sys.executable, "-c", READ_ONLY, path)[0]
+                seconds, mib, python, _ = medians(path)
                 print(
                     f"{shape:17} {count:9,} {seconds:6.2f} s {mib:4.0f} MiB  Python {python:.2f} s"
                 )

@@ -3,6 +3,7 @@ local beliefs_json = require("beliefs")
 local api = require("adapter_api")
 local connection = require("connection")
 local entering = require("entering")
+local messages = require("messages")
 local offers = require("offers")
 local refusals = require("refusals")
 local runtime = require("runtime")
@@ -193,7 +194,8 @@ local mark_reply, to_lua, run = host.mark_reply, host.to_lua, tasks.run
 function hooks.on_typed(value, kind)
   local self = runtime.self
   local globals = self.globals
-  if self.waits or self.backlog or self.unanswered or globals.on_message or self.observes_messages then
+  if self.waits and tasks.may_wake_on_message(self) or self.backlog or self.unanswered or globals.on_message
+    or self.observes_messages and not messages.observe_type(self, kind) then
     host.count_steps()
     return hooks.on_received(value)
   end

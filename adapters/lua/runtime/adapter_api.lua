@@ -133,7 +133,7 @@ function api.wait_until(ready, seconds)
 end
 
 function api.sleep(seconds)
-  tasks.wait(runtime.self, { what = "a sleep to end", seconds = seconds or 0 })
+  tasks.wait(runtime.self, { is_sleep = true, what = "a sleep to end", seconds = seconds or 0 })
 end
 
 function api.after(seconds, job)

@@ -74,6 +74,12 @@ local function observe(self, kind, is_answer, ...)
   return true
 end
 
+-- Observes a message without converting it to Lua, if only its type matters. Returns whether it did.
+function messages.observe_type(self, kind)
+  return not (self.requests or self.globals.on[kind] or self.tracked and self.tracked[kind])
+    and refusals.is_ordinary(self, kind) and observe(self, kind, false)
+end
+
 local function wake_arrived(self, index, ...)
   self.waits[index].arrived = true
   tasks.wake(self, index, ...)

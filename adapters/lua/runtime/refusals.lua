@@ -143,6 +143,13 @@ local function note_new_type(self, kind)
   end
 end
 
+-- Whether a message of this type, which answers no request, is no refusal whatever it holds.
+function refusals.is_ordinary(self, kind)
+  local settings = self.refusals
+  return not settings
+    or not settings.types[kind] and (not settings.known or settings.known[kind]) and kind ~= refusals.UNTYPED
+end
+
 -- Returns true for a refusal. Any other unknown type may also be one, but is only logged for `init --check`.
 function refusals.received(self, kind, is_answer, ...)
   local settings, last = self.refusals, self.last_action

@@ -94,6 +94,14 @@ function tasks.find(self, is_wanted, ...)
   end
 end
 
+local function is_more_than_sleep(wait)
+  return not wait.is_sleep
+end
+
+function tasks.may_wake_on_message(self)
+  return tasks.find(self, is_more_than_sleep)
+end
+
 function tasks.wake(self, index, ...)
   local thread = table.remove(self.waits, index).thread
   if #self.waits == 0 then
