@@ -77,9 +77,12 @@ const char *signal_text_of(struct arena *arena, const st_value *value)
 static double first_count(const st_value *counts, const char *paths)
 {
     double count = 0;
-    ST_EACH (path, paths)
-        if (value_number(value_at_path(counts, path), &count))
+    ST_EACH (path, paths) {
+        const st_value *value = value_at_path(counts, path);
+        count = value_text(value) ? strtod(value->text, NULL) : 0;
+        if (count || value_number(value, &count))
             break;
+    }
     return isfinite(count) && count > 0 ? count : 0;
 }
 

@@ -157,7 +157,7 @@ TRANSCRIPTS = {
                 "name": "triage",
                 "content": "",
                 "tool_calls": [CALL],
-                "usage_metadata": USAGE,
+                "usage_metadata": {key: str(count) for key, count in USAGE.items()},
             },
             {"type": "tool", "data": {"content": "done", "name": CALL["name"]}},
             {"type": "ai", "data": {"content": "refunded", "name": "Billing Agent"}},

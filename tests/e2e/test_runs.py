@@ -223,7 +223,7 @@ def test_each_start_of_autogens_logger_is_a_run(world):
         ("Dear all, this is a letter.\n", "plain text"),
         ("[INFO] started\n[INFO] done\n", "plain text"),
         ("<html></html>", "HTML"),
-        (gzip.compress(b"{}"), "gzip"),
+        (gzip.compress(b"{}", mtime=0), "gzip"),
         ('{"log": {"entries": []}}', "HAR"),
         ('{\n "name": "x",\n "version": 1\n}', 'JSON with the keys "name", "version"'),
     ],
