@@ -225,4 +225,5 @@ def test_our_own_backlog_is_not_the_servers_latency(world, scripted):
     flags = "--agents 4 --stagger 0 --duration 6 --ping-interval 100ms --set detectors.faulty=on"
     run = world.run(scripted(script).url, flags=flags)
     assert (run.code, set(run.rules)) == (3, {"before"})
-    assert run.report["host"]["behindMs"] > 1000
+    # Many messages in one read count as a stall.
+    assert run.report["host"]["behindMs"] + run.report["host"]["stalledMs"] > 1000
