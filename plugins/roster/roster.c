@@ -18,12 +18,17 @@ static void learn_roster(st_ctx *ctx, const st_history *history, const st_event 
         st_learn(ctx, "roster", list, !twice && !missing);
 }
 
-/* A game may let two players choose one name. */
-static bool was_chosen_by_two(st_ctx *ctx, const st_history *history, const st_field *field)
+/* A game may let two players choose one name, or one choose a name such as 0, which is also a
+ * score.
+ */
+static bool is_chosen_and_ambiguous(st_ctx *ctx, const st_history *history, const st_field *field)
 {
+    const char *text = st_as_text(ctx, field->value);
+    bool is_a_number = !text || !text[strspn(text, "0123456789.-")];
     for (uint64_t i = 0; i < history->event_count; i++) {
         const st_event *event = history->events[i];
-        if (event->kind == ST_EVENT_SENT && (int32_t)event->agent != field->player &&
+        if (event->kind == ST_EVENT_SENT &&
+            (is_a_number || (int32_t)event->agent != field->player) &&
             history->steps[event->step]->flags & ST_STEP_MISBEHAVES &&
             st_field_with(ctx, event, field->value))
             return true;
@@ -43,7 +48,7 @@ static void check_twice(st_ctx *ctx, const st_history *history, uint64_t index, 
         for (uint64_t j = 0; j < event->field_count; j++)
             times += strcmp(event->fields[j]->list_subject, list) == 0 &&
                      st_is_same(ctx, event->fields[j]->value, field->value);
-        if (times > 1 && !was_chosen_by_two(ctx, history, field))
+        if (times > 1 && !is_chosen_and_ambiguous(ctx, history, field))
             st_report(ctx,
                       ST_FINDING(.rule = "listed_twice", .cooldown_us = ST_ONCE,
                                  .description = st_format(ctx,

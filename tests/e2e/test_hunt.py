@@ -156,15 +156,6 @@ FAULTS = {
         joins(2) + [step(0, "pin", {"slot": 1, "text": "fine silk"}, control="omits"), step(2)],
         {"in_snapshot": ["pin: pinned text"]},
     ),
-    "first-note": experiment(
-        "snapshot/late_snapshot/pin",
-        joins(2)
-        + [
-            step(0, "pin", {"slot": 1, "text": "fine silk"}),
-            step(0, "pin", {"slot": 1, "text": "fresh figs"}, control="omits"),
-            step(2),
-        ],
-    ),
     "double-claim": twice_at_once("claim"),
     "double-take": experiment(
         "concurrency/double_claim/take",

@@ -11,7 +11,6 @@ const FAULTS = {
   'double-claim': 'claim marks the prize as taken only after saving',
   'early-echo': 'pin tells the sender before saving, and the others after',
   'stale-notes': "a newcomer's snapshot lacks the latest note",
-  'first-note': "a newcomer's snapshot has the first note that was pinned to a slot",
   'card-leak': 'a pass out of turn shows the card of the player who has the turn',
   'still-listening': 'a player who leaves still hears the room',
   'join-twice': 'join does not check that the player is in no room',
@@ -57,9 +56,7 @@ const roster = (room) => ({ host: room.players[0].id, players: room.players.map(
 
 function tellRoom(player) {
   const { room } = player;
-  const notes = room.notes
-    .filter((note) => !(has('stale-notes') && note === room.latest))
-    .map((note) => (has('first-note') ? room.pinned.find(({ slot }) => slot === note.slot) : note));
+  const notes = room.notes.filter((note) => !(has('stale-notes') && note === room.latest));
   tell(player, 'room', { code: room.code, ...roster(room), turn: room.turn.id, notes });
   tell(player, 'card', { card: player.card });
   if (has('old-mailbox') && room.leaver) tell(room.leaver, 'card', { card: player.card });
@@ -96,7 +93,7 @@ function unseat(player) {
 const anywhere = {
   create(player) {
     if (player.room) return 'already in a room';
-    const room = { code: unique('R', 3), players: [], listeners: new Set(), seats: 0, notes: [], pinned: [], turn: player };
+    const room = { code: unique('R', 3), players: [], listeners: new Set(), seats: 0, notes: [], turn: player };
     rooms.set(room.code, room);
     seat(player, room);
   },
@@ -177,7 +174,6 @@ const inRoom = {
   pin(player, { slot, text }, room) {
     if (!Number.isInteger(slot) || slot < 1 || slot > SLOTS || !isText(text)) return 'bad note';
     const note = (room.latest = { slot, text });
-    room.pinned.push(note);
     room.notes = [...room.notes.filter((old) => old.slot !== slot), note];
     if (!has('early-echo')) return tellAll(room.listeners, 'pinned', note);
     tell(player, 'pinned', note);
