@@ -1,7 +1,7 @@
 /* Checks that a player who joins late is told what the others hold. */
 #include <experiment.h>
 
-enum { SHORTEST_THING = 4, LEAST_SUPPORT = 2 };
+enum { SHORTEST_THING = 4, LEAST_SUPPORT = 2, AT_ONCE_US = 1000000 };
 
 static bool was_seen_before(st_ctx *ctx, const st_history *history, uint64_t end,
                             const st_value *value)
@@ -50,6 +50,14 @@ static bool came_again(st_ctx *ctx, const st_history *history, const st_step *st
     return false;
 }
 
+/* A plain word may name a stage, which passes by itself. */
+static bool may_have_passed(st_ctx *ctx, const st_step *step, const st_step *join,
+                            const st_field *field)
+{
+    return join->time_us - step->time_us > AT_ONCE_US &&
+           !strpbrk(st_as_text(ctx, field->value), "0123456789 ");
+}
+
 /* Only the step just before a join is judged, since any later one might have removed the thing. */
 static void compare(st_ctx *ctx, const st_history *history, uint64_t made, uint64_t joined)
 {
@@ -70,6 +78,7 @@ static void compare(st_ctx *ctx, const st_history *history, uint64_t made, uint6
                 if (!came_again(ctx, history, step, join, field->value))
                     st_learn(ctx, "in_snapshot", subject, true);
             } else if (made + 1 == joined && step->flags & ST_STEP_IS_CHANGE &&
+                       !may_have_passed(ctx, step, join, field) &&
                        st_believes(ctx, "in_snapshot", subject) >= LEAST_SUPPORT) {
                 st_report(
                     ctx,
