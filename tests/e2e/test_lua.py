@@ -66,7 +66,7 @@ def test_a_script_that_fails_is_no_finding(world, scripted, body, cause):
         world,
         scripted(greeter({"type": "hi"})).url,
         f"\nfunction on.hi(m)\n{body}\nend",
-        "--agents 1 --duration 20",
+        "--agents 1 --duration 20 --plugin-timeout 60s",
     )
     assert (run.code, run.rules) == (4, {})
     assert cause in run.stderr and '(agent-0, handling {"type": "hi"})' in run.stderr
