@@ -30,6 +30,34 @@ static bool newly_names(const st_history *history, const st_step *step, const st
     return now > 0;
 }
 
+/* Whether a field of a player's record differs from what the receiver last had there. */
+static bool has_changed(st_ctx *ctx, const st_history *history, const st_step *step,
+                        const st_event *event, const st_field *field)
+{
+    for (uint64_t i = step->first_event; i-- > 0;) {
+        const st_event *earlier = history->events[i];
+        for (uint64_t k = 0;
+             earlier->agent == event->agent && st_is_news(earlier) && k < earlier->field_count; k++)
+            if (earlier->fields[k]->owner == field->owner &&
+                strcmp(earlier->fields[k]->subject, field->subject) == 0)
+                return !st_is_same(ctx, earlier->fields[k]->value, field->value);
+    }
+    return false;
+}
+
+/* Returns the player whom a field newly names, or whose entry in a list it changes. */
+static int32_t concerned_by(st_ctx *ctx, const st_history *history, const st_step *step,
+                            const st_event *event, const st_field *field)
+{
+    if (named_by(field) != ST_NOBODY)
+        return newly_names(history, step, event, field, (uint32_t)named_by(field)) ? named_by(field)
+                                                                                   : ST_NOBODY;
+    return field->owner != ST_NOBODY && strchr(field->subject, '*') &&
+                   has_changed(ctx, history, step, event, field)
+               ? field->owner
+               : ST_NOBODY;
+}
+
 static const char *subject_of(st_ctx *ctx, const st_step *step, const st_field *field)
 {
     return st_format(ctx, "%s: %s", step->action, field->subject);
@@ -41,10 +69,10 @@ static void learn(st_ctx *ctx, const st_history *history, const st_step *step)
         const st_event *event = history->events[i];
         for (uint64_t k = 0; st_is_effect(event) && k < event->field_count; k++) {
             const st_field *field = event->fields[k];
-            if (named_by(field) != ST_NOBODY &&
-                newly_names(history, step, event, field, (uint32_t)named_by(field)))
+            int32_t player = concerned_by(ctx, history, step, event, field);
+            if (player != ST_NOBODY)
                 st_learn(ctx, "names_actor", subject_of(ctx, step, field),
-                         named_by(field) == (int32_t)step->agent);
+                         player == (int32_t)step->agent);
         }
     }
 }
@@ -54,18 +82,20 @@ static void check(st_ctx *ctx, const st_history *history, const st_step *step)
 {
     const st_field *blamed = NULL;
     uint64_t told = 0;
+    int32_t victim = ST_NOBODY;
     for (uint64_t i = step->first_event; i < step->end_event; i++) {
         const st_event *event = history->events[i];
         for (uint64_t k = 0; st_is_effect(event) && k < event->field_count; k++) {
             const st_field *field = event->fields[k];
-            if (named_by(field) == ST_NOBODY ||
-                st_believes(ctx, "names_actor", subject_of(ctx, step, field)) < LEAST_SUPPORT ||
-                !newly_names(history, step, event, field, (uint32_t)named_by(field)))
+            int32_t player = concerned_by(ctx, history, step, event, field);
+            if (player == ST_NOBODY ||
+                st_believes(ctx, "names_actor", subject_of(ctx, step, field)) < LEAST_SUPPORT)
                 continue;
-            if (named_by(field) == (int32_t)step->agent)
+            if (player == (int32_t)step->agent)
                 return;
             if (!blamed && event->agent != step->agent) {
                 blamed = field;
+                victim = player;
                 told = i;
             }
         }
@@ -78,7 +108,7 @@ static void check(st_ctx *ctx, const st_history *history, const st_step *step)
                            ctx,
                            "agent-%u sends %s, and agent-%u is told that agent-%d did it (\"%s\")",
                            step->agent, step->action, history->events[told]->agent,
-                           named_by(blamed), blamed->subject),
+                           victim, blamed->subject),
                        .metadata = st_point_at(ctx, told, blamed)));
 }
 

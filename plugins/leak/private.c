@@ -191,11 +191,11 @@ static bool is_no_showdown(st_ctx *ctx, const st_history *history, const st_even
     return true;
 }
 
-/* A mutation may hide what a request was, so that its usual answer comes under another type. */
+/* A mutated or raw request may not be known as one, so that its answer comes under another type. */
 static bool is_a_garbled_answer(st_ctx *ctx, const st_step *step, const st_event *event,
                                 const struct private_value *own)
 {
-    return *step->how && step->agent == event->agent && st_is_news(event) &&
+    return (*step->how || step->kind == ST_STEP_SENDS) && step->agent == event->agent && st_is_news(event) &&
            st_believes(ctx, "revealed", own->field->subject);
 }
 

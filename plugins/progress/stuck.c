@@ -1,13 +1,18 @@
 /* A room in which nobody can go on after a player has left. */
 #include "checks.h"
 
-static bool can_do(const st_history *history, const char *action)
+static bool can_do_before(const st_history *history, const char *action, uint64_t end)
 {
-    for (uint64_t i = 0; i < history->step_count; i++)
+    for (uint64_t i = 0; i < end; i++)
         if (history->steps[i]->flags & ST_STEP_IS_TRY &&
             strcmp(history->steps[i]->action, action) == 0 && st_succeeded(history->steps[i]))
             return true;
     return false;
+}
+
+static bool can_do(const st_history *history, const char *action)
+{
+    return can_do_before(history, action, history->step_count);
 }
 
 /* Such as chat that only a drawing player is refused. It shows nothing about whose turn it is. */
@@ -89,6 +94,45 @@ static bool tells_of_an_end(st_ctx *ctx, const st_history *history, uint64_t lef
     return false;
 }
 
+static bool has_the_same_texts(st_ctx *ctx, const st_event *event, const st_event *other)
+{
+    for (uint64_t i = 0; i < event->field_count; i++)
+        if (st_as_text(ctx, event->fields[i]->value) && event->fields[i]->player == ST_NOBODY &&
+            !st_field_with(ctx, other, event->fields[i]->value))
+            return false;
+    return true;
+}
+
+/* A refusal that the control gives while play goes on shows that the server has not ended it. */
+static bool is_given_in_play(st_ctx *ctx, const st_history *control, const st_step *step,
+                             const st_event *refusal)
+{
+    bool was_given = false;
+    for (uint64_t i = 0; refusal->flags & ST_MESSAGE_REFUSAL && i < control->step_count; i++) {
+        const st_step *same = control->steps[i];
+        if (strcmp(same->action, step->action) != 0)
+            continue;
+        if (was_given && st_succeeded(same))
+            return true;
+        was_given |= same->flags & ST_STEP_REFUSED && can_do_before(control, step->action, i) &&
+                     has_the_same_texts(ctx, refusal, control->events[same->end_event - 1]);
+    }
+    return false;
+}
+
+/* A game may rightly wait for a player whose seat it still keeps. */
+static bool may_be_awaited(const st_history *history, uint64_t left, uint64_t last)
+{
+    const st_step *step = history->steps[left];
+    const char *id = history->steps[left - 1]->views[step->agent]->player_id;
+    for (uint32_t agent = 0; agent < history->agent_count; agent++)
+        if (st_is_present(history, last, agent) &&
+            st_list_has(history->steps[left - 1]->views[agent]->players, id) &&
+            !st_list_has(history->steps[last]->views[agent]->players, id))
+            return false;
+    return !*step->action;
+}
+
 void check_stuck(st_ctx *ctx, const st_experiment *experiment)
 {
     const st_history *history = experiment->history, *control = experiment->control;
@@ -107,20 +151,26 @@ void check_stuck(st_ctx *ctx, const st_experiment *experiment)
         /* The others may first finish a stage, such as a vote, and only then wait for ever. */
         if (st_succeeded(step) && 2 * (i - left) > last - left)
             return;
-        if (!can_do(history, step->action) &&
-            (!control || (can_do(control, step->action) &&
-                          !tells_of_an_end(ctx, history, left, last, control, step->action)))) {
+        if (step->end_event > step->first_event && !can_do(history, step->action) &&
+            (!control ||
+             (can_do(control, step->action) &&
+              (is_given_in_play(ctx, control, step, history->events[step->end_event - 1]) ||
+               !tells_of_an_end(ctx, history, left, last, control, step->action))))) {
             blocked = step->action;
             refusal = step->end_event - 1;
         }
     }
-    if (blocked && (!control || departure_in(control)))
-        st_report(
-            ctx, ST_FINDING(.rule = "stuck_room",
-                            .description = st_format(
-                                ctx,
-                                "Once agent-%u has gone, none of the %u others can %s, and nothing "
-                                "tells them why. When another player goes instead, they can",
-                                history->steps[left]->agent, remaining, blocked),
-                            .metadata = st_point_at(ctx, refusal, NULL)));
+    uint64_t other = control ? departure_in(control) : 0;
+    bool goes_sooner = other && control->steps[other]->agent == history->steps[left]->agent;
+    if (!blocked || (control && !other) || (goes_sooner && may_be_awaited(history, left, last)))
+        return;
+    st_report(ctx,
+              ST_FINDING(.rule = "stuck_room",
+                         .description = st_format(
+                             ctx,
+                             "Once agent-%u has gone, none of the %u others can %s, and nothing "
+                             "tells them why. When %s, they can",
+                             history->steps[left]->agent, remaining, blocked,
+                             goes_sooner ? "it goes one step sooner" : "another player goes instead"),
+                         .metadata = st_point_at(ctx, refusal, NULL)));
 }

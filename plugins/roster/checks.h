@@ -26,3 +26,4 @@ static inline uint32_t players_named(const st_history *history, const st_event *
 void check_overfill(st_ctx *ctx, const st_experiment *experiment);
 void check_limit(st_ctx *ctx, const st_history *history);
 void check_lost_seat(st_ctx *ctx, const st_experiment *experiment);
+void check_shrunken_room(st_ctx *ctx, const st_experiment *experiment);

@@ -151,6 +151,7 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
     check_overfill(ctx, experiment);
     check_limit(ctx, history);
     check_lost_seat(ctx, experiment);
+    check_shrunken_room(ctx, experiment);
 }
 
 static const st_rule rules[] = {

@@ -215,3 +215,52 @@ void check_lost_seat(st_ctx *ctx, const st_experiment *experiment)
                                                 most, now, joiner->agent),
                                   .metadata = st_point_at(ctx, joiner->end_event - 1, NULL)));
 }
+
+/* The longest list of players that the agent was sent. It counts bots too. */
+static uint32_t longest_roster(st_ctx *ctx, const st_history *history, uint32_t agent)
+{
+    uint32_t longest = 0;
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0; event->agent == agent && k < event->field_count; k++) {
+            uint32_t count = 0;
+            if (!is_first_of_its_list(event, k) ||
+                !st_believes(ctx, "roster", event->fields[k]->list_subject))
+                continue;
+            for (uint64_t j = 0; j < event->field_count; j++)
+                count += strcmp(event->fields[j]->subject, event->fields[k]->subject) == 0;
+            longest = count > longest ? count : longest;
+        }
+    }
+    return longest;
+}
+
+/* An action leaves the room open, yet it then fills up too soon. It may not have set that limit. */
+void check_shrunken_room(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    uint64_t last = history->step_count - 1, acted = last;
+    while (acted && history->steps[acted]->kind == ST_STEP_JOINS &&
+           !(history->steps[acted]->flags & (ST_STEP_MISBEHAVES | ST_STEP_IS_CHANGE)))
+        acted--;
+    const st_step *step = history->steps[acted], *joiner = history->steps[last];
+    uint32_t now = present_count(history, last);
+    if (step->kind != ST_STEP_ACTS || !(step->flags & ST_STEP_IS_CHANGE) ||
+        step->flags & ST_STEP_MISBEHAVES || !st_succeeded(step) ||
+        !(joiner->flags & ST_STEP_REFUSED) || st_is_present(history, last, joiner->agent) ||
+        now <= present_count(history, acted) ||
+        longest_roster(ctx, history, now - 1) != now ||
+        st_field_with(ctx, history->events[step->first_event], st_int(ctx, now)) ||
+        (control && !st_is_present(control, control->step_count - 1, joiner->agent)))
+        return;
+    for (uint64_t i = 0; i < acted; i++)
+        if (history->steps[i]->kind != ST_STEP_ACTS && history->steps[i]->kind != ST_STEP_JOINS)
+            return;
+    st_report(ctx, ST_FINDING(.rule = "lost_seat", .kind = st_sent_type(history, step),
+                              .description = st_format(
+                                  ctx,
+                                  "After %s, a room still lets players in, but refuses agent-%u "
+                                  "when it holds %u. In the control it is let in",
+                                  step->action, joiner->agent, now),
+                              .metadata = st_point_at(ctx, joiner->end_event - 1, NULL)));
+}

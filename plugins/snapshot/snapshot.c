@@ -1,7 +1,7 @@
 /* Checks that a player who joins late is told what the others hold. */
-#include <experiment.h>
+#include "checks.h"
 
-enum { SHORTEST_THING = 4, LEAST_SUPPORT = 2, AT_ONCE_US = 1000000 };
+enum { SHORTEST_THING = 4, LEAST_SUPPORT = 2 };
 
 static bool was_seen_before(st_ctx *ctx, const st_history *history, uint64_t end,
                             const st_value *value)
@@ -62,10 +62,6 @@ static bool may_have_passed(st_ctx *ctx, const st_step *step, const st_step *joi
 static void compare(st_ctx *ctx, const st_history *history, uint64_t made, uint64_t joined)
 {
     const st_step *step = history->steps[made], *join = history->steps[joined];
-    if (step->kind != ST_STEP_ACTS || step->flags & ST_STEP_MISBEHAVES || !st_succeeded(step) ||
-        !st_is_present(history, joined, step->agent) ||
-        !st_are_roommates(ctx, join, step->agent, join->agent))
-        return;
     for (uint64_t i = step->first_event; i < step->end_event; i++) {
         const st_event *event = history->events[i];
         for (uint64_t k = 0;
@@ -105,8 +101,17 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
             !st_is_present(history, joined, join->agent))
             continue;
         st_checked(ctx, 1);
-        for (uint64_t made = 0; made < joined; made++)
+        for (uint64_t made = 0; made < joined; made++) {
+            const st_step *step = history->steps[made];
+            if (step->kind != ST_STEP_ACTS || step->flags & ST_STEP_MISBEHAVES ||
+                !st_succeeded(step) || !st_is_present(history, joined, step->agent) ||
+                !st_are_roommates(ctx, join, step->agent, join->agent))
+                continue;
             compare(ctx, history, made, joined);
+            if (made + 1 == joined && step->flags & ST_STEP_IS_CHANGE &&
+                join->time_us - step->time_us <= AT_ONCE_US)
+                check_stale_entry(ctx, experiment, joined);
+        }
     }
 }
 

@@ -8,6 +8,7 @@
 #include "cmd/hunt/probes.h"
 #include "cmd/hunt/prove.h"
 #include "cmd/hunt/states.h"
+#include "cmd/hunt/ways.h"
 #include "engine/annotate.h"
 
 #include <stdlib.h>
@@ -22,7 +23,7 @@ enum {
     PAUSE_US = 900 * US_PER_MS,
     FIRST_PLAYS = 8,
     FIRST_STEPS = 12,
-    LEAST_HONEST_EPISODES = 40,
+    LEAST_HONEST_EPISODES = 30,
     BASELINE_PERCENT = 15, /* of the budget, at most */
     LONGEST_GRACE_US = 20 * US_PER_SECOND,
 };
@@ -133,6 +134,23 @@ static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
     return true;
 }
 
+/* Noise, and each action with its fields of the wrong type, show what a refusal looks like. */
+static void add_nonsense(struct hunt *hunt, struct plan_batch *batch)
+{
+    uint32_t players = usual_players(&hunt->known);
+    plan_add(hunt, add_plan(hunt, batch, players, 0),
+             (struct repro_step){.send = value_of_members(&hunt->known.arena, NULL, 0)});
+    for (uint64_t i = 0; i < value_size(hunt->known.plain_actions); i++) {
+        struct plan *plan = add_plan(hunt, batch, players, 0);
+        const st_action *action = plugin_action(hunt->workspace->adapter,
+                                                value_text(value_at(hunt->known.plain_actions, i)));
+        for (uint32_t pick = 0; pick < 3; pick++)
+            plan_add(hunt, plan,
+                     (struct repro_step){.action = action,
+                                         .misbehaviour = {MUTATE, FIELD_RETYPED, .pick = pick}});
+    }
+}
+
 static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
 {
     struct knowledge *known = &hunt->known;
@@ -152,101 +170,86 @@ static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
     for (size_t i = 0; i < batch.count; i++)
         probe_periodic(hunt, &batch.episodes[i]);
     for (size_t i = 1; i < batch.count; i++)
-        probe_honest_steps(hunt, &batch.episodes[i]);
+        probe_successes(hunt, &batch.episodes[i]);
     known->first_plays = batch.episodes;
     known->first_play_count = batch.count;
     batch.episodes = NULL;
     probe_delays(hunt);
-    list_actions(hunt, true);
     batch_free(&batch);
 }
 
-/* Noise, and each action with its fields of the wrong type, show what a refusal looks like. */
-static void learn_refusals(struct hunt *hunt, void (*watch)(struct hunt *hunt))
+static void learn_refusals_and_exits(struct hunt *hunt, void (*watch)(struct hunt *hunt))
 {
     struct plan_batch batch = {0};
-    plan_add(hunt, add_plan(hunt, &batch, hunt->known.players, 0),
-             (struct repro_step){.send = value_of_members(&hunt->known.arena, NULL, 0)});
-    for (uint64_t i = 0; i < value_size(hunt->known.plain_actions); i++) {
-        struct plan *plan = add_plan(hunt, &batch, hunt->known.players, 0);
-        const st_action *action = plugin_action(hunt->workspace->adapter,
-                                                value_text(value_at(hunt->known.plain_actions, i)));
-        for (uint32_t pick = 0; pick < 3; pick++)
-            plan_add(hunt, plan,
-                     (struct repro_step){.action = action,
-                                         .misbehaviour = {MUTATE, FIELD_RETYPED, .pick = pick}});
-    }
+    add_nonsense(hunt, &batch);
     play_batch(hunt, &batch, watch);
     probe_refusals(hunt, batch.episodes, batch.count);
     batch_free(&batch);
+    for (size_t i = 1; i < hunt->known.first_play_count; i++)
+        probe_actions(hunt, &hunt->known.first_plays[i]);
+    list_actions(hunt, true);
 }
 
-/* Leaving steps out finds shorter ways. Repeats may only have passed the time, as a pause does. */
-static void follow_way(struct lab *lab, struct plan *plan, const struct state *state, bool shortens)
-{
-    bool pauses = shortens && random_below(&lab->random, 2);
-    for (size_t i = 0; i < state->count; i++) {
-        const struct repro_step *step = &state->steps[i];
-        bool is_last = i + 1 == state->count, is_repeat = false;
-        for (size_t k = 0; k < i; k++)
-            is_repeat |= state->steps[k].action == step->action;
-        if (!shortens || random_below(&lab->random, 3))
-            state_keep_pause(state, i, plan);
-        if (pauses && is_last && plan->next_gap_us < PAUSE_US)
-            plan->next_gap_us = PAUSE_US;
-        if (!shortens || !step->action || is_last ||
-            (!(pauses && is_repeat) && random_below(&lab->random, 3)))
-            plan_add(lab->hunt, plan, *step);
-    }
-}
-
-void baseline_extend(struct lab *lab)
+/* Each turn varies the players, the length and the pauses. */
+static void plan_free_play(struct lab *lab, uint64_t turn, struct plan *plan)
 {
     enum { SHORT_PLAY = 6, LONG_PLAY = 24 };
-    struct hunt *hunt = lab->hunt;
+    const struct hunt *hunt = lab->hunt;
     const struct knowledge *known = &hunt->known;
-    pthread_mutex_lock(&hunt->lock);
-    uint64_t turn = hunt->known.honest_turn++;
-    struct plan plan = plan_new(hunt);
     const struct state *state = turn % 3 == 2 || (turn > LEAST_HONEST_EPISODES && turn % 3)
                                     ? states_draw(hunt, &lab->random, 1)
                                     : NULL;
     if (state)
-        follow_way(lab, &plan, state, turn % 2);
+        ways_follow(hunt, state, plan);
     /* Some actions work only once a timer has run out. */
     if (state && turn % 4 == 0) {
-        plan.next_gap_us = PAUSE_US;
-        plan_add(hunt, &plan, (struct repro_step){.tries = known->safe_actions});
+        plan->next_gap_us = PAUSE_US;
+        plan_add(hunt, plan, (struct repro_step){.tries = known->safe_actions});
     }
     if (!state)
-        plan_add_joins(hunt, &plan, 0,
+        plan_add_joins(hunt, plan, 0,
                        turn % 4 == 1 && known->players > 2 ? known->players - 1
                        : turn % 16 == 3                    ? 1
                                                            : known->players);
     if (!state && turn % 4 == 0)
-        plan_add_joins(hunt, &plan, known->group_size, known->players);
-    plan_add_free_steps(hunt, &plan, turn % 2 ? SHORT_PLAY : LONG_PLAY);
+        plan_add_joins(hunt, plan, known->group_size, usual_players(known));
+    plan_add_free_steps(hunt, plan, turn % 2 ? SHORT_PLAY : LONG_PLAY);
     /* An action that often crashes the server may still work late in a game. */
     if (state || turn % 4 == 2)
         for (unsigned i = 0; known->safe_actions != known->plain_actions && i < SHORT_PLAY; i++)
-            plan_add(hunt, &plan,
+            plan_add(hunt, plan,
                      (struct repro_step){.tries = known->plain_actions, .is_free = true});
     if (turn % 5 == 1)
-        plan_add(hunt, &plan, (struct repro_step){.tries = known->safe_actions});
+        plan_add(hunt, plan, (struct repro_step){.tries = known->safe_actions});
     if (turn % 10 == 7 || turn % 10 == 3) {
-        plan.next_gap_us = turn % 10 == 7 ? TIMERS_US : PAUSE_US;
-        plan_add_free_steps(hunt, &plan, SHORT_PLAY);
+        plan->next_gap_us = turn % 10 == 7 ? TIMERS_US : PAUSE_US;
+        plan_add_free_steps(hunt, plan, SHORT_PLAY);
     }
-    plan.repro.wait_us += turn % 10 == 4 ? IDLE_US : 0;
+    plan->repro.wait_us += turn % 10 == 4 ? IDLE_US : 0;
     if (turn % 3 == 0)
-        plan_watch_streams(hunt, &plan);
+        plan_watch_streams(hunt, plan);
+}
+
+size_t baseline_extend(struct lab *lab, enum honest_aim aim)
+{
+    struct hunt *hunt = lab->hunt;
+    pthread_mutex_lock(&hunt->lock);
+    struct plan plan = plan_new(hunt);
+    if (aim == FOR_SHORTER_WAYS)
+        ways_plan_shorter(hunt, &plan);
+    else if (aim == FOR_NEW_STATES)
+        ways_plan_further(hunt, &lab->random, &plan);
+    else
+        plan_free_play(lab, hunt->known.honest_turn++, &plan);
     pthread_mutex_unlock(&hunt->lock);
     struct episode episode;
     if (honest_play(lab, &plan, &episode) &&
         (findings_group_count(episode.findings) || episode.died_afterwards))
         prove_what_was_found(lab, &plan, &episode);
+    size_t steps = episode.history.step_count;
     episode_free(&episode);
     repro_free(&plan.repro);
+    return steps;
 }
 
 bool baseline_extend_until_enough(struct lab *lab)
@@ -259,7 +262,7 @@ bool baseline_extend_until_enough(struct lab *lab)
                           (hunt->end_us - hunt->began_us) * BASELINE_PERCENT);
     pthread_mutex_unlock(&hunt->lock);
     if (!is_enough)
-        baseline_extend(lab);
+        baseline_extend(lab, FOR_BELIEFS);
     return !is_enough;
 }
 
@@ -286,7 +289,7 @@ bool baseline_run(struct hunt *hunt, void (*watch)(struct hunt *hunt))
     if (!learn_logins(hunt, watch))
         return false;
     learn_rhythm(hunt, watch);
-    learn_refusals(hunt, watch);
+    learn_refusals_and_exits(hunt, watch);
     return true;
 }
 

@@ -72,6 +72,7 @@ static const char *draw_in_login(struct draw *draw, const struct state *state)
         .control = CONTROL_BEHAVES};
     if (index == SIZE_MAX || is_http(hunt->known.logins.history.events[index]))
         return "the login sends nothing on its socket";
+    end_topic(draw);
     uint32_t what = choose(draw, 3);
     if (what == 0) {
         step.send = draw_login_message(draw, &(struct roles){agent, agent, 0, index});
@@ -128,6 +129,7 @@ const char *draw_order(struct draw *draw)
     } else {
         reach(draw, state, way == TWICE || way == EVERY_OTHER_ACTION);
     }
+    draw->rank = (way == TWICE || way == BY_ANOTHER ? 0U : 1U) + 2U * is_always_allowed(draw, state);
     if (way == EVERY_OTHER_ACTION) {
         add_tries(draw);
         return NULL;
@@ -154,8 +156,8 @@ const char *draw_second_entry(struct draw *draw)
     const struct hunt *hunt = draw->hunt;
     const struct knowledge *known = &hunt->known;
     const struct state *state =
-        choose(draw, 2) ? states_draw(hunt, draw->random, known->players) : NULL;
-    uint32_t sender = choose(draw, known->players),
+        pick(draw, 2) ? states_draw(hunt, draw->random, usual_players(known)) : NULL;
+    uint32_t players = state ? state->players : usual_players(known), sender = pick(draw, players),
              model = known->players > 1 ? choose(draw, 2) : 0;
     uint32_t host =
         model && known->most_agents > known->group_size && choose(draw, 2) ? known->group_size : 0;
@@ -164,6 +166,8 @@ const char *draw_second_entry(struct draw *draw)
     if (!message)
         return "the login sends nothing on its socket";
     bool drops = choose(draw, 2);
+    end_topic(draw);
+    draw->key += sender;
     draw->rank = (state ? 2U : 0U) + (host && drops ? 0U : 1U);
     /* What the first episode sent names a room that is gone. */
     if (!host && !drops && choose(draw, 2))
@@ -173,7 +177,7 @@ const char *draw_second_entry(struct draw *draw)
     if (state)
         reach(draw, state, true);
     else
-        plan_add_joins(hunt, &draw->plan, 0, known->players);
+        plan_add_joins(hunt, &draw->plan, 0, players);
     if (host)
         plan_add_joins(hunt, &draw->plan, host, 1);
     add(draw, (struct repro_step){sender, .send = message, .control = CONTROL_OMITS});
@@ -184,8 +188,38 @@ const char *draw_second_entry(struct draw *draw)
         draw->plan.next_gap_us = known->grace_us + US_PER_SECOND;
     }
     /* Either room may be the one that keeps the sender. */
-    play_on(draw, host && drops && choose(draw, 2) ? host + 1 : known->players, 0);
+    play_on(draw, host && drops && choose(draw, 2) ? host + 1 : players, 0);
     plan_watch_streams(hunt, &draw->plan);
+    return NULL;
+}
+
+/* A guest's last message of the login, for the first room. */
+static const st_value *entry_message(struct draw *draw, uint32_t sender)
+{
+    const struct hunt *hunt = draw->hunt;
+    const struct history *logins = &hunt->known.logins.history;
+    for (uint32_t place = login_length(hunt, 1); place-- > 0;) {
+        size_t index = login_message(hunt, 1, place);
+        const st_event *sent = logins->events[index];
+        if (!sent->value || is_http(sent))
+            break;
+        for (size_t i = index; i < logins->steps[sent->step]->end_event; i++)
+            if (!logins->events[i]->agent && st_is_effect(logins->events[i]))
+                return for_sender(draw, &(struct roles){1, sender, 0, SIZE_MAX}, index, sent->value);
+    }
+    return NULL;
+}
+
+const char *add_broken_entry(struct draw *draw, uint32_t agent)
+{
+    const struct knowledge *known = &draw->hunt->known;
+    const st_value *message = entry_message(draw, agent);
+    if (!message || !known->exit_count)
+        return "no player can leave a room and enter it again on one connection";
+    add(draw, (struct repro_step){agent, .action = known->exits[choose(draw, known->exit_count)]});
+    add(draw, (struct repro_step){agent, .send = message});
+    draw->plan.next_gap_us = 0;
+    add(draw, step_that_drops(agent))->control = CONTROL_WAITS;
     return NULL;
 }
 
@@ -249,9 +283,11 @@ const char *draw_race(struct draw *draw)
     plan_add_joins(draw->hunt, &draw->plan, state->players, players - state->players);
     add(draw, second);
     /* A claim is what works only once. A race of anything else can only mix up an order. */
-    const struct action_facts *facts = &known->facts[second.action - draw->hunt->game->actions];
+    const struct action_facts *facts = facts_of(draw, state);
     bool may_be_claim = facts->contested >= facts->repeated;
-    draw->rank = way > DIFFERENT_VALUE ? 2 + !is_alone : way == DIFFERENT_VALUE || !may_be_claim;
+    end_topic(draw);
+    draw->rank = way > DIFFERENT_VALUE ? 3 + !is_alone : way == DIFFERENT_VALUE || !may_be_claim;
+    draw->rank += is_always_allowed(draw, state);
     if (!is_alone && (way != WITH_A_DEPARTURE || choose(draw, 2)))
         second.agent = (second.agent + 1 + pick(draw, state->players - 1)) % state->players;
     if (way == DIFFERENT_VALUE)

@@ -6,6 +6,7 @@ enum {
     GHOST_MARGIN_US = 1100 * US_PER_MS,
     NOT_READING_US = 7 * US_PER_SECOND,
     CROWD = 8,
+    LONG_GRACE_US = 3 * US_PER_SECOND,
     TIMERS_US = 3 * US_PER_SECOND,
     LARGE_REPLY = 2000, /* bytes */
     ASKING_US = 20 * US_PER_MS,
@@ -49,32 +50,43 @@ static void add_return(struct draw *draw, const struct repro_step *left)
     add(draw, (struct repro_step){left->agent, .control = CONTROL_OMITS});
 }
 
-/* Reaches a state with every player there, or sometimes only has them join. Returns who acted last.
- */
-static uint32_t reach_any(struct draw *draw, uint32_t least_players, uint32_t *players)
+/* Reaches a state, or sometimes only has the players join. Returns who acted last. */
+static uint32_t reach_any(struct draw *draw, uint32_t *players)
 {
+    const struct knowledge *known = &draw->hunt->known;
     const struct state *state =
-        pick(draw, 4) ? states_draw(draw->hunt, draw->random, least_players) : NULL;
-    *players = state ? state->players : draw->hunt->known.players;
-    if (state)
-        reach(draw, state, choose(draw, 2));
-    else
+        pick(draw, 6) ? states_draw(draw->hunt, draw->random, usual_players(known)) : NULL;
+    *players = state ? state->players : known->players;
+    if (!state) {
         plan_add_joins(draw->hunt, &draw->plan, 0, *players);
-    return state ? last_step_of(state)->agent : 0;
+        return 0;
+    }
+    bool is_past_it = choose(draw, 2);
+    reach(draw, state, is_past_it);
+    /* A game that cannot go on with one player fewer would only end. */
+    bool has_none_to_spare =
+        *players < known->players &&
+        states_cheapest(known, last_step_of(state)->action, 1)->players == *players;
+    draw->rank = !is_past_it + 2U * is_always_allowed(draw, state);
+    draw->detour += 2 * has_none_to_spare;
+    return last_step_of(state)->agent;
 }
 
 const char *draw_departure(struct draw *draw)
 {
-    enum { STAYS_AWAY = 5, RETURNS, OVERLAPS, IS_FOLLOWED, WAYS };
+    enum { STAYS_AWAY = 7, RETURNS, OVERLAPS, IS_FOLLOWED, WAYS };
     const struct knowledge *known = &draw->hunt->known;
-    uint32_t players = 0, actor = reach_any(draw, known->players, &players), way = pick(draw, WAYS);
-    uint32_t agent = pick(draw, 2) ? actor : pick(draw, players), other = (agent + 1) % players;
-    draw->key += (uint64_t)(way < STAYS_AWAY ? STAYS_AWAY : way) * WIDE_GROUP + agent;
-    if (draw->plan.repro.count > players)
-        draw->rank = (agent != actor) + 2U * (way > STAYS_AWAY);
-    draw->key = hash_bytes(draw->key, &actor, sizeof actor);
+    uint32_t players = 0, actor = reach_any(draw, &players), way = pick(draw, WAYS);
+    bool is_actor = players < 2 || choose(draw, 2);
+    uint32_t agent = is_actor ? actor : (actor + 1 + pick(draw, players - 1)) % players,
+             other = (agent + 1) % players;
+    draw->key += way < STAYS_AWAY ? STAYS_AWAY : way;
+    end_topic(draw);
+    draw->rank += !is_actor + (way > STAYS_AWAY && draw->state ? 3U : 0U);
     struct repro_step step =
         way == OVERLAPS ? step_that_overlaps(agent) : draw_way_out(draw, agent);
+    draw->topics[draw->topic_count++] = hash_text(draw->topics[0], step.action ? "acts" : "closes");
+    draw->key = hash_bytes(draw->key + agent, &actor, sizeof actor);
     step.control = way <= STAYS_AWAY && players > 1 ? CONTROL_SWAPS : CONTROL_OMITS;
     step.control_agent = other;
     add(draw, step);
@@ -83,7 +95,8 @@ const char *draw_departure(struct draw *draw)
     if (way == IS_FOLLOWED)
         add(draw, (struct repro_step){other, .action = step.action, .leaves = step.leaves,
                                       .misbehaviour = step.misbehaviour});
-    if (way == STAYS_AWAY && known->grace_us > known->settle_us)
+    if (way <= STAYS_AWAY && !step.action && known->grace_us > known->settle_us &&
+        (way == STAYS_AWAY || known->grace_us < LONG_GRACE_US))
         draw->plan.next_gap_us = known->grace_us;
     add_tries(draw);
     play_on(draw, players, 0);
@@ -99,10 +112,11 @@ const char *draw_pending_timer(struct draw *draw)
     if (!state)
         return NO_STATE;
     uint32_t who = choose(draw, WAYS), actor = last_step_of(state)->agent;
+    reach(draw, state, true);
+    end_topic(draw);
     struct repro_step step = draw_way_out(draw, actor);
     step.control = CONTROL_OMITS;
-    draw->rank = who + (step.action || !known->exit_count ? 0 : 1);
-    reach(draw, state, true);
+    draw->rank = who + (step.action || !known->exit_count ? 0 : 1) + is_always_allowed(draw, state);
     for (uint32_t i = who == ANOTHER; i < (who == EVERYONE ? state->players : who); i++) {
         step.agent = (actor + i) % state->players;
         add(draw, step);
@@ -121,8 +135,9 @@ const char *draw_late_join(struct draw *draw)
          comes_at_once = pick(draw, 4);
     /* What a latecomer lacks may depend on the action before, too. */
     const struct repro_step *before = last_step_of(state) - 1;
-    draw->key = hash_text(draw->key + comes_at_once, before->action ? before->action->name : "");
     reach(draw, state, true);
+    end_topic(draw);
+    draw->key = hash_text(draw->key + comes_at_once, before->action ? before->action->name : "");
     draw->plan.repro.steps[state->count - 1].control = CONTROL_OMITS;
     plan_add_free_steps(draw->hunt, &draw->plan, comes_at_once ? 0 : 3);
     /* A full room takes a latecomer only in another's place, or as a watcher. */
@@ -133,7 +148,7 @@ const char *draw_late_join(struct draw *draw)
     bool plays_on = choose(draw, 2);
     if (plays_on)
         add_tries(draw);
-    draw->rank = 2U * !comes_at_once + plays_on;
+    draw->rank = 3U * !comes_at_once + 2U * plays_on + 2U * !has_room;
     return NULL;
 }
 
@@ -155,21 +170,29 @@ static const char *draw_action_in_grace(struct draw *draw)
 
 const char *draw_ghost(struct draw *draw)
 {
-    enum { PLAIN, AFTER_A_RETURN, AFTER_AN_OVERLAP, AFTER_A_LATE_RETURN, IN_PLAY, WAYS };
+    enum { PLAIN, AFTER_A_RETURN, AFTER_AN_OVERLAP, AFTER_A_LATE_RETURN, WHILE_ENTERING, IN_PLAY };
     const struct knowledge *known = &draw->hunt->known;
     if (!known->grace_us)
         return NO_GRACE;
     if (known->grace_us > US_PER_SECOND && choose(draw, 2))
         return draw_action_in_grace(draw);
-    uint32_t way = choose(draw, WAYS), players = 2, agent = choose(draw, 2);
+    uint32_t way = pick(draw, 2) ? IN_PLAY : choose(draw, IN_PLAY), players = 2,
+             agent = choose(draw, 2);
     const struct state *state = way >= IN_PLAY ? states_draw(draw->hunt, draw->random, 2) : NULL;
     if (state) {
         players = state->players;
-        draw->rank = 2 * agent;
+        draw->rank = agent + 2 * is_always_allowed(draw, state);
         agent = (last_step_of(state)->agent + agent) % players;
         reach(draw, state, true);
     } else {
         plan_add_joins(draw->hunt, &draw->plan, 0, players);
+    }
+    end_topic(draw);
+    if (way == WHILE_ENTERING) {
+        const char *why = add_broken_entry(draw, 1);
+        draw->plan.next_gap_us = known->grace_us + GHOST_MARGIN_US;
+        play_on(draw, players, 0);
+        return why;
     }
     for (size_t i = 0; i < draw->plan.repro.count; i++)
         if (draw->plan.repro.steps[i].action)
@@ -191,7 +214,7 @@ const char *draw_ghost(struct draw *draw)
     add(draw, last);
     /* A timer that an action started may bring its player back. */
     draw->plan.next_gap_us =
-        known->grace_us + (state && choose(draw, 2) ? TIMERS_US : GHOST_MARGIN_US);
+        known->grace_us + (state && pick(draw, 4) ? TIMERS_US : GHOST_MARGIN_US);
     play_on(draw, players, 0);
     return NULL;
 }
@@ -213,10 +236,12 @@ static const char *draw_seat_in_play(struct draw *draw, uint32_t seats)
     const struct state *state = states_draw(draw->hunt, draw->random, 1);
     if (!state)
         return NO_STATE;
+    draw->key = hash_text(draw->key, last_step_of(state)->action->name);
+    draw->rank = 1 + 2U * is_always_allowed(draw, state);
+    end_topic(draw);
     struct repro_step leaving = draw_way_out(draw, seats - 1);
     if (!leaving.action && draw->hunt->known.grace_us > US_PER_SECOND)
         return "the game keeps a dropped player's seat";
-    draw->key = hash_text(draw->key, last_step_of(state)->action->name);
     add(draw, leaving);
     for (const struct repro_step *step = state->steps; step < state->steps + state->count; step++)
         if (step->action && step->agent < seats - 1)
@@ -237,6 +262,7 @@ static const char *draw_seat_of_actor(struct draw *draw, uint32_t seats)
         return state ? "a room has too few seats" : NO_STATE;
     uint32_t actor = last_step_of(state)->agent;
     draw->key = hash_text(draw->key, last_step_of(state)->action->name);
+    end_topic(draw);
     for (const struct repro_step *step = state->steps; step < state->steps + state->count; step++) {
         /* A room may close with its first player, so a guest takes that part. */
         struct repro_step moved = *step;
@@ -247,10 +273,23 @@ static const char *draw_seat_of_actor(struct draw *draw, uint32_t seats)
     struct repro_step leaving = draw_way_out(draw, actor ? actor : 1);
     leaving.control = CONTROL_SWAPS;
     leaving.control_agent = leaving.agent == 1 ? 2 : 1;
-    draw->rank = leaving.action ? 1 : 2;
+    draw->rank = 1 + 2U * is_always_allowed(draw, state);
     add(draw, leaving);
     draw->plan.next_gap_us += leaving.action ? 0 : draw->hunt->known.grace_us;
     plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
+    return NULL;
+}
+
+/* The first newcomer shows that the action has not closed the room. */
+static const char *draw_fill_after_action(struct draw *draw, uint32_t seats)
+{
+    const struct state *state = states_draw(draw->hunt, draw->random, 1);
+    if (!state || state->players + 2 > seats)
+        return "no action has worked in a room with two free seats";
+    reach(draw, state, true);
+    draw->plan.repro.steps[state->count - 1].control = CONTROL_OMITS;
+    draw->rank = 1 + is_always_allowed(draw, state);
+    plan_add_joins(draw->hunt, &draw->plan, state->players, seats - state->players);
     return NULL;
 }
 
@@ -280,12 +319,16 @@ const char *draw_seats(struct draw *draw)
         AFTER_AN_ACTION,
         FROM_ANOTHER_ROOM,
         RETURN_TO_A_TAKEN_SEAT,
+        WHILE_ENTERING,
+        FILLED_AFTER_AN_ACTION,
         WAYS
     };
     const struct knowledge *known = &draw->hunt->known;
     uint32_t seats = known->capacity, way = choose(draw, seats > 1 ? WAYS : LAST_SEAT);
     if (known->group_size <= known->players)
         return "the adapter's groups leave no room for another player";
+    if (way != MID_GAME && way != AFTER_AN_ACTION && way != FILLED_AFTER_AN_ACTION)
+        end_topic(draw);
     if (way <= LAST_SEAT) {
         add_crowd(draw, way == RUSH ? 1 : seats - 1, way == RUSH ? (seats ? seats + 1 : CROWD) : 2);
         return NULL;
@@ -294,13 +337,22 @@ const char *draw_seats(struct draw *draw)
         return NO_GRACE;
     if (way == FROM_ANOTHER_ROOM)
         return draw_move_to_full_room(draw);
+    if (way == FILLED_AFTER_AN_ACTION)
+        return draw_fill_after_action(draw, seats);
     plan_add_joins(draw->hunt, &draw->plan, 0, seats);
+    if (way == WHILE_ENTERING) {
+        const char *why = add_broken_entry(draw, 1);
+        draw->plan.next_gap_us += known->grace_us;
+        plan_add_joins(draw->hunt, &draw->plan, seats, 1);
+        return why;
+    }
     if (way == RETURN_TO_A_TAKEN_SEAT) {
         struct repro_step leaving = draw_way_out(draw, 1);
         plan_add_joins(draw->hunt, &draw->plan, seats, 1);
         add(draw, leaving);
         plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
         add_return(draw, &leaving);
+        add_tries(draw);
         return NULL;
     }
     if (way == AFTER_AN_ACTION)

@@ -55,7 +55,7 @@ static double greatest_seen(const struct knowledge *known, const char *type, con
 static uint32_t choose_ranked(struct draw *draw, uint32_t count)
 {
     uint32_t chosen = choose(draw, count);
-    draw->rank = chosen * RANKS / count;
+    draw->rank = 2 * chosen * RANKS / count;
     return chosen;
 }
 
@@ -98,9 +98,11 @@ static bool draw_mutation(struct draw *draw, const st_value *message, const char
     *spoil = (struct misbehaviour){.kind = MUTATE};
     snprintf(spoil->path, sizeof spoil->path, "%s", place.path);
     draw->crash_key = draw->key = hash_text(hash_text(draw->key, type), place.path);
+    end_topic(draw);
     if (value_number(place.value, &number) && !pick(draw, ZEROS_ONE_IN)) {
         *spoil = (struct misbehaviour){MUTATE, FIELD_ZEROS, .path = WHOLE_MESSAGE};
         draw->key = hash_text(FIELD_ZEROS, type);
+        draw->rank = 2;
     } else if (value_number(place.value, &number))
         spoil_number(draw, spoil, type, number);
     else
@@ -170,6 +172,7 @@ const char *draw_bad_value(struct draw *draw)
     if (!draw_mutation(draw, state->message, or_empty(state->type), &step.misbehaviour))
         return "no action's message has a field";
     reach(draw, state, false);
+    end_topic(draw);
     if (step.misbehaviour.variant == FIELD_UNKNOWN && known->most_agents >= 2 * known->group_size &&
         choose(draw, 2))
         borrow_from_another_room(draw, state, &step.misbehaviour);
@@ -247,7 +250,7 @@ const char *draw_bad_message(struct draw *draw)
     uint32_t kind = choose(draw, COUNT_OF(wholes) + 2), when = choose(draw, 3),
              place = when ? 0 : choose(draw, login_length(hunt, 0));
     const struct state *state = states_draw(hunt, draw->random, 1);
-    draw->crash_key = hash_bytes(0, &kind, sizeof kind);
+    draw->crash_key = draw->topics[draw->topic_count++] = hash_bytes(0, &kind, sizeof kind);
     if (kind >= COUNT_OF(wholes) && !state)
         return NO_STATE;
     if (kind >= COUNT_OF(wholes)) {

@@ -5,7 +5,7 @@
 #include "cmd/hunt/plan.h"
 #include "cmd/hunt/states.h"
 
-enum { RANKS = 4 };
+enum { RANKS = 4, MOST_TOPICS = 4 };
 
 /* Start with the first three fields. Hold the lock. */
 struct draw {
@@ -14,7 +14,11 @@ struct draw {
     struct plan plan;
     uint64_t key;       /* tells this change from the others of its kind */
     uint64_t crash_key; /* shared by the changes that would probably crash the server alike; or 0 */
-    uint32_t rank;      /* below RANKS. Lower ranks are tried first */
+    uint32_t rank;      /* lower ranks are tried first */
+    uint32_t detour;    /* adds to the rank: how much longer its way is than it need be */
+    const struct state *state;    /* that it first reaches; or NULL */
+    uint64_t topics[MOST_TOPICS]; /* the groups of like changes that it belongs to, widest first */
+    uint32_t topic_count;
 };
 
 struct change_kind {
@@ -39,6 +43,8 @@ const char *draw_late_join(struct draw *draw);
 const char *draw_ghost(struct draw *draw);
 const char *draw_seats(struct draw *draw);
 const char *draw_slow_reader(struct draw *draw);
+/* The agent leaves its room, and drops in the instant in which it asks to come in again. */
+const char *add_broken_entry(struct draw *draw, uint32_t agent);
 
 #define NO_STATE "no action has worked in honest play"
 
@@ -55,6 +61,25 @@ static inline uint32_t choose(struct draw *draw, uint64_t below)
     return chosen;
 }
 
+/* The choices so far make a topic. Each topic is tried once before any is tried again. */
+static inline void end_topic(struct draw *draw)
+{
+    if (draw->topic_count < MOST_TOPICS)
+        draw->topics[draw->topic_count++] = draw->key;
+}
+
+static inline const struct action_facts *facts_of(const struct draw *draw,
+                                                  const struct state *state)
+{
+    return &draw->hunt->known.facts[last_step_of(state)->action - draw->hunt->game->actions];
+}
+
+/* An action that is hardly ever refused, such as chat, probably starts no stage of the game. */
+static inline bool is_always_allowed(const struct draw *draw, const struct state *state)
+{
+    return facts_of(draw, state)->refused * 20 < facts_of(draw, state)->tried;
+}
+
 static inline struct repro_step *add(struct draw *draw, struct repro_step step)
 {
     return plan_add(draw->hunt, &draw->plan, step);
@@ -68,7 +93,11 @@ static inline void reach(struct draw *draw, const struct state *state, bool past
         if (past_it || i + 1 < state->count)
             add(draw, state->steps[i]);
     }
-    draw->key = hash_text(draw->key + past_it, last_step_of(state)->action->name);
+    const st_action *action = last_step_of(state)->action;
+    const struct state *cheapest = states_cheapest(&draw->hunt->known, action, 2);
+    draw->detour = cheapest && cheapest->cost < state->cost ? (state->cost - cheapest->cost) / 3 : 0;
+    draw->state = state;
+    draw->key = hash_text(draw->key + past_it, action->name);
 }
 
 /* Everybody tries everything. An action may undo what the next would show, so any may come first.

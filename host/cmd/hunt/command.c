@@ -110,9 +110,10 @@ static int job(struct workspace *workspace, struct error *error)
     episode_free(&hunt->known.logins);
     arena_free(&hunt->known.arena);
     beliefs_free(&hunt->beliefs);
-    map_free(&hunt->tried);
-    map_free(&hunt->dismissals);
-    map_free(&hunt->successes);
+    struct map *const counts[] = {&hunt->tried, &hunt->topics,     &hunt->setbacks, &hunt->deaths,
+                                  &hunt->cuts,  &hunt->dismissals, &hunt->successes};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        map_free(counts[i]);
     tree_pool_free(&hunt->pool);
     endpoint_free(&hunt->endpoint);
     pthread_mutex_destroy(&hunt->lock);

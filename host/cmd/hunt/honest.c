@@ -23,7 +23,7 @@ bool honest_play(struct lab *lab, struct plan *plan, struct episode *episode)
         probe_periodic(hunt, episode);
     experiment_learn(&hunt->judge, episode);
     states_note(hunt, episode);
-    probe_repeats(hunt, episode);
+    probe_outcomes(hunt, episode);
     hunt->known.honest_episodes++;
     history->step_count = steps;
     history->event_count = events;

@@ -25,6 +25,7 @@ struct state {
     struct repro_step *steps;
     size_t count;
     uint32_t players;
+    uint32_t cost;             /* in steps. It grows each time that the way fails */
     bool is_idle;              /* nothing showed that the server heeded the action */
     const char *type;          /* of the message that the action sent */
     const st_value *message;   /* NULL if it sent none */
@@ -35,6 +36,7 @@ struct state {
 struct action_facts {
     int64_t delay_us; /* until its last effect has come */
     uint32_t done, left;
+    uint32_t tried, refused;
     uint32_t repeated, contested; /* how often it worked again at once, and how often it did not */
     bool sends;                   /* a message, and does not only close the connection */
     uint64_t own_bytes, others_bytes; /* the most that one use has brought the actor, and a peer */
@@ -61,6 +63,12 @@ struct knowledge {
     size_t first_play_count;
     struct episode logins; /* in which `players` only joined */
 };
+
+/* Enough for one to leave and two to play on. */
+static inline uint32_t usual_players(const struct knowledge *known)
+{
+    return known->players < 3 ? known->players : 3;
+}
 
 /* A list of paced steps, with the memory of their values. */
 struct plan {
@@ -113,7 +121,7 @@ struct lab {
 struct change_tally {
     uint64_t episodes, distinct;
     int64_t spent_us;
-    uint32_t rounds; /* how often even its least tried change had been made before */
+    uint32_t lateness; /* of its latest change. It grows as the promising ones are used up */
     const char *never_because;
 };
 
@@ -126,6 +134,7 @@ struct hunt {
     const st_plugin *game;
     struct lab *labs;
     size_t lab_count;
+    _Atomic size_t open_labs; /* the first ones. The rest wait until the machine has time */
     int64_t shown_us;
     int64_t began_us, end_us; /* on the steady clock */
     int64_t learned_us;       /* when the experiments began */
@@ -142,6 +151,10 @@ struct hunt {
     struct judge judge;
     struct knowledge known;
     struct map tried;      /* how often each change has been made */
+    struct map topics;     /* the same for each group of like changes */
+    struct map setbacks;   /* how often a change has not been reached, or was cut short */
+    struct map deaths;     /* how often the server has ended with each error */
+    struct map cuts;       /* the shorter ways to a state that have been tried */
     struct map dismissals; /* how often a suspicion from one sort of change has come to nothing */
     struct map successes;  /* how often each message has come with a success */
     struct change_tally changes[MOST_KINDS_OF_CHANGE];

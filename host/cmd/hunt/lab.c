@@ -3,6 +3,7 @@
 #include "app/interrupt.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cmd/hunt/cpu.h"
 #include "cmd/hunt/plan.h"
 #include "cmd/hunt/results.h"
 #include "net/net.h"
@@ -17,6 +18,10 @@ enum {
     WATCH_US = 20 * US_PER_MS,
     SHARE_WAIT_US = 10 * US_PER_MS,
     EPISODES_PER_SERVER = 300, /* lest what they leave behind slow it down */
+    FEWEST_OPEN_LABS = 8,
+    FITTING_US = 200 * US_PER_MS,
+    SPARE_PERCENT = 15,
+    SATURATED_PERCENT = 3,
     START_TRIES = 2,           /* another program may take the port first */
 };
 
@@ -29,6 +34,7 @@ bool labs_create(struct hunt *hunt, size_t count, struct error *error)
     server.stop_patience_us = QUICK_STOP_US;
     server.picks_port = true;
     hunt->labs = must_zalloc(hunt->lab_count = count, sizeof *hunt->labs);
+    hunt->open_labs = count < FEWEST_OPEN_LABS ? count : FEWEST_OPEN_LABS;
     bool ok = net_reserve_descriptors(count * 4 * WIDE_GROUP, count * 2, error);
     for (struct lab *lab = hunt->labs; ok && lab < hunt->labs + count; lab++) {
         lab->hunt = hunt;
@@ -97,38 +103,64 @@ void labs_share(struct lab *lab, size_t count,
     pthread_mutex_unlock(&hunt->lock);
 }
 
+struct stage {
+    bool (*job)(struct lab *lab);
+    _Atomic size_t running;
+    atomic_bool is_ending; /* a lab has found no job left */
+};
+
 struct lab_thread {
     struct lab *lab;
-    bool (*job)(struct lab *lab);
-    _Atomic size_t *running;
+    struct stage *stage;
 };
 
 static void *work(void *user)
 {
     const struct lab_thread *own = user;
-    while (!hunt_is_over(own->lab->hunt) && (take_a_job(own->lab, NULL) || own->job(own->lab)))
-        continue;
+    struct hunt *hunt = own->lab->hunt;
+    while (!hunt_is_over(hunt) && !own->stage->is_ending) {
+        if (own->lab >= hunt->labs + hunt->open_labs)
+            clock_sleep_us(WATCH_US);
+        else if (!take_a_job(own->lab, NULL) && !own->stage->job(own->lab))
+            own->stage->is_ending = true;
+    }
     guard_release_thread();
-    --*own->running;
+    own->stage->running--;
     return NULL;
+}
+
+/* Once the CPU is used up, another server only costs its start and slows every proof. */
+static void fit_to_cpu(struct hunt *hunt, struct cpu_times *times)
+{
+    unsigned idle = cpu_idle_percent(times);
+    if (idle > SPARE_PERCENT && hunt->open_labs < hunt->lab_count)
+        hunt->open_labs++;
+    else if (idle < SATURATED_PERCENT && hunt->open_labs > FEWEST_OPEN_LABS)
+        hunt->open_labs--;
 }
 
 void labs_run(struct hunt *hunt, bool (*job)(struct lab *lab), void (*watch)(struct hunt *hunt))
 {
     struct lab_thread *threads = must_zalloc(hunt->lab_count, sizeof *threads);
-    _Atomic size_t running = 0;
+    struct stage stage = {.job = job};
+    struct cpu_times times = {0};
     size_t started = 0;
     for (; started < hunt->lab_count; started++) {
-        threads[started] = (struct lab_thread){&hunt->labs[started], job, &running};
-        running++;
+        threads[started] = (struct lab_thread){&hunt->labs[started], &stage};
+        stage.running++;
         if (pthread_create(&hunt->labs[started].thread, NULL, work, &threads[started]) != 0) {
-            running--;
+            stage.running--;
             hunt_stop(hunt, "cannot start a thread here", true);
             break;
         }
     }
-    for (; running; clock_sleep_us(WATCH_US))
+    cpu_idle_percent(&times);
+    for (unsigned watches = 1; stage.running; watches++) {
         watch(hunt);
+        clock_sleep_us(WATCH_US);
+        if (watches % (FITTING_US / WATCH_US) == 0)
+            fit_to_cpu(hunt, &times);
+    }
     while (started)
         pthread_join(hunt->labs[--started].thread, NULL);
     free(threads);

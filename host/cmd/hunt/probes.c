@@ -125,7 +125,39 @@ static bool is_named_no_more(const struct history *history, const st_step *step)
     return false;
 }
 
-void probe_honest_steps(struct hunt *hunt, struct episode *episode)
+/* Whether the actor then misses what its roommates are all told, until it next enters. */
+static bool hears_no_more(const struct history *history, size_t index)
+{
+    const st_step *step = history->steps[index];
+    uint32_t missed = 0;
+    for (size_t i = index + 1; i < history->step_count; i++) {
+        const st_step *later = history->steps[i];
+        for (uint64_t k = later->first_event; k < later->end_event; k++)
+            if (history->events[k]->agent == step->agent && st_is_news(history->events[k]))
+                return missed > 1;
+        missed += later->agent != step->agent && reaches_others(history, later);
+    }
+    return missed > 1;
+}
+
+void probe_successes(struct hunt *hunt, struct episode *episode)
+{
+    const struct history *history = &episode->history;
+    history_annotate(&episode->history, &hunt->beliefs);
+    for (size_t i = 0; i + episode->server_died < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        const st_action *action = episode->replay.played[i].action;
+        for (uint64_t k = step->first_event;
+             k < step->end_event && (action ? reaches_others(history, step)
+                                            : step->views[step->agent]->phase == ST_PLAYING);
+             k++)
+            if (st_is_effect(history->events[k]))
+                note_success(hunt, episode, history->events[k],
+                             !action || history->events[k]->agent != step->agent);
+    }
+}
+
+void probe_actions(struct hunt *hunt, struct episode *episode)
 {
     const struct history *history = &episode->history;
     history_annotate(&episode->history, &hunt->beliefs);
@@ -134,13 +166,6 @@ void probe_honest_steps(struct hunt *hunt, struct episode *episode)
         const st_step *step = history->steps[i];
         const st_view *after = step->views[step->agent];
         const st_action *action = episode->replay.played[i].action;
-        for (uint64_t k = step->first_event;
-             k < step->end_event &&
-             (action ? reaches_others(history, step) : after->phase == ST_PLAYING);
-             k++)
-            if (st_is_effect(history->events[k]))
-                note_success(hunt, episode, history->events[k],
-                             !action || history->events[k]->agent != step->agent);
         if (!action || step->flags & ST_STEP_REFUSED)
             continue;
         struct action_facts *facts = &hunt->known.facts[action - hunt->game->actions];
@@ -149,6 +174,7 @@ void probe_honest_steps(struct hunt *hunt, struct episode *episode)
         note_bytes(episode, step, facts);
         facts->sends |= sends(history, step);
         facts->left += after->phase != ST_PLAYING || is_named_no_more(history, step) ||
+                       (reaches_others(history, step) && hears_no_more(history, i)) ||
                        is_delisted(history->steps[i - 1], step, history->agent_count) ||
                        (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
     }
@@ -163,16 +189,19 @@ static bool has_plain_params(const st_value *params)
     return true;
 }
 
-void probe_repeats(struct hunt *hunt, const struct episode *episode)
+void probe_outcomes(struct hunt *hunt, const struct episode *episode)
 {
     for (size_t i = 1; i < episode->history.step_count; i++) {
         const struct repro_step *again = &episode->replay.played[i], *first = again - 1;
-        if (!again->action || again->action != first->action ||
-            !st_succeeded(episode->history.steps[i - 1]) ||
-            !value_equal(again->params, first->params))
+        if (!again->action)
             continue;
         struct action_facts *facts = &hunt->known.facts[again->action - hunt->game->actions];
         bool worked = st_succeeded(episode->history.steps[i]);
+        facts->tried++;
+        facts->refused += !worked;
+        if (again->action != first->action || !st_succeeded(episode->history.steps[i - 1]) ||
+            !value_equal(again->params, first->params))
+            continue;
         facts->repeated += worked && has_plain_params(again->params);
         facts->contested += !worked;
     }

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "cmd/hunt/controls.h"
 #include "cmd/hunt/honest.h"
 #include "cmd/hunt/lab.h"
 #include "cmd/hunt/plan.h"
@@ -15,6 +17,7 @@ enum {
     MOST_PROOFS = 4,
     FRESH_PLAYS = 4,
     CRASH_PLAYS = 2,
+    WIDE_PER_NARROW = 12,
     RECURRENCES_BORNE = 2,
     CRASH_MARGIN_US = 500 * US_PER_MS,
     DEATH_WAIT_US = 200 * US_PER_MS,
@@ -23,57 +26,6 @@ enum {
     REFUTING_PLAYS = 3,
     REFUTING_STEPS = 12,
 };
-
-static void set_controls(struct plan *plan, enum step_control control)
-{
-    for (size_t i = 0; i < plan->repro.count; i++) {
-        plan->repro.steps[i].control = plan->repro.steps[i].control ? control : CONTROL_SAME;
-        plan->repro.steps[i].control_action = NULL;
-    }
-}
-
-/* Tries that do not crash then end sooner. */
-static int64_t wait_for_death(const struct plan *plan, const struct episode *episode)
-{
-    const struct history *history = &episode->history;
-    int64_t took_us = history->step_count
-                          ? episode->now_us - history->steps[history->step_count - 1]->time_us
-                          : 0;
-    return took_us + took_us / 2 + 2 * plan->repro.settle_us;
-}
-
-/* The steps as they were played, or as they were planned; with their own control, or one that omits
- * the changes. */
-static struct proof *first_proof(struct lab *lab, const struct plan *plan,
-                                 const struct episode *episode, const char *fingerprint)
-{
-    struct proof *proof = NULL;
-    bool has_tries = false, has_free_steps = false, swaps = false;
-    for (size_t i = 0; i < plan->repro.count; i++) {
-        has_tries |= plan->repro.steps[i].tries && !plan->repro.steps[i].is_free;
-        has_free_steps |= plan->repro.steps[i].is_free;
-        swaps |= plan->repro.steps[i].control >= CONTROL_LEAVES;
-    }
-    for (int form = 0; form < 3 && !proof; form++) {
-        if ((form == 1 && (!has_tries || has_free_steps)) ||
-            (form == 2 && (!swaps || episode_broke_server(episode))))
-            continue;
-        struct plan candidate =
-            form == 1 ? plan_without(lab->hunt, plan, NULL)
-                      : plan_of(lab->hunt, episode->replay.played, episode->history.step_count);
-        candidate.repro.wait_us = plan->repro.wait_us;
-        candidate.awaits_crash = episode->server_died;
-        if (episode->server_died)
-            candidate.repro.wait_us = wait_for_death(plan, episode);
-        candidate.needs_fresh_server = plan->needs_fresh_server;
-        /* A crash is a fault whatever led to it. */
-        if (form == 2 || episode_broke_server(episode))
-            set_controls(&candidate, episode_broke_server(episode) ? CONTROL_SAME : CONTROL_OMITS);
-        proof = proof_play(lab, &candidate, fingerprint, false);
-        repro_free(&candidate.repro);
-    }
-    return proof;
-}
 
 /* Honest play of the same actions may show that what looked wrong is normal. */
 static void try_to_refute(struct lab *lab, size_t play, void *user)
@@ -147,12 +99,16 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
     if ((*proof)->finding->severity < ST_BUG)
         return "the detector is not sure that it is a fault";
     struct plan whole = plan_without(hunt, &(*proof)->plan, NULL);
+    const st_event *evidence = evidence_of(&(*proof)->episode, (*proof)->finding);
+    size_t shown_at = evidence && (*proof)->episode.history.step_count == whole.repro.count
+                          ? evidence->step
+                          : SIZE_MAX;
     struct proof *fresh = NULL;
     unsigned misses = FRESH_PLAYS;
     for (int with_care = 0;
          with_care < 2 && misses > 1 && !hunt_is_over(hunt) && (!with_care || fresh || is_crash);
          with_care++) {
-        struct plan shortest = shrink_plan(lab, &whole, fingerprint, with_care);
+        struct plan shortest = shrink_plan(lab, &whole, fingerprint, shown_at, with_care);
         struct proof *again = NULL;
         if (!episode_broke_server(&(*proof)->episode) && !with_care)
             labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
@@ -211,40 +167,56 @@ static void avoid_crash(struct hunt *hunt, const struct repro *proved)
         known->safe_actions = value_of_items(&known->arena, names, count);
 }
 
-/* Changes of one kind to one action are likely to meet the same fate. */
-static uint64_t sort_of_change(const struct plan *plan, const char *fingerprint)
+struct sorts {
+    uint64_t wide, narrow;
+};
+
+/* Suspicions from changes of one kind to one action, with the same refusal, are likely to meet the
+ * same fate. That is likelier still after the same action. */
+static struct sorts sorts_of(const struct plan *plan, const st_event *evidence,
+                             const char *fingerprint)
 {
     const struct repro_step *step = plan->repro.steps, *last = step + plan->repro.count - 1;
     while (step < last && !step->control)
         step++;
     const st_action *action = step->action ? step->action : step->control_action;
-    return hash_text(hash_text(plan->change_kind * WIDE_GROUP + step->control, fingerprint),
-                     step->control && action ? action->name : "");
+    uint64_t wide = hash_text(hash_text(plan->change_kind * WIDE_GROUP + step->control, fingerprint),
+                              step->control && action ? action->name : "");
+    for (uint64_t i = 0;
+         evidence && evidence->flags & ST_MESSAGE_REFUSAL && i < evidence->field_count; i++)
+        if (evidence->fields[i]->player == ST_NOBODY)
+            wide = hash_text(wide, or_empty(value_text(evidence->fields[i]->value)));
+    bool follows_action = step > plan->repro.steps && step[-1].action;
+    return (struct sorts){wide, hash_text(wide + (follows_action && step[-1].agent == step->agent),
+                                          follows_action ? step[-1].action->name : "")};
 }
 
 /* Most suspicions end at their control. Only those that get past it count against the limit.
  * Returns whether it has come back, now or before. */
-static bool examine(struct lab *lab, const struct plan *plan, const struct episode *episode,
-                    const char *fingerprint)
+static bool examine(struct lab *lab, const struct plan *plan, struct episode *episode,
+                    const struct finding *finding, const char *fingerprint)
 {
     struct hunt *hunt = lab->hunt;
     pthread_mutex_lock(&hunt->lock);
-    uint64_t sort = sort_of_change(plan, fingerprint);
-    int64_t dismissals = map_get(&hunt->dismissals, sort);
+    struct sorts sorts = sorts_of(plan, evidence_of(episode, finding), fingerprint);
+    uint64_t wide = (uint64_t)map_get(&hunt->dismissals, sorts.wide),
+             narrow = (uint64_t)map_get(&hunt->dismissals, sorts.narrow);
     struct suspect *suspect = suspect_for(hunt, fingerprint);
     if (suspect && suspect->status == SUSPECT_PROVED && episode->server_died &&
         ++suspect->recurrences == RECURRENCES_BORNE)
         avoid_crash(hunt, &suspect->evidence->plan.repro);
     bool is_due = suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
                   !suspect->is_being_examined &&
-                  random_below(&lab->random, 1 + (uint64_t)(dismissals * dismissals)) == 0;
+                  random_below(&lab->random, 1 + narrow * narrow + wide * wide / WIDE_PER_NARROW) == 0;
     if (is_due)
         suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
-    struct proof *proof = is_due ? first_proof(lab, plan, episode, fingerprint) : NULL;
+    struct proof *proof = is_due ? controls_find_proof(lab, plan, episode, finding, fingerprint) : NULL;
     pthread_mutex_lock(&hunt->lock);
-    if (is_due && !proof)
-        map_count(&hunt->dismissals, sort);
+    if (is_due && !proof) {
+        map_count(&hunt->dismissals, sorts.wide);
+        map_count(&hunt->dismissals, sorts.narrow);
+    }
     if (is_due)
         suspect->is_being_examined = false;
     is_due = proof && suspect->status == SUSPECT_OPEN;
@@ -289,7 +261,7 @@ static bool examine_all(struct lab *lab, const struct plan *plan, struct episode
     struct findings_list list = findings_list(found);
     bool are_real = true;
     for (size_t i = 0; i < list.group_count && !hunt_is_over(hunt); i++)
-        are_real &= examine(lab, plan, episode, list.groups[i].fingerprint);
+        are_real &= examine(lab, plan, episode, list.groups[i].first, list.groups[i].fingerprint);
     findings_list_free(&list);
     findings_free(found);
     return are_real;
@@ -303,7 +275,7 @@ static void examine_ending(struct lab *lab, struct ended_episode *ended, uint64_
     struct hunt *hunt = lab->hunt;
     struct episode again = {0};
     pthread_mutex_lock(&hunt->lock);
-    int64_t seen = map_count(&hunt->tried, error);
+    int64_t seen = map_count(&hunt->deaths, error);
     pthread_mutex_unlock(&hunt->lock);
     int64_t wait_us = (death_us - ended->last_step_us) * 5 / 4 + DEATH_WAIT_US;
     ended->plan.repro.wait_us = wait_us < LONGEST_TIMER_US ? wait_us : LONGEST_TIMER_US;

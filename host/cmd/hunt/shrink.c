@@ -161,7 +161,7 @@ static bool drop_steps(struct shrinker *shrinker, size_t size)
 enum guess { LAST_ALONE, JOINS_TOO, UP_TO_THE_CHANGE, LAST_OF_EACH, FIRST_OF_EACH, ONE_AGENT };
 
 /* A `guess` above ONE_AGENT counts up the agent. */
-static bool is_needed(const struct repro *repro, size_t index, uint32_t guess)
+static bool is_needed(const struct repro *repro, size_t index, uint32_t guess, size_t shown_at)
 {
     const struct repro_step *step = &repro->steps[index];
     bool comes_again = false, came_before = false, change_follows = false;
@@ -171,7 +171,7 @@ static bool is_needed(const struct repro *repro, size_t index, uint32_t guess)
         came_before |= is_alike && i < index;
         change_follows |= i > index && repro->steps[i].control;
     }
-    return step->control || step->tries || index + 1 == repro->count ||
+    return step->control || step->tries || index == shown_at ||
            (guess >= ONE_AGENT          ? step->agent == guess - ONE_AGENT
             : guess == UP_TO_THE_CHANGE ? change_follows
             : guess == LAST_OF_EACH     ? !comes_again
@@ -180,13 +180,13 @@ static bool is_needed(const struct repro *repro, size_t index, uint32_t guess)
 }
 
 /* Most faults need few of their steps, so bold cuts come first. Those that fail cost no restart. */
-static void try_guesses(struct shrinker *shrinker)
+static void try_guesses(struct shrinker *shrinker, size_t shown_at)
 {
     const struct repro *best = &shrinker->best.repro;
     for (uint32_t guess = 0; guess < ONE_AGENT + MOST_GUESSED_AGENTS; guess++) {
         bool *is_dropped = must_zalloc(best->count, sizeof *is_dropped);
         for (size_t i = 0; i < best->count; i++)
-            is_dropped[i] = !is_needed(best, i, guess);
+            is_dropped[i] = !is_needed(best, i, guess, shown_at);
         propose_cut(shrinker, is_dropped);
         /* The first two are enough for most crashes, and the others would all crash too. */
         if (guess > JOINS_TOO || shrinker->needs_control || best->wait_us > LONG_GAP_US)
@@ -251,7 +251,7 @@ static bool join_plainly(struct shrinker *shrinker)
 }
 
 struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fingerprint,
-                        bool with_care)
+                        size_t shown_at, bool with_care)
 {
     struct shrinker shrinker = {lab,
                                 fingerprint,
@@ -262,7 +262,7 @@ struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fi
                                 0};
     const struct repro *best = &shrinker.best.repro;
     if (!plan->needs_fresh_server)
-        try_guesses(&shrinker);
+        try_guesses(&shrinker, shown_at < best->count ? shown_at : best->count - 1);
     while (!plan->needs_fresh_server && drop_a_wait(&shrinker))
         continue;
     for (bool goes_on = true; goes_on &&

@@ -5,4 +5,4 @@
 
 /* Stops when little time is left. `with_care` plays each cut twice, on fresh servers. */
 struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fingerprint,
-                        bool with_care);
+                        size_t shown_at, bool with_care);

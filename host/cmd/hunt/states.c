@@ -66,7 +66,7 @@ static void find_own_fields(struct arena *arena, const struct history *history, 
     }
 }
 
-static int64_t pause_before(const struct state *state, size_t index)
+int64_t state_pause_before(const struct state *state, size_t index)
 {
     int64_t gap_us = index ? state->steps[index].at_us - state->steps[index - 1].at_us : 0;
     return gap_us < SHORTEST_PAUSE_US ? 0 : gap_us;
@@ -74,18 +74,18 @@ static int64_t pause_before(const struct state *state, size_t index)
 
 void state_keep_pause(const struct state *state, size_t index, struct plan *plan)
 {
-    if (pause_before(state, index) > plan->next_gap_us)
-        plan->next_gap_us = pause_before(state, index);
+    if (state_pause_before(state, index) > plan->next_gap_us)
+        plan->next_gap_us = state_pause_before(state, index);
 }
 
-static size_t cost_of(const struct state *state)
+static uint32_t cost_of(const struct state *state)
 {
     size_t cost = state->count + (state->is_idle ? IDLE_COST : 0);
     for (size_t i = 0; i < state->count; i++)
-        cost += pause_before(state, i)
-                    ? STEPS_PER_PAUSE + (size_t)(pause_before(state, i) / US_PER_SECOND)
+        cost += state_pause_before(state, i)
+                    ? STEPS_PER_PAUSE + (size_t)(state_pause_before(state, i) / US_PER_SECOND)
                     : 0;
-    return cost;
+    return (uint32_t)cost;
 }
 
 /* When there is no room, an action with few states takes the place of a dearer one of another. */
@@ -96,7 +96,7 @@ static struct state *spare_state(struct knowledge *known, const st_action *actio
     struct map counts = {0};
     for (struct state *state = known->states; state < known->states + MOST_STATES; state++)
         if (map_count(&counts, hash_text(0, last_step_of(state)->action->name)) > FEW_STATES &&
-            (!dearest || cost_of(state) > cost_of(dearest)))
+            (!dearest || state->cost > dearest->cost))
             dearest = state;
     bool has_few = map_get(&counts, hash_text(0, action->name)) < FEW_STATES;
     map_free(&counts);
@@ -107,7 +107,7 @@ static struct state *place_for(struct knowledge *known, const struct state *way)
 {
     for (struct state *state = known->states; state < known->states + known->state_count; state++)
         if (state->key == way->key)
-            return cost_of(way) < cost_of(state) ? state : NULL;
+            return way->cost < state->cost ? state : NULL;
     return known->state_count < MOST_STATES ? &known->states[known->state_count++]
                                             : spare_state(known, last_step_of(way)->action);
 }
@@ -163,6 +163,7 @@ void states_note(struct hunt *hunt, struct episode *episode)
             hash_text(hash_text((uint64_t)way.players * WIDE_GROUP + step->agent, step->action),
                       earlier_action);
         way.is_idle = is_idle(&episode->history, step);
+        way.cost = cost_of(&way);
         keep(&hunt->known, &episode->history, step, way);
         earlier_action = step->action;
         if (step->kind == ST_STEP_LEAVES)
@@ -176,7 +177,7 @@ const struct state *states_draw(const struct hunt *hunt, struct random *random,
     const struct knowledge *known = &hunt->known;
     const struct state *drawn = NULL, *end = known->states + known->state_count;
     uint64_t salt = random_next(random), best = 0;
-    bool any_agent = !random_below(random, 3), any_length = !random_below(random, 3);
+    bool any_agent = random_below(random, 2), any_length = !random_below(random, 3);
     size_t longest = random_below(random, 3) ? SHORT_WAY : LONGEST_WAY;
     /* The greatest hash picks the action, then the agent, and then either the shortest way or any.
      */
@@ -184,7 +185,7 @@ const struct state *states_draw(const struct hunt *hunt, struct random *random,
         const struct repro_step *last = last_step_of(state);
         uint64_t rank = (hash_text(salt, last->action->name) | 1ULL << 63) >> 40 << 40;
         rank |= any_agent ? 0 : hash_bytes(salt, &last->agent, sizeof last->agent) >> 48 << 24;
-        size_t length = cost_of(state) - state->players;
+        size_t length = state->cost - state->players;
         length = length < LONGEST_WAY ? length : LONGEST_WAY;
         rank |= (uint64_t)(LONGEST_WAY - (any_length && length <= longest ? 0 : length)) << 16 |
                 hash_bytes(salt, &state->key, sizeof state->key) >> 48;
@@ -196,15 +197,26 @@ const struct state *states_draw(const struct hunt *hunt, struct random *random,
     return drawn;
 }
 
-bool states_lack_an_action(const struct knowledge *known)
+const struct state *states_cheapest(const struct knowledge *known, const st_action *action,
+                                    uint32_t least_players)
 {
-    for (uint64_t i = 0; i < value_size(known->plain_actions); i++) {
-        const struct state *state = known->states, *end = state + known->state_count;
-        while (state < end && strcmp(last_step_of(state)->action->name,
-                                     value_at(known->plain_actions, i)->text) != 0)
-            state++;
-        if (state == end)
-            return true;
+    const struct state *cheapest = NULL;
+    for (const struct state *state = known->states; state < known->states + known->state_count;
+         state++)
+        if (last_step_of(state)->action == action && state->players >= least_players &&
+            (!cheapest || state->cost < cheapest->cost))
+            cheapest = state;
+    return cheapest;
+}
+
+const st_value *states_lacking_actions(const struct hunt *hunt, struct arena *arena)
+{
+    const st_value *plain = hunt->known.plain_actions, **names = NULL;
+    size_t count = 0;
+    for (uint64_t i = 0; i < value_size(plain); i++) {
+        const st_action *action = plugin_action(hunt->workspace->adapter, value_at(plain, i)->text);
+        if (!(action->flags & ST_ACTION_IN_LOBBY) && !states_cheapest(&hunt->known, action, 1))
+            ARENA_APPEND(arena, names, count) = value_at(plain, i);
     }
-    return false;
+    return count ? value_of_items(arena, names, count) : NULL;
 }

@@ -17,8 +17,13 @@ static inline const struct repro_step *last_step_of(const struct state *state)
 {
     return &state->steps[state->count - 1];
 }
-/* A step of a way may have worked only because a timer ran out first. Has `plan` wait as long. */
+/* A step of a way may have worked only because a timer ran out first. Returns that wait, or 0. */
+int64_t state_pause_before(const struct state *state, size_t index);
+/* Has `plan` wait as long. */
 void state_keep_pause(const struct state *state, size_t index, struct plan *plan);
 
-/* Whether some action that does not leave has never worked. */
-bool states_lack_an_action(const struct knowledge *known);
+/* Returns the state of an action with the cheapest way, or NULL. */
+const struct state *states_cheapest(const struct knowledge *known, const st_action *action,
+                                    uint32_t least_players);
+/* Returns the names of the actions in a room that have never worked, or NULL if there is none. */
+const st_value *states_lacking_actions(const struct hunt *hunt, struct arena *arena);
