@@ -1,5 +1,6 @@
 #include "engine/annotate.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "engine/packed_text.h"
 
@@ -27,7 +28,9 @@ struct splitter {
     struct history *history;
     struct arena *arena;
     struct names ids, login_texts;
+    struct map id_votes; /* for each key, by how much its numbers speak for its holding ids */
     size_t total;
+    bool counts_votes;
     bool is_text_format; /* messages are lists of texts, so numbers come as text */
     unsigned unpackings; /* around the value that is being split */
     st_event *event;
@@ -68,6 +71,23 @@ static int32_t player_in(const struct names *names, const st_value *value)
     return ST_NOBODY;
 }
 
+/* Where ids are small numbers, a score or a coordinate often equals one. Most of those do not, so
+ * a first pass counts for each key or place how many do. */
+static int32_t player_at(struct splitter *splitter, const st_field *parent, uint64_t index,
+                         bool is_tuple)
+{
+    const st_value *item = value_at(parent->value, index);
+    const char *key = value_key_at(parent->value, index);
+    int32_t player = player_in(&splitter->ids, item);
+    if (item->type != ST_NUMBER)
+        return player;
+    uint64_t place = key ? hash_text(0, key) : hash_text(is_tuple ? index + 2 : 1, parent->subject);
+    int64_t votes = map_get(&splitter->id_votes, place);
+    if (splitter->counts_votes && splitter->event->kind == ST_EVENT_RECEIVED)
+        map_put(&splitter->id_votes, place, votes + (player == ST_NOBODY ? -2 : 1));
+    return votes < 0 ? ST_NOBODY : player;
+}
+
 static const char *joined(struct arena *arena, const char *start, const char *next)
 {
     size_t size = strlen(start);
@@ -80,7 +100,8 @@ static const char *joined(struct arena *arena, const char *start, const char *ne
 
 static void add_field(struct splitter *splitter, st_field field)
 {
-    field.player = player_in(&splitter->ids, field.value);
+    if (field.value->type != ST_NUMBER || splitter->is_text_format)
+        field.player = player_in(&splitter->ids, field.value);
     field.author = player_in(&splitter->login_texts, field.value);
     splitter->total++;
     ARENA_APPEND(splitter->arena, splitter->fields, splitter->event->field_count) =
@@ -121,10 +142,10 @@ static void split(struct splitter *splitter, st_field at, bool is_tuple)
     }
     int32_t owner = ST_NOBODY;
     for (uint64_t i = 0;
-         owner == ST_NOBODY && (is_tuple || value->type == ST_OBJECT) && i < value->size; i++)
+         owner == ST_NOBODY && !splitter->counts_votes && (is_tuple || value->type == ST_OBJECT) && i < value->size; i++)
         owner = splitter->is_text_format && strpbrk(or_empty(value_text(value_at(value, i))), ",;|")
                     ? ST_NOBODY
-                    : player_in(&splitter->ids, value_at(value, i));
+                    : player_at(splitter, &at, i, is_tuple);
     for (uint64_t i = 0; i < value->size && splitter->event->field_count < MOST_FIELDS &&
                          splitter->total < MOST_FIELDS_IN_ALL;
          i++) {
@@ -142,7 +163,7 @@ static void split(struct splitter *splitter, st_field at, bool is_tuple)
                           joined(arena, at.list_subject, key && !is_id ? key : "*"),
                           joined(arena, at.path, exact),
                           value_at(value, i),
-                          ST_NOBODY,
+                          value_at(value, i)->type == ST_NUMBER ? player_at(splitter, &at, i, is_tuple) : ST_NOBODY,
                           keyed != ST_NOBODY   ? keyed
                           : owner != ST_NOBODY ? owner
                                                : at.owner,
@@ -194,6 +215,27 @@ static bool has_more_than_texts(const st_value *value)
     return value_type(value) == ST_NUMBER;
 }
 
+static bool text_is_a_small_number(const char *text)
+{
+    return strlen(text) <= SHORTEST_NAME && !text[strspn(text, "0123456789")];
+}
+
+static void split_each(struct splitter *splitter)
+{
+    splitter->total = 0;
+    for (size_t i = 0; i < splitter->history->event_count; i++) {
+        st_event *event = splitter->event = splitter->history->events[i];
+        const char *start = arena_printf(splitter->arena, "%s ", event->type);
+        splitter->fields = NULL;
+        event->field_count = 0;
+        if (event->value && event->kind <= ST_EVENT_RECEIVED)
+            split(splitter,
+                  (st_field){start, start, "", event->value, ST_NOBODY, ST_NOBODY, ST_NOBODY},
+                  true);
+        event->fields = (const st_field *const *)splitter->fields;
+    }
+}
+
 static void split_messages(struct history *history)
 {
     struct splitter splitter = {
@@ -203,16 +245,13 @@ static void split_messages(struct history *history)
                                   strstr(history->events[i]->type, " /") ||
                                   !has_more_than_texts(history->events[i]->value);
     find_names(&splitter);
-    for (size_t i = 0; i < history->event_count; i++) {
-        st_event *event = splitter.event = history->events[i];
-        const char *start = arena_printf(splitter.arena, "%s ", event->type);
-        splitter.fields = NULL;
-        if (event->value && event->kind <= ST_EVENT_RECEIVED)
-            split(&splitter,
-                  (st_field){start, start, "", event->value, ST_NOBODY, ST_NOBODY, ST_NOBODY},
-                  true);
-        event->fields = (const st_field *const *)splitter.fields;
-    }
+    for (size_t i = 0; i < splitter.ids.count; i++)
+        splitter.counts_votes |= text_is_a_small_number(splitter.ids.all[i].text);
+    if (splitter.counts_votes)
+        split_each(&splitter);
+    splitter.counts_votes = false;
+    split_each(&splitter);
+    map_free(&splitter.id_votes);
     history->has_fields = true;
 }
 

@@ -64,6 +64,19 @@ static bool is_counter(const struct occurrence *all, uint32_t count, bool is_nam
            by_one * 10 >= steps * 9 && (is_named_so || !other_starts);
 }
 
+/* An id such as "campId" rises too, if the server numbers its things and tells the players first. */
+static bool is_given_first(const struct model *model, const struct slot *slot)
+{
+    uint32_t given = 0;
+    EACH (one, slot->all, slot->count)
+        given += SIGHTINGS(seen, model, one->hash,
+                           !seen->slot->kind->sent && seen->first->seconds < one->at->seconds &&
+                               (seen->player == one->at->player || value_is_distinctive(one->value)) &&
+                               strcmp(seen->slot->key, slot->key) == 0) > 0;
+    return slot->has_own_key && !st_list_has(COUNTER_WORDS, slot->key) &&
+           given * 10 >= slot->count * 8;
+}
+
 static bool is_alike(const struct slot *slot, const struct slot *other)
 {
     return other->kind->sent && other->kind->via == slot->kind->via && other->count &&
@@ -157,7 +170,7 @@ static bool is_unexplained_leaf(const struct slot *slot)
 void learn_counters(struct model *model)
 {
     EACH (slot, model->slots, model->slot_count)
-        if (is_unexplained_leaf(slot))
+        if (is_unexplained_leaf(slot) && !is_given_first(model, slot))
             find_counter(model, slot);
     EACH (slot, model->slots, model->slot_count) {
         if (is_unexplained_leaf(slot) && slot->parent)

@@ -40,20 +40,33 @@ static struct visit *subject_of(const struct search *search, const struct occurr
     return visit_of_id(search->model, search->identity, one);
 }
 
+/* A small number is otherwise a score, unless its list has many values and each is a player's. */
+static bool may_be_an_id(const struct search *search, const struct slot *slot)
+{
+    enum { FEWEST_DIFFERENT = 3 };
+    const struct variable *own = search->identity->variable;
+    if (!slot->has_own_key || slot->example->type != ST_NUMBER || slot_is_distinctive(slot) ||
+        name_has_word(slot->key, ID_WORDS PLAYER_WORDS) || strchr("#@", *slot->step) ||
+        ANY(rule, own->rules, own->rule_count, strcmp(rule->slot->key, slot->key) == 0) ||
+        ANY(known, search->slots, search->slot_count, strcmp(known->key, slot->key) == 0))
+        return true;
+    const struct identity *identity = search->identity;
+    uint32_t count = MIN(slot->count, MOST_LISTED),
+             own_ids = HOW_MANY(id, identity->ids, identity->count,
+                                ANY(one, slot->all, count,
+                                    one->hash == id->hash && one->at->player == id->at->player));
+    return slot->is_listed && own_ids >= FEWEST_DIFFERENT && own_ids == identity->count;
+}
+
 /* A slot that names players of other rooms, as a lobby's does, is about no room. */
 static void add_slot(struct search *search, const struct slot *slot)
 {
-    const struct variable *own = search->identity->variable;
     uint32_t named = 0, tried = 0;
     if (HAS(search->slots, search->slot_count, slot))
         return;
     if (search->model->answer_id && strcmp(slot->path, search->model->answer_id) == 0)
         return;
-    /* A small number is a player's id only under an id's name, and is otherwise a score. */
-    if (slot->has_own_key && slot->example->type == ST_NUMBER && !slot_is_distinctive(slot) &&
-        !ANY(rule, own->rules, own->rule_count, strcmp(rule->slot->key, slot->key) == 0) &&
-        !name_has_word(slot->key, ID_WORDS PLAYER_WORDS) && *slot->step != '#' &&
-        *slot->step != '@')
+    if (!may_be_an_id(search, slot))
         return;
     EACH (one, slot->all, MIN(slot->count, MOST_LISTED)) {
         if (one->value->type == ST_NULL || (value_text(one->value) && !one->value->size) ||
@@ -317,9 +330,11 @@ static void find_listed_visits(struct search *search)
 struct roster learn_roster(struct model *model, const struct identity *identity)
 {
     struct search search = {model, .identity = identity};
-    EACH (id, identity->ids, identity->count)
-        EACH_SIGHTING (seen, model, id->hash)
-            add_slot(&search, seen->slot);
+    /* The key of a list's ids vouches for other slots in the second pass. */
+    for (int pass = 0; pass < 2; pass++)
+        EACH (id, identity->ids, identity->count)
+            EACH_SIGHTING (seen, model, id->hash)
+                add_slot(&search, seen->slot);
     find_listed_visits(&search);
     struct variable *players = arena_zalloc(&model->arena, sizeof *players);
     *players = (struct variable){"players", .is_list = true};

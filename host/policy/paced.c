@@ -25,7 +25,7 @@ struct pacer {
     int64_t played_at_us, next_repeat_us;
     const st_value *early_params; /* of a step that waits, as they were one instant before it */
     struct paced_agent {
-        bool has_joined;
+        bool has_joined, is_leaving;
         const struct repro_step *in_login; /* to do when its login is held */
     } agents[];
 };
@@ -167,8 +167,12 @@ static void interrupt_login(void *state, struct agent *agent)
     agent->in_login.kind = BEHAVES;
     if (!step)
         return;
-    scratch_hold(agent->thread);
     agent->view.misbehaved = true;
+    /* The message that is held goes out first. */
+    pacer->agents[agent->index].is_leaving = step->leaves;
+    if (step->leaves)
+        return;
+    scratch_hold(agent->thread);
     act(pacer, step, step->misbehaviour, resolve_params(pacer, step, true));
     scratch_release(agent->thread);
 }
@@ -385,6 +389,11 @@ static void beat(void *state)
     struct pacer *pacer = state;
     struct step_replay *replay = pacer->replay;
     struct thread_context *thread = pacer->policies->thread;
+    for (uint32_t i = 0; i < pacer->policies->agent_count; i++) {
+        if (pacer->agents[i].is_leaving)
+            pacer->policies->control->leave(pacer->policies->agents[i]);
+        pacer->agents[i].is_leaving = false;
+    }
     if (replay->finished_us)
         repeat_last_step(pacer);
     if (replay->finished_us || must_wait(pacer))

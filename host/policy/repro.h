@@ -47,7 +47,7 @@ struct repro {
     int64_t seed, group_size, tick_us, ping_interval_us, check_interval_us;
     int64_t wait_us; /* for the fault to show, after the last step */
     /* Nonzero: the steps are paced. Agents join one by one, each gap starts when the server has
-     * read the step before, and a login may pause for this long. */
+     * read the step before, and a login may pause for at least this long. */
     int64_t settle_us;
     const st_value *beliefs; /* what its detector had learned */
     bool cut;                /* earlier steps were not kept */

@@ -17,7 +17,8 @@
 /* A period that is later than this, and than its own length, is skipped rather than made up. */
 enum { CATCH_UP_US = 50 * US_PER_MS };
 enum { CLOSE_WAIT_US = 3 * US_PER_SECOND };
-enum { PACING_PING = -1, SILENCE_US = 2 * US_PER_SECOND, ANSWER_WAIT_US = 100 * US_PER_MS };
+enum { PACING_PING = -1, SILENCE_US = 2 * US_PER_SECOND, LOGIN_PAUSE_US = 150 * US_PER_MS, /* as for a database, which actions may not wait for */
+    ANSWER_WAIT_US = 100 * US_PER_MS };
 
 /* Every event from the network starts here. */
 static struct player *player_woken_by(struct connection *connection)
@@ -449,9 +450,10 @@ static bool control_is_busy(struct agent *agent)
     }
     if (player->pinged_us)
         player->sent_us = now_us;
+    int64_t paused_us = now_us - player->sent_us;
     return player->pinged_us ||
            (agent->view.phase != ST_PLAYING &&
-            now_us - player->sent_us < setup_of(player)->policy.steps->settle_us);
+            (paused_us < LOGIN_PAUSE_US || paused_us < setup_of(player)->policy.steps->settle_us));
 }
 
 static void control_probe(struct agent *agent)

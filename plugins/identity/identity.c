@@ -1,5 +1,5 @@
 /* Checks that a player cannot act as another by sending that one's id. */
-#include <experiment.h>
+#include "checks.h"
 
 enum { LEAST_SUPPORT = 2 };
 
@@ -117,14 +117,17 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
     const st_history *history = experiment->history;
     for (uint64_t i = 0; i < history->step_count; i++) {
         const st_step *step = history->steps[i];
-        if (!*step->action || !st_succeeded(step) || step->kind == ST_STEP_JOINS)
+        if (!*step->action || step->kind == ST_STEP_JOINS)
             continue;
-        if (experiment->is_honest) {
+        if (experiment->is_honest && st_succeeded(step))
             learn(ctx, history, step);
-        } else if (strcmp(step->how, "peer") == 0) {
-            st_checked(ctx, 1);
+        if (strcmp(step->how, "peer") != 0)
+            continue;
+        st_checked(ctx, 1);
+        if (st_succeeded(step))
             check(ctx, history, step);
-        }
+        else
+            check_ticks(ctx, experiment, i);
     }
 }
 

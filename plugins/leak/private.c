@@ -5,12 +5,13 @@ enum {
     SHORTEST_VALUE = 2,
     SHORTEST_TOKEN = 16,
     SHORTEST_UNIQUE = 8,
+    SHORTEST_SEALED = 5,
     MOST_PRIVATE = 512,
     LEAST_SUPPORT = 2,
     BURST_US = 150000
 };
 
-/* A text that one player got, at a time when nobody else had it. */
+/* A text that one player got or sent, at a time when nobody else had it. */
 struct private_value {
     const st_field *field;
     const st_event *event;
@@ -115,6 +116,18 @@ static void check_second_copy(st_ctx *ctx, const st_history *history, uint64_t i
     }
 }
 
+/* Such as a vote or an answer, which the server keeps to itself until all are in. */
+static bool may_be_sealed(st_ctx *ctx, const st_history *history, const st_event *event,
+                          const st_field *field)
+{
+    const st_step *step = history->steps[event->step];
+    const char *text = st_as_text(ctx, field->value);
+    return step->kind == ST_STEP_ACTS && !(step->flags & ST_STEP_MISBEHAVES) && st_succeeded(step) &&
+           text && strlen(text) >= SHORTEST_SEALED && strcmp(text, event->type) != 0 &&
+           field->player == ST_NOBODY &&
+           !had(ctx, history, end_of_burst(history, event), -1, event, field->value);
+}
+
 static size_t find_private(st_ctx *ctx, const st_experiment *experiment,
                            struct private_value *found)
 {
@@ -125,6 +138,10 @@ static size_t find_private(st_ctx *ctx, const st_experiment *experiment,
         uint32_t roommates = 0;
         for (uint32_t agent = 0; agent < history->agent_count; agent++)
             roommates += agent != event->agent && st_is_present(history, event->step, agent);
+        for (uint64_t k = 0;
+             event->kind == ST_EVENT_SENT && k < event->field_count && count < MOST_PRIVATE; k++)
+            if (may_be_sealed(ctx, history, event, event->fields[k]))
+                found[count++] = (struct private_value){event->fields[k], event};
         for (uint64_t k = 0; st_is_effect(event) && k < event->field_count && count < MOST_PRIVATE;
              k++) {
             const st_field *field = event->fields[k];
@@ -215,7 +232,10 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
             continue;
         if (experiment->is_honest && is_entering(history, event))
             continue;
+        bool was_sent = own->event->kind == ST_EVENT_SENT;
         if (experiment->is_honest) {
+            if (was_sent && everybody_gets(ctx, history, event, value))
+                st_learn(ctx, "sealed", own->field->subject, true);
             st_learn(ctx, "reveals", field->subject, true);
             st_learn(ctx, "revealed", own->field->subject, true);
             continue;
@@ -225,7 +245,7 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
                           strpbrk(st_as_text(ctx, value), "0123456789") &&
                           is_no_showdown(ctx, history, event, own, values, count))) &&
                         !is_a_list(field) && !st_believes(ctx, "revealed", own->field->subject);
-        if (st_believes(ctx, "private", own->field->subject) < LEAST_SUPPORT ||
+        if (st_believes(ctx, was_sent ? "sealed" : "private", own->field->subject) < LEAST_SUPPORT ||
             st_believes(ctx, "reveals", field->subject) ||
             st_believes(ctx, "private", field->subject) ||
             had(ctx, history, index, event->agent, NULL, value) ||
@@ -234,7 +254,7 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
             (!is_token && everybody_gets(ctx, history, event, value)))
             continue;
         /* One short value may match by chance, so it takes two. */
-        if (st_size_of(ctx, value) < SHORTEST_UNIQUE &&
+        if (st_size_of(ctx, value) < SHORTEST_UNIQUE && !was_sent &&
             (!earlier || st_is_same(ctx, earlier, value))) {
             earlier = value;
             continue;
@@ -243,9 +263,9 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
                                   .key = own->field->subject, .cooldown_us = ST_ONCE,
                                   .description = st_format(
                                       ctx,
-                                      "agent-%u gets, at \"%s\", what only agent-%u was given at "
+                                      "agent-%u gets, at \"%s\", what only agent-%u %s at "
                                       "\"%s\". In honest play nobody else gets it that way",
-                                      event->agent, field->subject, own->event->agent,
+                                      event->agent, field->subject, own->event->agent, was_sent ? "sent" : "was given",
                                       own->field->subject),
                                   .metadata = st_point_at(ctx, index, field)));
     }

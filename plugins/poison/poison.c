@@ -1,5 +1,5 @@
 /* Checks that a bad value from one player does not spoil the numbers that others get. */
-#include <experiment.h>
+#include "checks.h"
 
 #include <math.h>
 
@@ -89,91 +89,6 @@ static void check_poison(st_ctx *ctx, const st_experiment *experiment, const st_
     }
 }
 
-/* Returns the number that the same receiver last had there for the same owner, before event
- * `before`. */
-static double earlier_number(st_ctx *ctx, const st_history *history, uint64_t before,
-                             const st_event *now, const st_field *field)
-{
-    for (uint64_t i = before; i-- > 0;) {
-        const st_event *event = history->events[i];
-        for (uint64_t k = 0;
-             event->agent == now->agent && st_is_news(event) && k < event->field_count; k++)
-            if (event->fields[k]->owner == field->owner &&
-                strcmp(event->fields[k]->subject, field->subject) == 0)
-                return st_as_number(ctx, event->fields[k]->value, NAN);
-    }
-    return NAN;
-}
-
-/* Whether one of the sender's own numbers rose by that much, which a position that went negative
- * would not explain. */
-static bool sender_gains(st_ctx *ctx, const st_history *history, const st_step *step, double least)
-{
-    for (uint64_t i = step->first_event; i < step->end_event; i++) {
-        const st_event *event = history->events[i];
-        for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++) {
-            const st_field *field = event->fields[k];
-            double now = st_as_number(ctx, field->value, NAN),
-                   before = earlier_number(ctx, history, step->first_event, event, field);
-            bool is_own = field->owner == (int32_t)step->agent ||
-                          (field->owner == ST_NOBODY && event->agent == step->agent);
-            if (is_own && field->player == ST_NOBODY &&
-                now - (isnan(before) ? 0 : before) >= least && now < least * least &&
-                !(event->flags & ST_EVENT_PERIODIC && isnan(before)))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* The value that was sent may only come back, as a request's id does. Under another name, it is a
- * count that was zero. */
-static bool is_echo(st_ctx *ctx, const st_history *history, const st_step *step,
-                    const st_field *field)
-{
-    for (uint64_t i = step->first_event; i < step->end_event; i++) {
-        const st_field *sent = history->events[i]->kind == ST_EVENT_SENT
-                                   ? st_field_with(ctx, history->events[i], field->value)
-                                   : NULL;
-        if (sent)
-            return strcmp(st_key_of(sent), st_key_of(field)) == 0 ||
-                   strchr("0123456789", *st_key_of(field));
-    }
-    return false;
-}
-
-static void check_amount(st_ctx *ctx, const st_history *history, const st_step *step, double sent)
-{
-    for (uint64_t i = step->first_event; i < step->end_event; i++) {
-        const st_event *event = history->events[i];
-        for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++) {
-            const st_field *field = event->fields[k];
-            double now = st_as_number(ctx, field->value, NAN);
-            bool is_a_peers =
-                field->owner == ST_NOBODY ? false : field->owner != (int32_t)step->agent;
-            bool peer_pays =
-                is_a_peers &&
-                now - earlier_number(ctx, history, step->first_event, event, field) == sent;
-            if ((now == sent && (is_a_peers || is_echo(ctx, history, step, field))) ||
-                !(now < 0 || peer_pays) || !st_believes(ctx, "never_negative", field->subject) ||
-                !((is_a_peers && now < 0) || sender_gains(ctx, history, step, -sent)))
-                continue;
-            st_report(
-                ctx,
-                ST_FINDING(.rule = "negative_amount", .kind = st_sent_type(history, step),
-                           .description = st_format(
-                               ctx, "The server accepts %.15g from agent-%u, and \"%s\"%s %s %.15g",
-                               sent, step->agent, field->subject,
-                               is_a_peers ? st_format(ctx, " of agent-%d", field->owner) : "",
-                               now < 0 ? "goes below zero, which it never does in honest play, to"
-                                       : "falls to",
-                               now),
-                           .metadata = st_point_at(ctx, i, field)));
-            return;
-        }
-    }
-}
-
 static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
 {
     const st_history *history = experiment->history;
@@ -186,7 +101,7 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
         st_checked(ctx, 1);
         check_poison(ctx, experiment, step);
         if (st_as_number(ctx, step->value, 0) < 0 && !(step->flags & ST_STEP_REFUSED))
-            check_amount(ctx, history, step, st_as_number(ctx, step->value, 0));
+            check_amount(ctx, experiment, i);
     }
 }
 

@@ -4,6 +4,7 @@
 
 void check_hang(st_ctx *ctx, const st_history *history);
 void check_streams(st_ctx *ctx, const st_experiment *experiment);
+void check_first_stream(st_ctx *ctx, const st_experiment *experiment);
 void learn_gates(st_ctx *ctx, const st_history *history);
 void check_stuck(st_ctx *ctx, const st_experiment *experiment);
 void check_memory(st_ctx *ctx, const st_experiment *experiment);

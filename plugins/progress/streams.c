@@ -60,3 +60,33 @@ void check_streams(st_ctx *ctx, const st_experiment *experiment)
         }
     }
 }
+
+/* A newcomer gets none of a stream that the first player got while it was alone and idle. */
+void check_first_stream(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    const st_step *first = history->steps[0], *last = history->steps[history->step_count - 1],
+                  *same = control ? control->steps[control->step_count - 1] : NULL;
+    if (first == last || first->kind != ST_STEP_JOINS || last->kind != ST_STEP_JOINS ||
+        !only_joined(ctx, history, last->agent) ||
+        !count_from(history, last->first_event, last->end_event, last->agent, NULL))
+        return;
+    for (uint64_t i = first->first_event; i < first->end_event; i++) {
+        const st_event *event = history->events[i];
+        if (event->flags & ST_EVENT_PERIODIC &&
+            count_from(history, first->first_event, i + 1, first->agent, event->type) ==
+                STREAM_MESSAGES &&
+            event->time_us - first->time_us < history->end_us - last->time_us &&
+            !count_from(history, last->first_event, last->end_event, last->agent, event->type) &&
+            (!same || count_from(control, same->first_event, same->end_event, last->agent,
+                                 event->type) >= STREAM_MESSAGES))
+            st_report(ctx, ST_FINDING(.rule = "stalled_stream", .kind = "for a newcomer",
+                                      .cooldown_us = ST_ONCE,
+                                      .description = st_format(
+                                          ctx,
+                                          "agent-%u is let in and gets no \"%s\" messages, which "
+                                          "the room's first player got from the start",
+                                          last->agent, event->type),
+                                      .metadata = st_point_at(ctx, last->end_event - 1, NULL)));
+    }
+}

@@ -32,6 +32,8 @@ void learn_gates(st_ctx *ctx, const st_history *history)
 {
     for (uint64_t i = 1; i < history->step_count; i++) {
         const st_step *step = history->steps[i], *before = history->steps[i - 1];
+        if (step->kind == ST_STEP_ACTS && st_succeeded(step))
+            st_learn(ctx, "host_only", step->action, step->agent % ctx->run->group_size == 0);
         if (step->flags & before->flags & ST_STEP_IS_TRY &&
             strcmp(step->action, before->action) == 0 && st_succeeded(step) &&
             !st_succeeded(before) && st_is_present(history, i, before->agent) &&
@@ -121,56 +123,110 @@ static bool is_given_in_play(st_ctx *ctx, const st_history *control, const st_st
 }
 
 /* A game may rightly wait for a player whose seat it still keeps. */
-static bool may_be_awaited(const st_history *history, uint64_t left, uint64_t last)
+static bool is_still_listed(const st_history *history, uint64_t left, uint64_t last)
 {
     const st_step *step = history->steps[left];
     const char *id = history->steps[left - 1]->views[step->agent]->player_id;
-    for (uint32_t agent = 0; agent < history->agent_count; agent++)
+    for (uint32_t agent = 0; *id && !*step->action && agent < history->agent_count; agent++)
         if (st_is_present(history, last, agent) &&
-            st_list_has(history->steps[left - 1]->views[agent]->players, id) &&
-            !st_list_has(history->steps[last]->views[agent]->players, id))
-            return false;
-    return !*step->action;
+            st_list_has(history->steps[last]->views[agent]->players, id))
+            return true;
+    return false;
+}
+
+static uint64_t last_try_in(const st_history *history)
+{
+    uint64_t last = history->step_count - 1;
+    while (last && !(history->steps[last]->flags & ST_STEP_IS_TRY))
+        last--;
+    return last;
+}
+
+static uint32_t present_count(const st_history *history, uint64_t step)
+{
+    uint32_t count = 0;
+    for (uint32_t agent = 0; agent < history->agent_count; agent++)
+        count += st_is_present(history, step, agent);
+    return count;
+}
+
+static bool is_a_gated_try(st_ctx *ctx, const st_history *history, const st_step *step)
+{
+    return step->flags & ST_STEP_IS_TRY && st_believes(ctx, "gated", step->action) &&
+           !is_open_to_all(history, step->action);
+}
+
+/* The others may first finish a stage, such as a vote, and only then wait for ever. */
+static bool play_goes_on(st_ctx *ctx, const st_history *history, uint64_t left, uint64_t last)
+{
+    for (uint64_t i = last; 2 * (i - left) > last - left; i--)
+        if (st_succeeded(history->steps[i]) && is_a_gated_try(ctx, history, history->steps[i]))
+            return true;
+    return false;
+}
+
+/* An action that has not worked yet may only lack what it needs, unless nothing else works. */
+static bool should_work(st_ctx *ctx, const st_history *history, uint64_t left, const char *action)
+{
+    bool has_worked = false, others_work = false;
+    for (uint64_t i = 0; i < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        has_worked |= i < left && st_succeeded(step) && strcmp(step->action, action) == 0;
+        others_work |= st_succeeded(step) && is_a_gated_try(ctx, history, step);
+    }
+    return has_worked || !others_work || st_believes(ctx, "host_only", action);
+}
+
+/* Returns the last try of an action that nobody can do, though they can in the control. */
+static const st_step *find_blocked(st_ctx *ctx, const st_experiment *experiment, uint64_t left,
+                                   bool needs_a_host)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    uint64_t last = last_try_in(history);
+    const char *judged = "";
+    for (uint64_t i = last; i > left; i--) {
+        const st_step *step = history->steps[i];
+        if (step->end_event == step->first_event || strcmp(step->action, judged) == 0)
+            continue;
+        judged = step->action;
+        if ((!needs_a_host || st_believes(ctx, "host_only", step->action)) &&
+            is_a_gated_try(ctx, history, step) && !can_do(history, step->action) && should_work(ctx, history, left, step->action) &&
+            (!control ||
+             (can_do(control, step->action) &&
+              (is_given_in_play(ctx, control, step, history->events[step->end_event - 1]) ||
+               !tells_of_an_end(ctx, history, left, last, control, step->action)))))
+            return step;
+    }
+    return NULL;
 }
 
 void check_stuck(st_ctx *ctx, const st_experiment *experiment)
 {
     const st_history *history = experiment->history, *control = experiment->control;
-    uint64_t left = departure_in(history), last = history->step_count - 1, refusal = 0;
-    const char *blocked = NULL;
-    uint32_t remaining = 0;
-    while (last && !(history->steps[last]->flags & ST_STEP_IS_TRY))
-        last--;
-    for (uint32_t agent = 0; agent < history->agent_count; agent++)
-        remaining += st_is_present(history, last, agent);
-    for (uint64_t i = left; left && remaining > 1 && i <= last; i++) {
-        const st_step *step = history->steps[i];
-        if (!(step->flags & ST_STEP_IS_TRY) || !st_believes(ctx, "gated", step->action) ||
-            is_open_to_all(history, step->action))
-            continue;
-        /* The others may first finish a stage, such as a vote, and only then wait for ever. */
-        if (st_succeeded(step) && 2 * (i - left) > last - left)
-            return;
-        if (step->end_event > step->first_event && !can_do(history, step->action) &&
-            (!control ||
-             (can_do(control, step->action) &&
-              (is_given_in_play(ctx, control, step, history->events[step->end_event - 1]) ||
-               !tells_of_an_end(ctx, history, left, last, control, step->action))))) {
-            blocked = step->action;
-            refusal = step->end_event - 1;
-        }
-    }
-    uint64_t other = control ? departure_in(control) : 0;
-    bool goes_sooner = other && control->steps[other]->agent == history->steps[left]->agent;
-    if (!blocked || (control && !other) || (goes_sooner && may_be_awaited(history, left, last)))
+    uint64_t left = departure_in(history), last = last_try_in(history),
+             other = control ? departure_in(control) : 0;
+    uint32_t remaining = present_count(history, last), gone = history->steps[left]->agent;
+    if (!left || last < left || remaining < 2 ||
+        (control && (!other || present_count(control, last_try_in(control)) > remaining)))
         return;
-    st_report(ctx,
-              ST_FINDING(.rule = "stuck_room",
-                         .description = st_format(
-                             ctx,
-                             "Once agent-%u has gone, none of the %u others can %s, and nothing "
-                             "tells them why. When %s, they can",
-                             history->steps[left]->agent, remaining, blocked,
-                             goes_sooner ? "it goes one step sooner" : "another player goes instead"),
-                         .metadata = st_point_at(ctx, refusal, NULL)));
+    bool is_same_player = control && control->steps[other]->agent == gone,
+         says_goodbye = is_same_player && *control->steps[other]->action &&
+                        !*history->steps[left]->action,
+         goes_on = play_goes_on(ctx, history, left, last);
+    /* Play may go on without a host. That is wrong only if a host's goodbye does bring a new one. */
+    if (is_still_listed(history, left, last) ||
+        (goes_on && (gone || *history->steps[left]->action || (control && !says_goodbye))))
+        return;
+    const st_step *blocked = find_blocked(ctx, experiment, left, goes_on);
+    if (blocked)
+        st_report(ctx, ST_FINDING(.rule = "stuck_room",
+                                  .description = st_format(
+                                      ctx,
+                                      "Once agent-%u has gone, none of the %u others can %s, and "
+                                      "nothing tells them why. When %s, they can",
+                                      gone, remaining, blocked->action,
+                                      says_goodbye     ? "it says that it leaves"
+                                      : is_same_player ? "it goes one step sooner"
+                                                       : "another player goes instead"),
+                                  .metadata = st_point_at(ctx, blocked->end_event - 1, NULL)));
 }

@@ -27,3 +27,5 @@ void check_overfill(st_ctx *ctx, const st_experiment *experiment);
 void check_limit(st_ctx *ctx, const st_history *history);
 void check_lost_seat(st_ctx *ctx, const st_experiment *experiment);
 void check_shrunken_room(st_ctx *ctx, const st_experiment *experiment);
+/* Whether somebody who listed the player has since been told that it is gone. */
+bool was_removed(const st_history *history, const st_step *left);

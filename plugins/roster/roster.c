@@ -112,6 +112,8 @@ static void check_ghost(st_ctx *ctx, const st_experiment *experiment)
         const st_step *left = st_last_move(control, last, ghost.left->agent);
         if (!left || !st_is_present(control, last, control->steps[last]->agent) ||
             find_ghost(ctx, control, &other) ||
+            (left->agent / ctx->run->group_size != control->steps[last]->agent / ctx->run->group_size &&
+             !was_removed(control, left)) ||
             (left->kind != ST_STEP_LEAVES && left->kind != ST_STEP_DROPS))
             return;
         is_certain |= left->kind == ST_STEP_DROPS;
@@ -127,6 +129,46 @@ static void check_ghost(st_ctx *ctx, const st_experiment *experiment)
                                   "it is there. In the control it is removed by then",
                                   (double)gone_us / 1e6, ghost.left->agent),
                               .metadata = st_point_at(ctx, ghost.event, ghost.field)));
+}
+
+/* Returns a roster that the last step's joiner got with this agent in it, or NULL. */
+static const st_event *shown_to_witness(st_ctx *ctx, const st_history *history, uint32_t agent)
+{
+    const st_step *witness = history->steps[history->step_count - 1];
+    for (uint64_t i = witness->first_event; i < witness->end_event; i++)
+        if (history->events[i]->agent == witness->agent &&
+            roster_entry(ctx, history->events[i], agent))
+            return history->events[i];
+    return NULL;
+}
+
+/* A player has come back and is listed, yet the timer from its old connection removes it. */
+static void check_removal(st_ctx *ctx, const st_experiment *experiment, const st_step *back)
+{
+    const st_history *history = experiment->history;
+    uint64_t last = history->step_count - 1;
+    const st_step *witness = history->steps[last];
+    bool was_listed = false, has_roommate = false;
+    for (uint64_t i = back->first_event; i < back->end_event; i++)
+        was_listed |= history->events[i]->agent == back->agent &&
+                      roster_entry(ctx, history->events[i], back->agent);
+    for (uint32_t agent = 0; agent < witness->agent; agent++)
+        has_roommate |= shown_to_witness(ctx, history, agent) != NULL;
+    for (uint64_t i = back->first_event; i < history->event_count; i++)
+        was_listed &= history->events[i]->agent != back->agent ||
+                      history->events[i]->time_us - back->time_us < ST_MS(500) ||
+                      history->events[i]->kind != ST_EVENT_CLOSED;
+    if (was_listed && has_roommate && witness->kind == ST_STEP_JOINS &&
+        ctx->run->game_flags & ST_GAME_RESUMES && witness->views[back->agent]->phase == ST_PLAYING &&
+        !shown_to_witness(ctx, history, back->agent) &&
+        (!experiment->control || shown_to_witness(ctx, experiment->control, back->agent)))
+        st_report(ctx, ST_FINDING(.rule = "lost_seat", .kind = "after a return",
+                                  .description = st_format(
+                                      ctx,
+                                      "agent-%u comes back and is listed. It stays connected, yet "
+                                      "%.1f s later it is no longer in the room",
+                                      back->agent, (double)(witness->time_us - back->time_us) / 1e6),
+                                  .metadata = st_point_at(ctx, witness->end_event - 1, NULL)));
 }
 
 static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
@@ -148,6 +190,9 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
         return;
     st_checked(ctx, 1);
     check_ghost(ctx, experiment);
+    if (history->step_count > 1 &&
+        history->steps[history->step_count - 2]->kind == ST_STEP_RECONNECTS)
+        check_removal(ctx, experiment, history->steps[history->step_count - 2]);
     check_overfill(ctx, experiment);
     check_limit(ctx, history);
     check_lost_seat(ctx, experiment);

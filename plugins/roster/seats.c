@@ -139,8 +139,7 @@ static const st_step *departure_from_full_room(const st_ctx *ctx, const st_histo
     return may_be_closed ? NULL : left;
 }
 
-/* Whether somebody who listed the player has since been told that it is gone. */
-static bool was_removed(const st_history *history, const st_step *left)
+bool was_removed(const st_history *history, const st_step *left)
 {
     uint64_t last = history->step_count - 1;
     for (uint64_t i = 0; history->steps[i] != left; i++) {

@@ -169,6 +169,83 @@ static void find_in_snapshot(st_ctx *ctx, const st_experiment *experiment, uint6
     }
 }
 
+/* Whether both messages hold what the player sent, such as a slot's number, in the same places. */
+static bool are_about_one_thing(st_ctx *ctx, const st_event *sent, const st_event *news,
+                                const st_event *older)
+{
+    uint32_t shared = 0;
+    for (uint64_t i = 0; i < news->field_count; i++) {
+        const st_field *field = news->fields[i],
+                       *twin = field_beside((struct place){older, field}, st_key_of(field));
+        if (field->player != ST_NOBODY || is_the_type(ctx, news, field) ||
+            !st_field_with(ctx, sent, field->value))
+            continue;
+        if (!twin || !st_is_same(ctx, twin->value, field->value))
+            return false;
+        shared++;
+    }
+    return shared;
+}
+
+static bool had_it_there(st_ctx *ctx, const st_history *history, uint64_t end, struct place held)
+{
+    for (uint64_t i = 0; i < end; i++) {
+        const st_field *twin =
+            field_beside((struct place){history->events[i], held.field}, st_key_of(held.field));
+        if (twin && strcmp(history->events[i]->type, held.event->type) == 0 &&
+            st_is_same(ctx, twin->value, held.field->value))
+            return true;
+    }
+    return false;
+}
+
+/* The joiner gets a text that came with event `older_at`, and that the action has replaced. */
+static void find_replaced(st_ctx *ctx, const st_experiment *experiment, uint64_t joined,
+                          uint64_t older_at, const st_field *gone)
+{
+    const st_history *history = experiment->history;
+    const st_step *step = history->steps[joined - 1], *join = history->steps[joined];
+    for (uint64_t i = join->first_event; i < join->end_event; i++) {
+        const st_event *event = history->events[i];
+        for (uint64_t k = 0;
+             event->agent == join->agent && st_is_effect(event) && k < event->field_count; k++) {
+            struct place held = {event, event->fields[k]};
+            if (!st_is_same(ctx, held.field->value, gone->value) ||
+                had_it_there(ctx, history, older_at, held) ||
+                (experiment->control && !leaves_no_trace(ctx, experiment, join, NULL, held)))
+                continue;
+            st_report(ctx, ST_FINDING(.rule = "late_snapshot", .kind = st_sent_type(history, step),
+                                      .cooldown_us = ST_ONCE,
+                                      .description = st_format(
+                                          ctx,
+                                          "After %s the room's \"%s\" no longer has %.60s, but "
+                                          "agent-%u joins and gets it, as if nothing had happened",
+                                          step->action, history->events[older_at]->type,
+                                          st_to_json(ctx, gone->value), join->agent),
+                                      .metadata = st_point_at(ctx, i, held.field)));
+        }
+    }
+}
+
+static void compare_with_older(st_ctx *ctx, const st_experiment *experiment, uint64_t joined,
+                               const st_event *sent, const st_event *news)
+{
+    const st_history *history = experiment->history;
+    for (uint64_t i = history->steps[joined - 1]->first_event; i-- > 0;) {
+        const st_event *older = history->events[i];
+        if (older->agent != news->agent || !st_is_effect(older) ||
+            strcmp(older->type, news->type) != 0 || !are_about_one_thing(ctx, sent, news, older))
+            continue;
+        /* A message that only adds an event has as many fields each time. */
+        for (uint64_t k = 0; news->field_count < older->field_count && k < older->field_count; k++)
+            if (st_as_text(ctx, older->fields[k]->value) && older->fields[k]->player == ST_NOBODY &&
+                strchr(older->fields[k]->subject, '*') &&
+                !st_field_with(ctx, news, older->fields[k]->value))
+                find_replaced(ctx, experiment, joined, i, older->fields[k]);
+        return;
+    }
+}
+
 void check_stale_entry(st_ctx *ctx, const st_experiment *experiment, uint64_t joined)
 {
     const st_history *history = experiment->history;
@@ -176,8 +253,10 @@ void check_stale_entry(st_ctx *ctx, const st_experiment *experiment, uint64_t jo
     const st_event *sent = history->events[step->first_event];
     for (uint64_t i = step->first_event; sent->kind == ST_EVENT_SENT && i < step->end_event; i++) {
         const st_event *event = history->events[i];
-        for (uint64_t k = 0;
-             event->agent != step->agent && st_is_effect(event) && k < event->field_count; k++)
+        if (event->agent == step->agent || !st_is_effect(event))
+            continue;
+        compare_with_older(ctx, experiment, joined, sent, event);
+        for (uint64_t k = 0; k < event->field_count; k++)
             if (event->fields[k]->player == ST_NOBODY && !is_the_type(ctx, event, event->fields[k]) &&
                 st_field_with(ctx, sent, event->fields[k]->value))
                 find_in_snapshot(ctx, experiment, joined, sent, i, event->fields[k]);

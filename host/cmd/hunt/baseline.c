@@ -25,6 +25,8 @@ enum {
     FIRST_STEPS = 12,
     LEAST_HONEST_EPISODES = 30,
     BASELINE_PERCENT = 15, /* of the budget, at most */
+    SHORT_GRACE_US = 3200 * US_PER_MS, /* also stands for one that is too long to wait for */
+    USUAL_GRACE_US = 8500 * US_PER_MS,
     LONGEST_GRACE_US = 20 * US_PER_SECOND,
 };
 
@@ -305,12 +307,24 @@ static bool is_still_named(struct hunt *hunt, struct episode *episode, uint32_t 
            st_list_has(witness->views[0]->players, witness->views[gone]->player_id);
 }
 
+/* When the first player was last told something before the witness came, counted from the drop. */
+static int64_t last_news_us(const struct history *history)
+{
+    const st_step *drop = history->steps[history->step_count - 2];
+    int64_t last_us = 0;
+    for (uint64_t i = drop->first_event; i < drop->end_event; i++)
+        if (!history->events[i]->agent && st_is_effect(history->events[i]))
+            last_us = history->events[i]->time_us - drop->time_us;
+    return last_us;
+}
+
 void baseline_measure_grace(struct lab *lab)
 {
     struct hunt *hunt = lab->hunt;
     int64_t declared_us = hunt->game->reconnect_window_us, wait_us = CAUTIOUS_GAP_US;
-    int64_t longest_us =
-        declared_us > LONGEST_GRACE_US || declared_us < ST_SECONDS(4) ? ST_SECONDS(4) : declared_us;
+    int64_t longest_us = declared_us > LONGEST_GRACE_US || declared_us < USUAL_GRACE_US
+                             ? USUAL_GRACE_US
+                             : declared_us;
     for (bool is_named = true; is_named && !hunt_is_over(hunt);) {
         struct episode episode;
         struct plan plan = plan_new(hunt);
@@ -318,13 +332,17 @@ void baseline_measure_grace(struct lab *lab)
         plan_add(hunt, &plan, step_that_drops(1));
         plan.next_gap_us = wait_us;
         plan_add_joins(hunt, &plan, 2, 1);
-        is_named = lab_play(lab, &plan, false, &episode);
+        bool is_whole = lab_play(lab, &plan, false, &episode) &&
+                        episode.history.step_count == plan.repro.count && !episode.server_died;
         pthread_mutex_lock(&hunt->lock);
-        is_named = is_named && !episode.server_died && is_still_named(hunt, &episode, 1) &&
-                   wait_us < longest_us;
-        hunt->known.grace_us = is_named ? 0 : wait_us;
+        is_named = is_whole && is_still_named(hunt, &episode, 1);
+        int64_t told_us = is_whole && !is_named ? last_news_us(&episode.history) : 0;
+        hunt->known.grace_us = is_named ? (wait_us < longest_us ? 0 : SHORT_GRACE_US)
+                               : told_us > CAUTIOUS_GAP_US ? told_us + CAUTIOUS_GAP_US
+                                                           : wait_us;
         pthread_mutex_unlock(&hunt->lock);
-        wait_us = wait_us < US_PER_SECOND ? 2LL * US_PER_SECOND : 2 * wait_us;
+        is_named &= wait_us < longest_us;
+        wait_us = wait_us < SHORT_GRACE_US ? SHORT_GRACE_US : longest_us;
         episode_free(&episode);
         repro_free(&plan.repro);
     }

@@ -165,7 +165,7 @@ const char *draw_second_entry(struct draw *draw)
         draw_login_message(draw, &(struct roles){model, sender, host, SIZE_MAX});
     if (!message)
         return "the login sends nothing on its socket";
-    bool drops = choose(draw, 2);
+    bool drops = known->grace_us && choose(draw, 2);
     end_topic(draw);
     draw->key += sender;
     draw->rank = (state ? 2U : 0U) + (host && drops ? 0U : 1U);
@@ -190,36 +190,6 @@ const char *draw_second_entry(struct draw *draw)
     /* Either room may be the one that keeps the sender. */
     play_on(draw, host && drops && choose(draw, 2) ? host + 1 : players, 0);
     plan_watch_streams(hunt, &draw->plan);
-    return NULL;
-}
-
-/* A guest's last message of the login, for the first room. */
-static const st_value *entry_message(struct draw *draw, uint32_t sender)
-{
-    const struct hunt *hunt = draw->hunt;
-    const struct history *logins = &hunt->known.logins.history;
-    for (uint32_t place = login_length(hunt, 1); place-- > 0;) {
-        size_t index = login_message(hunt, 1, place);
-        const st_event *sent = logins->events[index];
-        if (!sent->value || is_http(sent))
-            break;
-        for (size_t i = index; i < logins->steps[sent->step]->end_event; i++)
-            if (!logins->events[i]->agent && st_is_effect(logins->events[i]))
-                return for_sender(draw, &(struct roles){1, sender, 0, SIZE_MAX}, index, sent->value);
-    }
-    return NULL;
-}
-
-const char *add_broken_entry(struct draw *draw, uint32_t agent)
-{
-    const struct knowledge *known = &draw->hunt->known;
-    const st_value *message = entry_message(draw, agent);
-    if (!message || !known->exit_count)
-        return "no player can leave a room and enter it again on one connection";
-    add(draw, (struct repro_step){agent, .action = known->exits[choose(draw, known->exit_count)]});
-    add(draw, (struct repro_step){agent, .send = message});
-    draw->plan.next_gap_us = 0;
-    add(draw, step_that_drops(agent))->control = CONTROL_WAITS;
     return NULL;
 }
 

@@ -40,6 +40,15 @@ static struct repro_step step_that_overlaps(uint32_t agent)
                                .control = CONTROL_OMITS};
 }
 
+/* The guest goes while the server handles a message of its login. In the control it first gets in.
+ */
+static void add_broken_entry(struct draw *draw, uint32_t agent)
+{
+    uint8_t place = (uint8_t)choose(draw, login_length(draw->hunt, 1));
+    add(draw, (struct repro_step){agent, .leaves = true, .control = CONTROL_DROPS,
+                                  .misbehaviour = {OUT_OF_TURN, BEFORE_LOGIN, .login_message = place}});
+}
+
 /* A player who left by an action is still connected, and comes back by what the lobby offers. */
 static void add_return(struct draw *draw, const struct repro_step *left)
 {
@@ -72,20 +81,59 @@ static uint32_t reach_any(struct draw *draw, uint32_t *players)
     return last_step_of(state)->agent;
 }
 
+/* Returns the player whom a state's last action names, or else `actor`. */
+static uint32_t target_of(const struct state *state, uint32_t actor)
+{
+    const st_value *params = state ? last_step_of(state)->params : NULL;
+    for (uint64_t i = 0; i < value_size(params); i++) {
+        int64_t named = agent_number_of(value_get(value_at(params, i), REPRO_PLAYER_KEY));
+        if (named >= 0 && named < state->players)
+            return (uint32_t)named;
+    }
+    return actor;
+}
+
+/* The first player shows what a room sends to one who is alone in it. */
+static const char *draw_empty_room(struct draw *draw)
+{
+    const struct hunt *hunt = draw->hunt;
+    uint32_t players = 1 + choose(draw, 2);
+    plan_add_joins(hunt, &draw->plan, 0, 1);
+    plan_watch_streams(hunt, &draw->plan);
+    draw->plan.next_gap_us = draw->plan.repro.wait_us;
+    plan_add_joins(hunt, &draw->plan, 1, players - 1);
+    struct repro_step leaving = draw_way_out(draw, 0);
+    for (; leaving.agent < players; leaving.agent++)
+        add(draw, leaving)->control = CONTROL_OMITS;
+    draw->plan.next_gap_us += leaving.action ? 0 : hunt->known.grace_us;
+    draw->rank = players - 1;
+    play_on(draw, players, 0);
+    return NULL;
+}
+
 const char *draw_departure(struct draw *draw)
 {
     enum { STAYS_AWAY = 7, RETURNS, OVERLAPS, IS_FOLLOWED, WAYS };
+    enum { THE_ACTOR, ANOTHER, THE_TARGET };
     const struct knowledge *known = &draw->hunt->known;
-    uint32_t players = 0, actor = reach_any(draw, &players), way = pick(draw, WAYS);
-    bool is_actor = players < 2 || choose(draw, 2);
-    uint32_t agent = is_actor ? actor : (actor + 1 + pick(draw, players - 1)) % players,
+    if (known->period_us && !pick(draw, WAYS))
+        return draw_empty_room(draw);
+    uint32_t players = 0, actor = reach_any(draw, &players), way = pick(draw, WAYS),
+             target = target_of(draw->state, actor),
+             who = players < 2 ? THE_ACTOR : choose(draw, 2 + (target != actor));
+    uint32_t agent = who == THE_ACTOR    ? actor
+                     : who == THE_TARGET ? target
+                                         : (actor + 1 + pick(draw, players - 1)) % players,
              other = (agent + 1) % players;
     draw->key += way < STAYS_AWAY ? STAYS_AWAY : way;
     end_topic(draw);
-    draw->rank += !is_actor + (way > STAYS_AWAY && draw->state ? 3U : 0U);
+    draw->rank += (who == ANOTHER) + (way > STAYS_AWAY && draw->state ? 3U : 0U);
     struct repro_step step =
         way == OVERLAPS ? step_that_overlaps(agent) : draw_way_out(draw, agent);
+    /* Before any action there are few topics, so each way out is one of its own. */
+    draw->topic_count = draw->state != NULL;
     draw->topics[draw->topic_count++] = hash_text(draw->topics[0], step.action ? "acts" : "closes");
+    draw->rank += !step.action && known->exit_count && known->grace_us > LONG_GRACE_US;
     draw->key = hash_bytes(draw->key + agent, &actor, sizeof actor);
     step.control = way <= STAYS_AWAY && players > 1 ? CONTROL_SWAPS : CONTROL_OMITS;
     step.control_agent = other;
@@ -140,6 +188,14 @@ const char *draw_late_join(struct draw *draw)
     draw->key = hash_text(draw->key + comes_at_once, before->action ? before->action->name : "");
     draw->plan.repro.steps[state->count - 1].control = CONTROL_OMITS;
     plan_add_free_steps(draw->hunt, &draw->plan, comes_at_once ? 0 : 3);
+    /* A player who resumes gets a snapshot too, even in a game that takes no newcomer. */
+    if (draw->hunt->game->game_flags & ST_GAME_RESUMES && state->players > 1 && choose(draw, 2)) {
+        draw->topics[0]++;
+        draw->rank = 3U * !comes_at_once + is_always_allowed(draw, state);
+        add(draw, (struct repro_step){(last_step_of(state)->agent + 1) % state->players,
+                                      .misbehaviour.kind = RECONNECT});
+        return NULL;
+    }
     /* A full room takes a latecomer only in another's place, or as a watcher. */
     uint32_t leaver = (last_step_of(state)->agent + 1) % state->players;
     if (!has_room && state->players > 1 && choose(draw, 2))
@@ -160,6 +216,7 @@ static const char *draw_action_in_grace(struct draw *draw)
         return NO_STATE;
     struct repro_step last = *last_step_of(state);
     reach(draw, state, false);
+    draw->rank = 1;
     add(draw, step_that_drops((last.agent + 1 + pick(draw, state->players - 1)) % state->players));
     last.control = CONTROL_OMITS;
     add(draw, last);
@@ -170,14 +227,14 @@ static const char *draw_action_in_grace(struct draw *draw)
 
 const char *draw_ghost(struct draw *draw)
 {
-    enum { PLAIN, AFTER_A_RETURN, AFTER_AN_OVERLAP, AFTER_A_LATE_RETURN, WHILE_ENTERING, IN_PLAY };
+    enum { PLAIN, AFTER_A_RETURN, AFTER_AN_OVERLAP, AFTER_A_LATE_RETURN, WHILE_ENTERING, STAYS, IN_PLAY };
     const struct knowledge *known = &draw->hunt->known;
     if (!known->grace_us)
         return NO_GRACE;
-    if (known->grace_us > US_PER_SECOND && choose(draw, 2))
+    if (known->grace_us > US_PER_SECOND && !pick(draw, 4))
         return draw_action_in_grace(draw);
     uint32_t way = pick(draw, 2) ? IN_PLAY : choose(draw, IN_PLAY), players = 2,
-             agent = choose(draw, 2);
+             agent = way == WHILE_ENTERING ? 0 : way == IN_PLAY ? choose(draw, 2) : pick(draw, 2);
     const struct state *state = way >= IN_PLAY ? states_draw(draw->hunt, draw->random, 2) : NULL;
     if (state) {
         players = state->players;
@@ -187,12 +244,21 @@ const char *draw_ghost(struct draw *draw)
     } else {
         plan_add_joins(draw->hunt, &draw->plan, 0, players);
     }
-    end_topic(draw);
-    if (way == WHILE_ENTERING) {
-        const char *why = add_broken_entry(draw, 1);
+    if (state)
+        end_topic(draw);
+    else if (way != WHILE_ENTERING)
+        draw->rank = agent ? 0 : RANKS;
+    draw->key += agent;
+    if (way == WHILE_ENTERING || way == STAYS) {
+        struct repro_step back = step_that_overlaps(agent);
+        back.misbehaviour.variant = way == STAYS ? (uint8_t)choose(draw, 2) : 0;
+        if (way == STAYS)
+            add(draw, back);
+        else
+            add_broken_entry(draw, players++);
         draw->plan.next_gap_us = known->grace_us + GHOST_MARGIN_US;
         play_on(draw, players, 0);
-        return why;
+        return NULL;
     }
     for (size_t i = 0; i < draw->plan.repro.count; i++)
         if (draw->plan.repro.steps[i].action)
@@ -341,10 +407,12 @@ const char *draw_seats(struct draw *draw)
         return draw_fill_after_action(draw, seats);
     plan_add_joins(draw->hunt, &draw->plan, 0, seats);
     if (way == WHILE_ENTERING) {
-        const char *why = add_broken_entry(draw, 1);
+        add(draw, draw_way_out(draw, 1));
         draw->plan.next_gap_us += known->grace_us;
-        plan_add_joins(draw->hunt, &draw->plan, seats, 1);
-        return why;
+        add_broken_entry(draw, seats);
+        draw->plan.next_gap_us += known->grace_us;
+        plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
+        return NULL;
     }
     if (way == RETURN_TO_A_TAKEN_SEAT) {
         struct repro_step leaving = draw_way_out(draw, 1);

@@ -10,6 +10,7 @@ enum {
     LONGEST_TICK_US = 500 * US_PER_MS,
     COUNTDOWN_US = 1200 * US_PER_MS,
     LARGE_DEBT = -1000,
+    TICKS_COMPARED = 3,
     ZEROS_ONE_IN = 12
 };
 
@@ -51,6 +52,33 @@ static double greatest_seen(const struct knowledge *known, const char *type, con
     return greatest;
 }
 
+/* The least number or size of a list above `least` in a message; or `found`. */
+static double limit_in(const st_value *value, double least, double found)
+{
+    double number = value_type(value) == ST_ARRAY ? value->size : found;
+    value_number(value, &number);
+    found = number > least && number < found ? number : found;
+    for (uint64_t i = 0; value_type(value) >= ST_ARRAY && i < value->size; i++)
+        found = limit_in(value_at(value, i), least, found);
+    return found;
+}
+
+/* Players seldom reach the end of a range, but the server often tells it, as a board's width. */
+static double told_limit(struct draw *draw, double greatest)
+{
+    enum { LIMITS_TRIED = 3 };
+    const struct history *logins = &draw->hunt->known.logins.history;
+    double limit = greatest + 1;
+    for (uint32_t left = choose(draw, LIMITS_TRIED) + 1; left; left--) {
+        double next = 2 * limit + LIMITS_TRIED;
+        for (size_t i = 0; i < logins->event_count; i++)
+            if (logins->events[i]->kind == ST_EVENT_RECEIVED)
+                next = limit_in(logins->events[i]->value, limit, next);
+        limit = next;
+    }
+    return limit;
+}
+
 /* For a list that is in order of promise. */
 static uint32_t choose_ranked(struct draw *draw, uint32_t count)
 {
@@ -62,21 +90,21 @@ static uint32_t choose_ranked(struct draw *draw, uint32_t count)
 static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const char *type,
                          double number)
 {
-    enum { DEBT = 0, DIGITS = 4, PAST_THE_RANGE = 5 };
-    static const uint8_t variants[] = {FIELD_NEGATIVE, FIELD_MISSING, FIELD_FRACTION, FIELD_HUGE,
-                                       FIELD_RETYPED,  FIELD_HUGE,    FIELD_NEGATIVE, FIELD_RETYPED,
-                                       FIELD_NULL,     FIELD_ZERO,    FIELD_UNKNOWN,  FIELD_LIST,
-                                       FIELD_PROTOTYPE};
+    enum { DEBT = 0, PAST_THE_RANGE = 2, DIGITS = 5, TOLD_LIMIT = 7, ONE = 10 };
+    static const uint8_t variants[] = {FIELD_NEGATIVE, FIELD_MISSING, FIELD_HUGE,    FIELD_FRACTION,
+                                       FIELD_HUGE,     FIELD_RETYPED, FIELD_NEGATIVE, FIELD_HUGE,
+                                       FIELD_RETYPED,  FIELD_ZERO,    FIELD_ZERO,    FIELD_NULL,
+                                       FIELD_UNKNOWN,  FIELD_LIST,    FIELD_PROTOTYPE};
     struct arena *arena = &draw->plan.repro.arena;
     uint32_t chosen = choose_ranked(draw, COUNT_OF(variants));
+    double greatest = greatest_seen(&draw->hunt->known, type, spoil->path, number);
     spoil->variant = variants[chosen];
-    spoil->value =
-        chosen == DEBT     ? value_of_int(arena, LARGE_DEBT)
-        : chosen == DIGITS ? value_of_string(arena, arena_printf(arena, "%.15g", number))
-        : chosen == PAST_THE_RANGE
-            ? value_of_number(arena,
-                              greatest_seen(&draw->hunt->known, type, spoil->path, number) + 1)
-            : NULL;
+    spoil->value = chosen == DEBT     ? value_of_int(arena, LARGE_DEBT)
+                   : chosen == DIGITS ? value_of_string(arena, arena_printf(arena, "%.15g", number))
+                   : chosen == PAST_THE_RANGE ? value_of_number(arena, greatest + 1)
+                   : chosen == TOLD_LIMIT     ? value_of_number(arena, told_limit(draw, greatest))
+                   : chosen == ONE            ? value_of_int(arena, 1)
+                                              : NULL;
 }
 
 /* Returns false if the message has no field. */
@@ -296,7 +324,15 @@ const char *draw_identity(struct draw *draw)
     step.control = CONTROL_BEHAVES;
     snprintf(step.misbehaviour.path, sizeof step.misbehaviour.path, "%s", field->path);
     reach(draw, state, false);
+    end_topic(draw);
+    draw->key = hash_bytes(draw->key, &state->key, sizeof state->key);
+    /* An input may show only in the periodic messages, as a change from those before it. */
+    int64_t ticks_us = draw->hunt->known.period_us < LONGEST_TICK_US
+                           ? TICKS_COMPARED * draw->hunt->known.period_us
+                           : 0;
+    draw->plan.next_gap_us += ticks_us;
     add(draw, step);
+    draw->plan.next_gap_us += ticks_us;
     play_on(draw, state->players, 1);
     return NULL;
 }

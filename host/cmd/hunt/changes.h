@@ -43,8 +43,6 @@ const char *draw_late_join(struct draw *draw);
 const char *draw_ghost(struct draw *draw);
 const char *draw_seats(struct draw *draw);
 const char *draw_slow_reader(struct draw *draw);
-/* The agent leaves its room, and drops in the instant in which it asks to come in again. */
-const char *add_broken_entry(struct draw *draw, uint32_t agent);
 
 #define NO_STATE "no action has worked in honest play"
 

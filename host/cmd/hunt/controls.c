@@ -10,6 +10,7 @@ enum control {
     ITS_OWN,
     WITHOUT_THE_ACTION_BEFORE, /* and with the same change */
     WITH_A_THIRD_PLAYER,
+    WITH_A_GOODBYE,
     WITHOUT_THE_CHANGE,
     WITHOUT_THE_REFUSED_STEP,
     CONTROLS
@@ -108,7 +109,7 @@ static bool rests_on_tries(struct hunt *hunt, struct episode *episode, const cha
 }
 
 /* Returns false if these steps can have no such control. */
-static bool give_control(struct plan *plan, enum control control, const struct suspicion *suspicion)
+static bool give_control(const struct knowledge *known, struct plan *plan, enum control control, const struct suspicion *suspicion)
 {
     struct repro_step *steps = plan->repro.steps, *change = steps;
     uint32_t players = 0;
@@ -117,12 +118,16 @@ static bool give_control(struct plan *plan, enum control control, const struct s
     bool is_changed = change < steps + plan->repro.count,
          is_a_departure = is_changed && change->control >= CONTROL_LEAVES;
     if (control == WITHOUT_THE_ACTION_BEFORE && is_a_departure && suspicion->needs_tries &&
-        change > steps && change[-1].action) {
+        change > steps && change[-1].action && !change[-1].control) {
         set_controls(plan, CONTROL_SAME);
         change[-1].control = CONTROL_OMITS;
     } else if (control == WITH_A_THIRD_PLAYER && is_changed && change->control == CONTROL_SWAPS &&
                suspicion->needs_tries && players > 2) {
         change->control_agent = (change->agent + players - 1) % players;
+    } else if (control == WITH_A_GOODBYE && is_a_departure && suspicion->needs_tries &&
+               !change->action && !change->agent && known->exit_count) {
+        change->control = CONTROL_LEAVES;
+        change->control_action = known->exits[0];
     } else if (control == WITHOUT_THE_CHANGE && is_a_departure && !suspicion->needs_tries) {
         set_controls(plan, CONTROL_OMITS);
     } else if (control == WITHOUT_THE_REFUSED_STEP && !suspicion->needs_tries &&
@@ -169,7 +174,7 @@ struct proof *controls_find_proof(struct lab *lab, const struct plan *plan, stru
          control < CONTROLS && !proof && (!suspicion.needs_tries || can_keep_its_tries(plan));
          control++) {
         struct plan copy = copy_of(lab->hunt, &suspicion, suspicion.needs_tries);
-        if (give_control(&copy, control, &suspicion) && is_confirmed(lab, &copy, &suspicion))
+        if (give_control(&lab->hunt->known, &copy, control, &suspicion) && is_confirmed(lab, &copy, &suspicion))
             proof = proof_play(lab, &copy, fingerprint, false);
         repro_free(&copy.repro);
     }

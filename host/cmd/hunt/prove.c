@@ -51,14 +51,26 @@ static void try_to_refute(struct lab *lab, size_t play, void *user)
     repro_free(&plan.repro);
 }
 
-/* A room that is stuck only until a turn times out is not stuck. */
-static void let_timers_run(struct plan *plan, int64_t grace_us)
+/* A room that is stuck only until a turn times out is not stuck. False if it has no tries. */
+static bool let_timers_run(struct plan *plan)
 {
     int64_t shift_us = 0;
     for (size_t i = 0; i < plan->repro.count; i++) {
-        shift_us += plan->repro.steps[i].tries ? TIMERS_US + grace_us : 0;
+        shift_us += plan->repro.steps[i].tries ? TIMERS_US : 0;
         plan->repro.steps[i].at_us += shift_us;
     }
+    return shift_us;
+}
+
+/* One slow play may save the many of shrinking. */
+static bool outlasts_timers(struct lab *lab, const struct proof *proof, const char *fingerprint)
+{
+    struct plan slow = plan_without(lab->hunt, &proof->plan, NULL);
+    bool is_unchanged = episode_broke_server(&proof->episode) || !let_timers_run(&slow);
+    struct proof *again = is_unchanged ? NULL : proof_play(lab, &slow, fingerprint, false);
+    repro_free(&slow.repro);
+    proof_free(again);
+    return is_unchanged || again;
 }
 
 struct verification {
@@ -112,8 +124,8 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
         struct proof *again = NULL;
         if (!episode_broke_server(&(*proof)->episode) && !with_care)
             labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
+        let_timers_run(&shortest);
         pthread_mutex_lock(&hunt->lock);
-        let_timers_run(&shortest, hunt->known.grace_us);
         /* A crash that waits for the server's next tick came early only by luck. */
         shortest.repro.wait_us += is_crash ? hunt->known.period_us + CRASH_MARGIN_US : 0;
         pthread_mutex_unlock(&hunt->lock);
@@ -212,6 +224,10 @@ static bool examine(struct lab *lab, const struct plan *plan, struct episode *ep
         suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
     struct proof *proof = is_due ? controls_find_proof(lab, plan, episode, finding, fingerprint) : NULL;
+    if (proof && !outlasts_timers(lab, proof, fingerprint)) {
+        proof_free(proof);
+        proof = NULL;
+    }
     pthread_mutex_lock(&hunt->lock);
     if (is_due && !proof) {
         map_count(&hunt->dismissals, sorts.wide);
