@@ -3,7 +3,9 @@
 #include "engine/queries.h"
 #include "policy/references.h"
 
-enum { LONGEST_PARAM = 4096, DRAWS = 60, REUSE_ONE_IN = 3 };
+#include <ctype.h>
+
+enum { LONGEST_PARAM = 4096, DRAWS = 60, REUSE_ONE_IN = 3, TOLD_ONE_IN = 3, RECENT_MESSAGES = 30 };
 
 static bool holds_value(const st_value *message, const st_value *wanted)
 {
@@ -23,6 +25,52 @@ static bool is_from_the_server(const struct history *history, const st_value *va
     return false;
 }
 
+/* As "lot_no" is "lotNo". */
+static bool is_same_name(const char *name, const char *key)
+{
+    for (;; name++, key++) {
+        name += *name == '_';
+        key += *key == '_';
+        if (!*name || tolower((unsigned char)*name) != tolower((unsigned char)*key))
+            return !*name && !*key;
+    }
+}
+
+/* Returns the path of a count or an id under that name, outside any list; or NULL. */
+static const char *path_named(struct arena *arena, const st_value *value, const char *name,
+                              bool is_top)
+{
+    for (uint64_t i = 0; (is_top || value_type(value) == ST_OBJECT) &&
+                         value_type(value) >= ST_ARRAY && i < value->size;
+         i++) {
+        const char *key = value_key_at(value, i),
+                   *rest = path_named(arena, value_at(value, i), name, false);
+        int64_t number = -1;
+        if (key && is_same_name(name, key) && value_int(value_at(value, i), &number) && number >= 0)
+            return key;
+        if (rest)
+            return key ? arena_printf(arena, "%s.%s", key, rest)
+                       : arena_printf(arena, "%u.%s", (unsigned)i, rest);
+    }
+    return NULL;
+}
+
+/* A number such as a lot's often works only if it is the one that the server last named. A step
+ * that refers to it also works when the dice fall otherwise. One letter names a coordinate. */
+static const st_value *last_told(struct history *history, uint32_t agent, const char *name)
+{
+    for (size_t i = history->event_count, left = RECENT_MESSAGES; name[1] && left && i-- > 0;) {
+        const st_event *event = history->events[i];
+        if (event->agent != agent || !st_is_news(event))
+            continue;
+        const char *path = path_named(&history->arena, event->value, name, true);
+        if (path)
+            return reference_to_field(&history->arena, agent, ST_EVENT_RECEIVED, event->type, path);
+        left--;
+    }
+    return NULL;
+}
+
 static const st_value *draw_param(const struct policies *policies, struct agent *agent,
                                   struct random *random, const st_param *param)
 {
@@ -32,6 +80,13 @@ static const st_value *draw_param(const struct policies *policies, struct agent 
     const st_value *choices = agent_choices(agent, param);
     uint64_t index = random_below(random, value_size(choices));
     const st_value *value = value_at(choices, index);
+    const st_value *told = value_type(value) == ST_NUMBER &&
+                                   game_of(agent)->game_flags & ST_GAME_GUESSES &&
+                                   !random_below(random, TOLD_ONE_IN)
+                               ? last_told(history, agent->view.agent, param->name)
+                               : NULL;
+    if (told)
+        return told;
     if (!value || before.state != agent->query_random.state)
         return value_copy(arena, value, LONGEST_PARAM);
     const char *text = signal_text_of(&agent->thread->scratch, value);

@@ -58,6 +58,25 @@ static bool everybody_gets(st_ctx *ctx, const st_history *history, const st_even
     return true;
 }
 
+static bool reaches_another(const st_history *history, const st_step *step, const st_event *like)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++)
+        if (history->events[i]->agent != like->agent &&
+            strcmp(history->events[i]->type, like->type) == 0)
+            return true;
+    return false;
+}
+
+/* No refusal is meant to show a secret, so what an honest player gets with one teaches nothing. */
+static bool comes_with_a_refusal(const st_history *history, const st_event *event)
+{
+    const st_step *step = history->steps[event->step];
+    return event->flags & ST_MESSAGE_REFUSAL ||
+           (step->kind == ST_STEP_ACTS && step->flags & ST_STEP_REFUSED &&
+            step->agent == event->agent && st_is_effect(event) &&
+            event->time_us - step->time_us < BURST_US && !reaches_another(history, step, event));
+}
+
 /* Several messages may give a player one value, so a finding goes by the field's own name. */
 static const char *name_of(const st_field *field)
 {
@@ -136,6 +155,8 @@ static size_t find_private(st_ctx *ctx, const st_experiment *experiment,
     for (uint64_t i = 0; i < history->event_count; i++) {
         const st_event *event = history->events[i];
         uint32_t roommates = 0;
+        if (comes_with_a_refusal(history, event))
+            continue;
         for (uint32_t agent = 0; agent < history->agent_count; agent++)
             roommates += agent != event->agent && st_is_present(history, event->step, agent);
         for (uint64_t k = 0;
@@ -278,8 +299,8 @@ void check_private_values(st_ctx *ctx, const st_experiment *experiment)
     widened.history = with_lists_as_texts(ctx, experiment->history);
     size_t count = find_private(ctx, &widened, values);
     for (uint64_t i = 0; i < widened.history->event_count; i++)
-        /* No refusal is meant to show a secret, so an honest player's teaches nothing. */
-        if (st_is_news(widened.history->events[i]) ||
-            (widened.history->events[i]->kind == ST_EVENT_RECEIVED && !experiment->is_honest))
+        if (widened.history->events[i]->kind == ST_EVENT_RECEIVED &&
+            !(experiment->is_honest &&
+              comes_with_a_refusal(widened.history, widened.history->events[i])))
             check_private(ctx, &widened, i, values, count);
 }

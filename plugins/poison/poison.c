@@ -19,6 +19,20 @@ static void learn(st_ctx *ctx, const st_history *history)
     }
 }
 
+/* Honest episodes have few departures, and one often leaves a null behind, as for an owner. */
+static void learn_from_departures(st_ctx *ctx, const st_history *history)
+{
+    for (uint64_t i = 0; i < history->event_count; i++) {
+        const st_event *event = history->events[i];
+        const st_step *step = history->steps[event->step];
+        if (step->flags & ST_STEP_MISBEHAVES && step->kind != ST_STEP_DROPS)
+            return;
+        for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++)
+            if (st_type_of(ctx, event->fields[k]->value) == ST_NULL)
+                st_learn(ctx, "number", event->fields[k]->subject, false);
+    }
+}
+
 static bool is_spoiled(st_ctx *ctx, const st_field *field)
 {
     return !isfinite(st_as_number(ctx, field->value, NAN)) &&
@@ -94,6 +108,8 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
     const st_history *history = experiment->history;
     if (experiment->is_honest)
         learn(ctx, history);
+    else
+        learn_from_departures(ctx, history);
     for (uint64_t i = 0; i < history->step_count; i++) {
         const st_step *step = history->steps[i];
         if (!*step->how)

@@ -5,6 +5,13 @@
 void check_hang(st_ctx *ctx, const st_history *history);
 void check_streams(st_ctx *ctx, const st_experiment *experiment);
 void check_first_stream(st_ctx *ctx, const st_experiment *experiment);
+void check_stopped_stream(st_ctx *ctx, const st_experiment *experiment);
+/* A game that is rightly over after `left` says so: by a type of message, or a word, that the
+ * control never has. */
+bool may_tell_of_an_end(st_ctx *ctx, const st_history *history, const st_step *left,
+                        const st_event *event, const st_history *control);
+/* A game may rightly wait for a player who closed in step `left`, while it still lists that one. */
+bool is_still_listed(const st_history *history, uint64_t left, uint64_t last);
 void learn_gates(st_ctx *ctx, const st_history *history);
 void check_stuck(st_ctx *ctx, const st_experiment *experiment);
 void check_memory(st_ctx *ctx, const st_experiment *experiment);

@@ -11,6 +11,7 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
     st_checked(ctx, 1);
     check_hang(ctx, experiment->history);
     check_first_stream(ctx, experiment);
+    check_stopped_stream(ctx, experiment);
     check_stuck(ctx, experiment);
     check_memory(ctx, experiment);
 }

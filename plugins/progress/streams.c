@@ -90,3 +90,42 @@ void check_first_stream(st_ctx *ctx, const st_experiment *experiment)
                                       .metadata = st_point_at(ctx, last->end_event - 1, NULL)));
     }
 }
+
+/* How many messages of a type a player who is still there got in the last second. */
+static uint32_t count_at_end(const st_history *history, const char *type)
+{
+    uint32_t count = 0;
+    for (uint64_t i = history->event_count;
+         i-- > 0 && history->events[i]->time_us > history->end_us - ST_SECONDS(1);)
+        count += strcmp(history->events[i]->type, type) == 0 &&
+                 st_is_present(history, history->step_count - 1, history->events[i]->agent);
+    return count;
+}
+
+/* After the last step, a departure, a stream stops for everybody, and nothing says why. */
+void check_stopped_stream(st_ctx *ctx, const st_experiment *experiment)
+{
+    const st_history *history = experiment->history, *control = experiment->control;
+    const st_step *left = history->steps[history->step_count - 1];
+    const st_event *tick = NULL;
+    for (uint64_t i = 0; i < left->first_event; i++)
+        if (history->events[i]->flags & ST_EVENT_PERIODIC &&
+            st_is_present(history, history->step_count - 1, history->events[i]->agent))
+            tick = history->events[i];
+    if (!tick || (left->kind != ST_STEP_LEAVES && left->kind != ST_STEP_DROPS) ||
+        history->end_us - left->time_us < ST_SECONDS(2) || count_at_end(history, tick->type) ||
+        is_still_listed(history, history->step_count - 1, history->step_count - 1) ||
+        (control && (control->step_count != history->step_count ||
+                     count_at_end(control, tick->type) < STREAM_MESSAGES)))
+        return;
+    for (uint64_t i = left->first_event; control && i < left->end_event; i++)
+        if (may_tell_of_an_end(ctx, history, left, history->events[i], control))
+            return;
+    st_report(ctx, ST_FINDING(.rule = "stalled_stream", .kind = "for everybody",
+                              .description = st_format(
+                                  ctx,
+                                  "Once agent-%u has gone, nobody gets \"%s\" messages, and nothing "
+                                  "says why. When another player goes instead, they go on",
+                                  left->agent, tick->type),
+                              .metadata = st_point_at(ctx, left->end_event - 1, NULL)));
+}

@@ -56,42 +56,16 @@ static uint64_t departure_in(const st_history *history)
     return found;
 }
 
-static bool has_message_like(st_ctx *ctx, const st_history *history, const st_event *like,
-                             const st_field *field)
-{
-    for (uint64_t i = 0; i < history->event_count; i++) {
-        const st_event *event = history->events[i];
-        if (st_is_news(event) && strcmp(event->type, like->type) == 0 &&
-            (!field || st_field_with(ctx, event, field->value)))
-            return true;
-    }
-    return false;
-}
-
-/* A game that is rightly over says so: by a type of message, or a word, that the control never has.
- * Other actions than the blocked one may be refused just because that one is. */
+/* Other actions than the blocked one may be refused just because that one is. */
 static bool tells_of_an_end(st_ctx *ctx, const st_history *history, uint64_t left, uint64_t last,
                             const st_history *control, const char *blocked)
 {
     for (uint64_t i = history->steps[left]->first_event; i < history->steps[last]->end_event; i++) {
-        const st_event *event = history->events[i];
-        const st_step *step = history->steps[event->step];
-        if (step->flags & ST_STEP_IS_TRY && strcmp(step->action, blocked) != 0 &&
-            !(st_succeeded(step) && st_believes(ctx, "gated", step->action)))
-            continue;
-        if (!st_is_news(event) || event->agent == history->steps[left]->agent)
-            continue;
-        if (!has_message_like(ctx, control, event, NULL))
+        const st_step *step = history->steps[history->events[i]->step];
+        if ((!(step->flags & ST_STEP_IS_TRY) || strcmp(step->action, blocked) == 0 ||
+             (st_succeeded(step) && st_believes(ctx, "gated", step->action))) &&
+            may_tell_of_an_end(ctx, history, history->steps[left], history->events[i], control))
             return true;
-        for (uint64_t k = 0; k < event->field_count; k++) {
-            const st_field *field = event->fields[k];
-            bool is_old = false;
-            for (uint64_t j = 0; j < history->steps[left]->first_event && !is_old; j++)
-                is_old = st_field_with(ctx, history->events[j], field->value);
-            if (st_as_text(ctx, field->value) && field->player == ST_NOBODY && !is_old &&
-                !has_message_like(ctx, control, event, field))
-                return true;
-        }
     }
     return false;
 }
@@ -119,18 +93,6 @@ static bool is_given_in_play(st_ctx *ctx, const st_history *control, const st_st
         was_given |= same->flags & ST_STEP_REFUSED && can_do_before(control, step->action, i) &&
                      has_the_same_texts(ctx, refusal, control->events[same->end_event - 1]);
     }
-    return false;
-}
-
-/* A game may rightly wait for a player whose seat it still keeps. */
-static bool is_still_listed(const st_history *history, uint64_t left, uint64_t last)
-{
-    const st_step *step = history->steps[left];
-    const char *id = history->steps[left - 1]->views[step->agent]->player_id;
-    for (uint32_t agent = 0; *id && !*step->action && agent < history->agent_count; agent++)
-        if (st_is_present(history, last, agent) &&
-            st_list_has(history->steps[last]->views[agent]->players, id))
-            return true;
     return false;
 }
 

@@ -1,7 +1,19 @@
 /* Checks who the server says is in a room. */
 #include "checks.h"
 
-/* A roster is a list that names each of the receiver's roommates, and nobody twice. */
+/* Whether the list named two players before anybody had acted. */
+static bool is_filled_by_joins(const st_history *history, const st_event *now, const char *list)
+{
+    for (uint64_t i = 0; history->steps[history->events[i]->step]->kind == ST_STEP_JOINS &&
+                         history->events[i] != now;
+         i++)
+        if (players_named(history, history->events[i], list) > 1)
+            return true;
+    return false;
+}
+
+/* A roster is a list that names each of the receiver's roommates, and nobody twice. An action may
+ * later take a player off it, as when one becomes a spectator. */
 static void learn_roster(st_ctx *ctx, const st_history *history, const st_event *event,
                          const char *list)
 {
@@ -14,6 +26,9 @@ static void learn_roster(st_ctx *ctx, const st_history *history, const st_event 
                    st_is_present(history, event->step, agent) &&
                    st_are_roommates(ctx, history->steps[event->step], agent, event->agent);
     }
+    if (missing && !twice && history->steps[event->step]->kind != ST_STEP_JOINS &&
+        is_filled_by_joins(history, event, list))
+        return;
     if (twice || missing || players_named(history, event, list) > 1)
         st_learn(ctx, "roster", list, !twice && !missing);
 }
@@ -154,10 +169,6 @@ static void check_removal(st_ctx *ctx, const st_experiment *experiment, const st
                       roster_entry(ctx, history->events[i], back->agent);
     for (uint32_t agent = 0; agent < witness->agent; agent++)
         has_roommate |= shown_to_witness(ctx, history, agent) != NULL;
-    for (uint64_t i = back->first_event; i < history->event_count; i++)
-        was_listed &= history->events[i]->agent != back->agent ||
-                      history->events[i]->time_us - back->time_us < ST_MS(500) ||
-                      history->events[i]->kind != ST_EVENT_CLOSED;
     if (was_listed && has_roommate && witness->kind == ST_STEP_JOINS &&
         ctx->run->game_flags & ST_GAME_RESUMES && witness->views[back->agent]->phase == ST_PLAYING &&
         !shown_to_witness(ctx, history, back->agent) &&

@@ -75,22 +75,47 @@ static bool is_gone(const st_history *history, uint64_t step, uint32_t agent)
     return move && (move->kind == ST_STEP_LEAVES || move->kind == ST_STEP_DROPS);
 }
 
-/* A refused join shows a room's limit, if nobody has acted and so started a game. */
+/* Whether one entry has a word or a flag of its own where all others agree, as a spectator's has. */
+static bool has_an_odd_entry(st_ctx *ctx, const st_event *event, uint32_t agent)
+{
+    for (uint64_t i = 0; i < event->field_count; i++) {
+        const st_field *own = event->fields[i], *usual = NULL;
+        bool is_odd = own->owner == (int32_t)agent && st_type_of(ctx, own->value) != ST_NUMBER;
+        for (uint64_t k = 0; is_odd && k < event->field_count; k++) {
+            const st_field *other = event->fields[k];
+            if (k == i || strcmp(other->subject, own->subject) != 0)
+                continue;
+            usual = usual ? usual : other;
+            is_odd = st_is_same(ctx, usual->value, other->value) &&
+                     !st_is_same(ctx, own->value, other->value);
+        }
+        if (is_odd && usual)
+            return true;
+    }
+    return false;
+}
+
+/* A refused join shows a room's limit, if nobody has acted and so started a game. Or 0. */
+static uint32_t limit_shown(const st_ctx *ctx, const st_history *history)
+{
+    for (uint64_t i = 0; i + 1 < history->step_count; i++) {
+        const st_step *step = history->steps[i];
+        if (step->kind != ST_STEP_JOINS || step->flags & ST_STEP_MISBEHAVES ||
+            history->steps[i + 1]->flags & ST_STEP_TOGETHER || step->agent >= ctx->run->group_size)
+            return 0;
+        if (step->flags & ST_STEP_REFUSED && !st_is_present(history, i, step->agent))
+            return present_count(history, i) == step->agent ? step->agent : 0;
+    }
+    return 0;
+}
+
 void check_limit(st_ctx *ctx, const st_history *history)
 {
-    uint32_t limit = 0;
-    for (uint64_t i = 0; i < history->event_count; i++) {
+    uint32_t refused_at = limit_shown(ctx, history), limit = refused_at;
+    for (uint64_t i = 0; refused_at > 1 && i < history->event_count; i++) {
         const st_event *event = history->events[i];
         const st_step *step = history->steps[event->step];
-        if (!limit &&
-            (step->kind != ST_STEP_JOINS || step->flags & (ST_STEP_MISBEHAVES | ST_STEP_TOGETHER) ||
-             step->agent >= ctx->run->group_size))
-            return;
-        if (!limit && step->flags & ST_STEP_REFUSED &&
-            !st_is_present(history, event->step, step->agent))
-            limit = present_count(history, event->step) == step->agent ? step->agent : 1;
-        for (uint64_t k = 0;
-             limit > 1 && event->agent < limit && st_is_news(event) && k < event->field_count;
+        for (uint64_t k = 0; event->agent < refused_at && st_is_news(event) && k < event->field_count;
              k++) {
             const char *list = event->fields[k]->list_subject;
             uint32_t count = 0;
@@ -99,14 +124,20 @@ void check_limit(st_ctx *ctx, const st_history *history)
             for (uint32_t agent = 0; agent < history->agent_count; agent++)
                 count +=
                     st_times_named(event, list, agent) && !is_gone(history, event->step, agent);
-            if (count > limit)
+            if (count <= limit)
+                continue;
+            /* The usual way in has counted the seats, so this list holds more than those. */
+            if ((step->kind == ST_STEP_JOINS && !st_last_move(history, event->step - 1, step->agent)) ||
+                has_an_odd_entry(ctx, event, step->agent))
+                limit = count;
+            else
                 st_report(ctx,
                           ST_FINDING(.rule = "overfill", .kind = "by another way in",
                                      .cooldown_us = ST_ONCE,
                                      .description = st_format(ctx,
                                                               "A room refuses a player when it "
                                                               "holds %u, yet \"%s\" later lists %u",
-                                                              limit, list, count),
+                                                              refused_at, list, count),
                                      .metadata = st_point_at(ctx, i, NULL)));
         }
     }

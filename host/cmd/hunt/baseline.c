@@ -100,6 +100,12 @@ static void list_actions(struct hunt *hunt, bool exits_are_known)
     known->safe_actions = known->plain_actions = value_of_items(&known->arena, names, count);
 }
 
+static bool was_refused(struct hunt *hunt, struct episode *logins)
+{
+    st_history history = history_annotate(&logins->history, &hunt->beliefs);
+    return history.steps[history.step_count - 1]->flags & ST_STEP_REFUSED;
+}
+
 /* A login that pauses for long is first given time, so that it is not taken for a refused one. */
 static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
 {
@@ -119,6 +125,7 @@ static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
             known->logins = batch.episodes[0];
             batch.episodes[0] = (struct episode){0};
             known->first_gap_us = gap_us;
+            known->players = playing > 1 && was_refused(hunt, &known->logins) ? playing : known->players;
         } else if (*batch.episodes->trouble.text) {
             why = batch.episodes->trouble;
         }

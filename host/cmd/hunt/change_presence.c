@@ -162,8 +162,12 @@ const char *draw_pending_timer(struct draw *draw)
     uint32_t who = choose(draw, WAYS), actor = last_step_of(state)->agent;
     reach(draw, state, true);
     end_topic(draw);
+    /* A stream must show before the last action, which may pause it. */
+    if (known->period_us < US_PER_SECOND)
+        draw->plan.repro.steps[state->count - 1].at_us += known->period_us;
     struct repro_step step = draw_way_out(draw, actor);
-    step.control = CONTROL_OMITS;
+    step.control = who == EVERYONE || state->players < 2 ? CONTROL_OMITS : CONTROL_SWAPS;
+    step.control_agent = (actor + (who == THE_ACTOR)) % state->players;
     draw->rank = who + (step.action || !known->exit_count ? 0 : 1) + is_always_allowed(draw, state);
     for (uint32_t i = who == ANOTHER; i < (who == EVERYONE ? state->players : who); i++) {
         step.agent = (actor + i) % state->players;
@@ -346,6 +350,23 @@ static const char *draw_seat_of_actor(struct draw *draw, uint32_t seats)
     return NULL;
 }
 
+/* An action may give a seat up, as for the gallery. A newcomer takes it, and then it is wanted. */
+static const char *draw_seat_given_up(struct draw *draw, uint32_t seats)
+{
+    const struct state *state = states_draw(draw->hunt, draw->random, 1);
+    if (!state || state->count > state->players + 1 || state->players > seats)
+        return "no action works as soon as a player is in";
+    plan_add_joins(draw->hunt, &draw->plan, seats, 1);
+    add(draw, *last_step_of(state))->control = CONTROL_OMITS;
+    draw->key = hash_text(draw->key, last_step_of(state)->action->name);
+    draw->rank = 1 + 2U * is_always_allowed(draw, state);
+    end_topic(draw);
+    draw->key = hash_bytes(draw->key, &state->key, sizeof state->key);
+    plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
+    add_tries(draw);
+    return NULL;
+}
+
 /* The first newcomer shows that the action has not closed the room. */
 static const char *draw_fill_after_action(struct draw *draw, uint32_t seats)
 {
@@ -387,13 +408,14 @@ const char *draw_seats(struct draw *draw)
         RETURN_TO_A_TAKEN_SEAT,
         WHILE_ENTERING,
         FILLED_AFTER_AN_ACTION,
+        FREED_BY_AN_ACTION,
         WAYS
     };
     const struct knowledge *known = &draw->hunt->known;
     uint32_t seats = known->capacity, way = choose(draw, seats > 1 ? WAYS : LAST_SEAT);
     if (known->group_size <= known->players)
         return "the adapter's groups leave no room for another player";
-    if (way != MID_GAME && way != AFTER_AN_ACTION && way != FILLED_AFTER_AN_ACTION)
+    if (way != MID_GAME && way != AFTER_AN_ACTION && way < FILLED_AFTER_AN_ACTION)
         end_topic(draw);
     if (way <= LAST_SEAT) {
         add_crowd(draw, way == RUSH ? 1 : seats - 1, way == RUSH ? (seats ? seats + 1 : CROWD) : 2);
@@ -423,6 +445,8 @@ const char *draw_seats(struct draw *draw)
         add_tries(draw);
         return NULL;
     }
+    if (way == FREED_BY_AN_ACTION)
+        return draw_seat_given_up(draw, seats);
     if (way == AFTER_AN_ACTION)
         return draw_seat_of_actor(draw, seats);
     if (way == MID_GAME)

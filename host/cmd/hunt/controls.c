@@ -131,7 +131,7 @@ static bool give_control(const struct knowledge *known, struct plan *plan, enum 
     } else if (control == WITHOUT_THE_CHANGE && is_a_departure && !suspicion->needs_tries) {
         set_controls(plan, CONTROL_OMITS);
     } else if (control == WITHOUT_THE_REFUSED_STEP && !suspicion->needs_tries &&
-               suspicion->evidence && suspicion->evidence->flags & ST_MESSAGE_REFUSAL &&
+               suspicion->evidence && suspicion->episode->history.steps[suspicion->evidence->step]->flags & ST_STEP_REFUSED &&
                steps[suspicion->evidence->step].action) {
         set_controls(plan, CONTROL_SAME);
         plan->repro.count = suspicion->evidence->step + 1;
