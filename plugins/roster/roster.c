@@ -61,7 +61,7 @@ static void check_twice(st_ctx *ctx, const st_history *history, uint64_t index, 
         /* An agent that came back afresh may be there under an old id and a new one. */
         uint32_t times = 0;
         for (uint64_t j = 0; j < event->field_count; j++)
-            times += strcmp(event->fields[j]->list_subject, list) == 0 &&
+            times += event->fields[j]->player == field->player && strcmp(event->fields[j]->list_subject, list) == 0 &&
                      st_is_same(ctx, event->fields[j]->value, field->value);
         if (times > 1 && !is_chosen_and_ambiguous(ctx, history, field))
             st_report(ctx,

@@ -157,7 +157,9 @@ const char *draw_second_entry(struct draw *draw)
     const struct knowledge *known = &hunt->known;
     const struct state *state =
         pick(draw, 2) ? states_draw(hunt, draw->random, usual_players(known)) : NULL;
-    uint32_t players = state ? state->players : usual_players(known), sender = pick(draw, players),
+    /* A full room would refuse any entry. */
+    uint32_t usual = usual_players(known) - (known->capacity == usual_players(known) && known->capacity > 1);
+    uint32_t players = state ? state->players : usual, sender = pick(draw, players),
              model = known->players > 1 ? choose(draw, 2) : 0;
     uint32_t host =
         model && known->most_agents > known->group_size && choose(draw, 2) ? known->group_size : 0;

@@ -76,7 +76,7 @@ static uint32_t reach_any(struct draw *draw, uint32_t *players)
     bool has_none_to_spare =
         *players < known->players &&
         states_cheapest(known, last_step_of(state)->action, 1)->players == *players;
-    draw->rank = !is_past_it + 2U * is_always_allowed(draw, state);
+    draw->rank = is_always_allowed(draw, state) ? RANKS + 2U * !is_past_it : 0;
     draw->detour += 2 * has_none_to_spare;
     return last_step_of(state)->agent;
 }
@@ -127,13 +127,15 @@ const char *draw_departure(struct draw *draw)
              other = (agent + 1) % players;
     draw->key += way < STAYS_AWAY ? STAYS_AWAY : way;
     end_topic(draw);
-    draw->rank += (who == ANOTHER) + (way > STAYS_AWAY && draw->state ? 3U : 0U);
+    draw->rank += (who == ANOTHER) + (way > STAYS_AWAY ? (draw->state ? 2U * RANKS : 1U) : 0U);
     struct repro_step step =
         way == OVERLAPS ? step_that_overlaps(agent) : draw_way_out(draw, agent);
     /* Before any action there are few topics, so each way out is one of its own. */
     draw->topic_count = draw->state != NULL;
     draw->topics[draw->topic_count++] = hash_text(draw->topics[0], step.action ? "acts" : "closes");
     draw->rank += !step.action && known->exit_count && known->grace_us > LONG_GRACE_US;
+    draw->topics[draw->topic_count] = hash_bytes(draw->topics[0], &agent, sizeof agent);
+    draw->topic_count++;
     draw->key = hash_bytes(draw->key + agent, &actor, sizeof actor);
     step.control = way <= STAYS_AWAY && players > 1 ? CONTROL_SWAPS : CONTROL_OMITS;
     step.control_agent = other;

@@ -142,14 +142,15 @@ static bool give_control(const struct knowledge *known, struct plan *plan, enum 
     return true;
 }
 
-/* Most suspicions end here, at the cost of the control alone. */
+/* Most suspicions end here, at the cost of the control alone. A slow one is played beside its
+ * experiment instead. */
 static bool is_confirmed(struct lab *lab, const struct plan *plan,
                          const struct suspicion *suspicion)
 {
     struct plan control = {.repro = experiment_control(&plan->repro)};
     struct episode played = {0};
     struct findings *found = NULL;
-    bool needs_no_look = !control.repro.count || plan->needs_fresh_server;
+    bool needs_no_look = !control.repro.count || (plan_duration_us(plan) > SLOW_PLAY_US && !suspicion->needs_tries);
     if (!needs_no_look && lab_play(lab, &control, false, &played) && !played.server_died) {
         pthread_mutex_lock(&lab->hunt->lock);
         found = experiment_confirm(&lab->hunt->judge, suspicion->episode, &played,

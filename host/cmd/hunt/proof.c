@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-enum { SLOW_PLAY_US = 2 * US_PER_SECOND };
-
 void proof_free(struct proof *proof)
 {
     if (!proof)
