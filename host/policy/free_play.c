@@ -118,6 +118,17 @@ static const st_value *earlier_params(const struct policies *policies, struct ra
     return found;
 }
 
+/* Two actions may give one name to unlike parameters. A text is always drawn anew. */
+static bool is_alike(const st_value *earlier, const st_value *drawn)
+{
+    bool is_a_number = value_type(drawn) == ST_NUMBER || value_get(drawn, "$from");
+    if (value_type(earlier) == ST_NUMBER || value_get(earlier, "$from"))
+        return is_a_number;
+    return value_type(earlier) == ST_OBJECT
+               ? value_key_at(earlier, 0) && value_get(drawn, value_key_at(earlier, 0))
+               : value_type(earlier) == ST_BOOL && value_type(drawn) == ST_BOOL;
+}
+
 bool free_play_draw_params(const struct policies *policies, struct random *random,
                            struct repro_step *step, bool follows_latest)
 {
@@ -128,13 +139,12 @@ bool free_play_draw_params(const struct policies *policies, struct random *rando
     st_member *members = NULL;
     size_t count = 0;
     for (const st_param *param = step->action->params; param && param->name; param++) {
-        const st_value *value = value_get(earlier, param->name);
-        if (value_type(value) == ST_TEXT || value_type(value) == ST_ARRAY)
-            value = NULL;
-        if (!value && (param->choices || param->one_of) &&
+        const st_value *reused = value_get(earlier, param->name), *value = reused;
+        if ((param->choices || param->one_of) &&
             !(value = draw_param(policies, policies->agents[step->agent], random, param)))
             return false;
-        ARENA_APPEND(arena, members, count) = (st_member){param->name, value};
+        ARENA_APPEND(arena, members, count) =
+            (st_member){param->name, is_alike(reused, value) ? reused : value};
     }
     step->params = value_of_members(arena, members, count);
     return true;

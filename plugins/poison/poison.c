@@ -73,11 +73,14 @@ static bool control_has_it_too(st_ctx *ctx, const st_history *control, const st_
     return false;
 }
 
-static void check_poison(st_ctx *ctx, const st_experiment *experiment, const st_step *step)
+/* The last bad value before a spoiled number gets the blame. Returns whether there was one. */
+static bool check_poison(st_ctx *ctx, const st_experiment *experiment, const st_step *step)
 {
     const st_history *history = experiment->history;
     for (uint64_t i = step->first_event; i < history->event_count; i++) {
         const st_event *event = history->events[i];
+        if (i >= step->end_event && *history->steps[event->step]->how)
+            break;
         for (uint64_t k = 0;
              !history->steps[event->step]->views[event->agent]->misbehaved &&
              event->agent != step->agent && st_is_news(event) && k < event->field_count;
@@ -98,14 +101,16 @@ static void check_poison(st_ctx *ctx, const st_experiment *experiment, const st_
                                               : st_to_json(ctx, field->value),
                                           field->subject),
                                       .metadata = st_point_at(ctx, i, field)));
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
 {
     const st_history *history = experiment->history;
+    bool is_poisoned = false;
     if (experiment->is_honest)
         learn(ctx, history);
     else
@@ -115,7 +120,7 @@ static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
         if (!*step->how)
             continue;
         st_checked(ctx, 1);
-        check_poison(ctx, experiment, step);
+        is_poisoned = is_poisoned || check_poison(ctx, experiment, step);
         if (st_as_number(ctx, step->value, 0) < 0 && !(step->flags & ST_STEP_REFUSED))
             check_amount(ctx, experiment, i);
     }

@@ -104,12 +104,35 @@ static uint64_t last_try_in(const st_history *history)
     return last;
 }
 
-static uint32_t present_count(const st_history *history, uint64_t step)
+/* A player who has heard nothing since the departure may itself be out of the room. */
+static uint32_t count_remaining(const st_history *history, uint64_t left, uint64_t last)
 {
     uint32_t count = 0;
-    for (uint32_t agent = 0; agent < history->agent_count; agent++)
-        count += st_is_present(history, step, agent);
+    for (uint32_t agent = 0; agent < history->agent_count; agent++) {
+        bool has_heard = false;
+        for (uint64_t i = history->steps[left]->first_event; i < history->event_count; i++)
+            has_heard |= history->events[i]->agent == agent && st_is_news(history->events[i]) &&
+                         history->steps[history->events[i]->step]->agent != agent;
+        count += has_heard && st_is_present(history, last, agent);
+    }
     return count;
+}
+
+/* What the action names, such as a lot on sale, may have gone with the player. */
+static bool names_what_left(st_ctx *ctx, const st_history *history, const st_step *left,
+                            const st_step *step)
+{
+    const st_event *sent = history->events[step->first_event];
+    for (uint64_t i = left->first_event; i < left->end_event; i++) {
+        for (uint64_t k = 0; st_is_effect(history->events[i]) && k < sent->field_count; k++) {
+            const st_field *own = sent->fields[k],
+                           *told = st_field_with(ctx, history->events[i], own->value);
+            if (told && own->player == ST_NOBODY && *st_key_of(own) > '9' &&
+                strcmp(st_key_of(own), st_key_of(told)) == 0)
+                return true;
+        }
+    }
+    return false;
 }
 
 static bool is_a_gated_try(st_ctx *ctx, const st_history *history, const st_step *step)
@@ -152,7 +175,7 @@ static const st_step *find_blocked(st_ctx *ctx, const st_experiment *experiment,
             continue;
         judged = step->action;
         if ((!needs_a_host || st_believes(ctx, "host_only", step->action)) &&
-            is_a_gated_try(ctx, history, step) && !can_do(history, step->action) && should_work(ctx, history, left, step->action) &&
+            is_a_gated_try(ctx, history, step) && !can_do(history, step->action) && should_work(ctx, history, left, step->action) && !names_what_left(ctx, history, history->steps[left], step) &&
             (!control ||
              (can_do(control, step->action) &&
               (is_given_in_play(ctx, control, step, history->events[step->end_event - 1]) ||
@@ -167,9 +190,9 @@ void check_stuck(st_ctx *ctx, const st_experiment *experiment)
     const st_history *history = experiment->history, *control = experiment->control;
     uint64_t left = departure_in(history), last = last_try_in(history),
              other = control ? departure_in(control) : 0;
-    uint32_t remaining = present_count(history, last), gone = history->steps[left]->agent;
+    uint32_t remaining = count_remaining(history, left, last), gone = history->steps[left]->agent;
     if (!left || last < left || remaining < 2 ||
-        (control && (!other || present_count(control, last_try_in(control)) > remaining)))
+        (control && (!other || count_remaining(control, other, last_try_in(control)) > remaining)))
         return;
     bool is_same_player = control && control->steps[other]->agent == gone,
          says_goodbye = is_same_player && *control->steps[other]->action &&

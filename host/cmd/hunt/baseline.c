@@ -21,7 +21,7 @@ enum {
     IDLE_US = 1200 * US_PER_MS,
     TIMERS_US = 2500 * US_PER_MS, /* lets a short round run out */
     PAUSE_US = 900 * US_PER_MS,
-    FIRST_PLAYS = 8,
+    FIRST_PLAYS = 6,
     FIRST_STEPS = 12,
     LEAST_HONEST_EPISODES = 30,
     BASELINE_PERCENT = 15, /* of the budget, at most */
@@ -169,10 +169,10 @@ static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
              known->group_size > known->players ? known->group_size - 1 : known->players, 0);
     for (size_t i = 0; i < FIRST_PLAYS && i < 2 + hunt->lab_count; i++)
         plan_add_free_steps(hunt, add_plan(hunt, &batch, known->players, IDLE_US), FIRST_STEPS);
+    /* Any action may be the way out, and free play may not come to it. */
     for (size_t i = 0; i < hunt->pool.free_action_count; i++)
-        if (hunt->pool.free_actions[i]->flags & ST_ACTION_SELDOM)
-            plan_add(hunt, add_plan(hunt, &batch, known->players, 0),
-                     (struct repro_step){known->players - 1, .action = hunt->pool.free_actions[i]});
+        plan_add(hunt, add_plan(hunt, &batch, usual_players(known), 0),
+                 (struct repro_step){usual_players(known) - 1, .action = hunt->pool.free_actions[i]});
     play_batch(hunt, &batch, watch);
     uint32_t admitted = probe_room_size(batch.episodes);
     known->capacity = admitted < batch.plans[0].repro.count ? admitted : 0;

@@ -59,8 +59,9 @@ static void add_return(struct draw *draw, const struct repro_step *left)
     add(draw, (struct repro_step){left->agent, .control = CONTROL_OMITS});
 }
 
-/* Reaches a state, or sometimes only has the players join. Returns who acted last. */
-static uint32_t reach_any(struct draw *draw, uint32_t *players)
+/* Reaches a state, or the point at which a player is about to make a move, or only has the players
+ * join. Returns who acted last, or is about to. */
+static uint32_t reach_any(struct draw *draw, uint32_t *players, bool *is_due)
 {
     const struct knowledge *known = &draw->hunt->known;
     const struct state *state =
@@ -70,14 +71,13 @@ static uint32_t reach_any(struct draw *draw, uint32_t *players)
         plan_add_joins(draw->hunt, &draw->plan, 0, *players);
         return 0;
     }
-    bool is_past_it = choose(draw, 2);
-    reach(draw, state, is_past_it);
+    *is_due = !is_always_allowed(draw, state) && state->count > *players + 1 && !pick(draw, 3);
+    reach(draw, state, !*is_due);
     /* A game that cannot go on with one player fewer would only end. */
     bool has_none_to_spare =
         *players < known->players &&
         states_cheapest(known, last_step_of(state)->action, 1)->players == *players;
-    draw->rank = is_always_allowed(draw, state) ? RANKS + 2U * !is_past_it : 0;
-    draw->detour += 2 * has_none_to_spare;
+    draw->rank = RANKS * is_always_allowed(draw, state) + 2U * has_none_to_spare;
     return last_step_of(state)->agent;
 }
 
@@ -118,9 +118,10 @@ const char *draw_departure(struct draw *draw)
     const struct knowledge *known = &draw->hunt->known;
     if (known->period_us && !pick(draw, WAYS))
         return draw_empty_room(draw);
-    uint32_t players = 0, actor = reach_any(draw, &players), way = pick(draw, WAYS),
+    bool is_due = false;
+    uint32_t players = 0, actor = reach_any(draw, &players, &is_due), way = pick(draw, WAYS),
              target = target_of(draw->state, actor),
-             who = players < 2 ? THE_ACTOR : choose(draw, 2 + (target != actor));
+             who = players < 2 || is_due ? THE_ACTOR : choose(draw, 2 + (target != actor));
     uint32_t agent = who == THE_ACTOR    ? actor
                      : who == THE_TARGET ? target
                                          : (actor + 1 + pick(draw, players - 1)) % players,

@@ -72,10 +72,9 @@ static inline const struct action_facts *facts_of(const struct draw *draw,
     return &draw->hunt->known.facts[last_step_of(state)->action - draw->hunt->game->actions];
 }
 
-/* An action that is hardly ever refused, such as chat, probably starts no stage of the game. */
 static inline bool is_always_allowed(const struct draw *draw, const struct state *state)
 {
-    return facts_of(draw, state)->refused * 20 < facts_of(draw, state)->tried;
+    return is_hardly_refused(facts_of(draw, state));
 }
 
 static inline struct repro_step *add(struct draw *draw, struct repro_step step)

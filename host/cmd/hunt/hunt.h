@@ -42,6 +42,12 @@ struct action_facts {
     uint64_t own_bytes, others_bytes; /* the most that one use has brought the actor, and a peer */
 };
 
+/* Such an action, as chat is, probably starts no stage of the game. */
+static inline bool is_hardly_refused(const struct action_facts *facts)
+{
+    return facts->refused * 12 < facts->tried;
+}
+
 /* What the baseline found out, beside the beliefs. */
 struct knowledge {
     struct arena arena;

@@ -161,22 +161,26 @@ void probe_actions(struct hunt *hunt, struct episode *episode)
 {
     const struct history *history = &episode->history;
     history_annotate(&episode->history, &hunt->beliefs);
+    const st_action *way_out = NULL;
     /* A step that crashed the server would look like a way to leave. */
     for (size_t i = 0; i + episode->server_died < history->step_count; i++) {
         const st_step *step = history->steps[i];
         const st_view *after = step->views[step->agent];
         const st_action *action = episode->replay.played[i].action;
-        if (!action || step->flags & ST_STEP_REFUSED)
+        /* The last players to go have nobody who would show it. */
+        if (!action || step->flags & ST_STEP_REFUSED || action == way_out)
             continue;
         struct action_facts *facts = &hunt->known.facts[action - hunt->game->actions];
         bool had_room = *history->steps[i - 1]->views[step->agent]->room;
         facts->done++;
         note_bytes(episode, step, facts);
         facts->sends |= sends(history, step);
-        facts->left += after->phase != ST_PLAYING || is_named_no_more(history, step) ||
+        bool leaves = after->phase != ST_PLAYING || is_named_no_more(history, step) ||
                        (reaches_others(history, step) && hears_no_more(history, i)) ||
                        is_delisted(history->steps[i - 1], step, history->agent_count) ||
                        (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
+        facts->left += leaves;
+        way_out = leaves ? action : way_out;
     }
 }
 

@@ -7,7 +7,7 @@
 enum { PAUSE_US = 900 * US_PER_MS, LONG_PAUSE_US = 2500 * US_PER_MS, FEW_ACTIONS = 4 };
 
 /* What a way may do without, boldest first. Those from ONE_ACTION on concern one of its steps. */
-enum cut { ALL_ACTIONS, OTHERS_ACTIONS, REPEATS, PAUSES, ONE_ACTION, ONE_STEP, CUTS };
+enum cut { ALL_ACTIONS, CHAT, OTHERS_ACTIONS, REPEATS, PAUSES, ONE_ACTION, ONE_STEP, CUTS };
 
 void ways_follow(const struct hunt *hunt, const struct state *state, struct plan *plan)
 {
@@ -17,7 +17,7 @@ void ways_follow(const struct hunt *hunt, const struct state *state, struct plan
     }
 }
 
-static bool is_cut(const struct state *state, size_t index, enum cut cut, size_t chosen)
+static bool is_cut(const struct hunt *hunt, const struct state *state, size_t index, enum cut cut, size_t chosen)
 {
     const struct repro_step *step = &state->steps[index], *last = last_step_of(state);
     bool comes_again = false;
@@ -27,6 +27,7 @@ static bool is_cut(const struct state *state, size_t index, enum cut cut, size_t
     if (step == last || !step->action)
         return step != last && cut == ONE_STEP && index == chosen && !comes_again;
     return cut == ALL_ACTIONS || (cut == OTHERS_ACTIONS && step->agent != last->agent) ||
+           (cut == CHAT && is_hardly_refused(&hunt->known.facts[step->action - hunt->game->actions])) ||
            (cut == REPEATS && comes_again) ||
            (cut == ONE_ACTION && step->action == state->steps[chosen].action) ||
            (cut == ONE_STEP && index == chosen);
@@ -40,7 +41,7 @@ static bool plan_cut(struct hunt *hunt, const struct state *state, enum cut cut,
     uint32_t kept = 0, pauses = 0;
     for (size_t i = 0; i < state->count; i++) {
         const struct repro_step *step = &state->steps[i];
-        if (is_cut(state, i, cut, chosen))
+        if (is_cut(hunt, state, i, cut, chosen))
             continue;
         kept++;
         pauses += state_pause_before(state, i) > 0;
@@ -59,7 +60,7 @@ static bool plan_cut(struct hunt *hunt, const struct state *state, enum cut cut,
             state_keep_pause(state, i, plan);
         if (i + 1 == state->count && plan->next_gap_us < pause_us)
             plan->next_gap_us = pause_us;
-        if (!is_cut(state, i, cut, chosen))
+        if (!is_cut(hunt, state, i, cut, chosen))
             plan_add(hunt, plan, state->steps[i]);
     }
     return true;
@@ -75,6 +76,23 @@ static bool plan_any_cut(struct hunt *hunt, const struct state *state, enum cut 
     return false;
 }
 
+/* A player's seat may matter, as when the last one has the turn. */
+static bool plan_cut_for_a_seat(struct hunt *hunt, const st_action *action, struct plan *plan)
+{
+    const struct knowledge *known = &hunt->known;
+    for (uint32_t agent = 0; agent < known->players; agent++) {
+        const struct state *best = NULL;
+        for (const struct state *state = known->states; state < known->states + known->state_count;
+             state++)
+            if (last_step_of(state)->action == action && last_step_of(state)->agent == agent &&
+                state->players >= usual_players(known) && (!best || state->cost < best->cost))
+                best = state;
+        if (best && plan_cut(hunt, best, CHAT, 0, 0, plan))
+            return true;
+    }
+    return false;
+}
+
 void ways_plan_shorter(struct hunt *hunt, struct plan *plan)
 {
     const struct knowledge *known = &hunt->known;
@@ -86,6 +104,10 @@ void ways_plan_shorter(struct hunt *hunt, struct plan *plan)
                 return;
         }
     }
+    for (const st_action *action = hunt->game->actions; action && action->name; action++)
+        if (!is_hardly_refused(&known->facts[action - hunt->game->actions]) &&
+            plan_cut_for_a_seat(hunt, action, plan))
+            return;
 }
 
 void ways_plan_further(const struct hunt *hunt, struct random *random, struct plan *plan)
