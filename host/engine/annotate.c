@@ -141,8 +141,9 @@ static void split(struct splitter *splitter, st_field at, bool is_tuple)
         return;
     }
     int32_t owner = ST_NOBODY;
-    for (uint64_t i = 0;
-         owner == ST_NOBODY && !splitter->counts_votes && (is_tuple || value->type == ST_OBJECT) && i < value->size; i++)
+    for (uint64_t i = 0; owner == ST_NOBODY && !splitter->counts_votes &&
+                         (is_tuple || value->type == ST_OBJECT) && i < value->size;
+         i++)
         owner = splitter->is_text_format && strpbrk(or_empty(value_text(value_at(value, i))), ",;|")
                     ? ST_NOBODY
                     : player_at(splitter, &at, i, is_tuple);
@@ -163,7 +164,9 @@ static void split(struct splitter *splitter, st_field at, bool is_tuple)
                           joined(arena, at.list_subject, key && !is_id ? key : "*"),
                           joined(arena, at.path, exact),
                           value_at(value, i),
-                          value_at(value, i)->type == ST_NUMBER ? player_at(splitter, &at, i, is_tuple) : ST_NOBODY,
+                          value_at(value, i)->type == ST_NUMBER
+                              ? player_at(splitter, &at, i, is_tuple)
+                              : ST_NOBODY,
                           keyed != ST_NOBODY   ? keyed
                           : owner != ST_NOBODY ? owner
                                                : at.owner,
@@ -263,6 +266,9 @@ static void flag_step(const struct history *history, const struct beliefs *belie
         step->flags |= st_is_effect(event) ? ST_STEP_HAD_EFFECT : 0;
         if (event->agent == step->agent && event->kind == ST_EVENT_RECEIVED &&
             event->flags & ST_MESSAGE_REFUSAL)
+            step->flags |= ST_STEP_REFUSED;
+        if (event->agent == step->agent && event->kind == ST_EVENT_CLOSED &&
+            step->kind == ST_STEP_JOINS && !(event->flags & ST_CLOSE_OURS))
             step->flags |= ST_STEP_REFUSED;
     }
     if (step->kind == ST_STEP_ACTS && beliefs_support(beliefs, BELIEF_LEAVES, step->action))

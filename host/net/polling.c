@@ -6,6 +6,7 @@
 #include "net/polling_payload.h"
 #include "net/private.h"
 #include "net/url_parts.h"
+#include "value/json_read.h"
 
 #include <stdlib.h>
 
@@ -105,11 +106,12 @@ static void begin_upgrade(struct polling *polling)
 
 static bool take_greeting(struct polling *polling, const char *greeting)
 {
-    const char *id = *greeting == '0' ? strstr(greeting, "\"sid\"") : NULL;
-    id = id ? strchr(id + strlen("\"sid\""), '"') : NULL;
-    if (!id || strcspn(id + 1, "\"") > LONGEST_ID)
+    const st_value *settings =
+        *greeting == '0' ? json_parse(&polling->arena, greeting + 1, strlen(greeting + 1), NULL)
+                         : NULL;
+    const char *id = value_text(value_get(settings, "sid"));
+    if (!id || strlen(id) > LONGEST_ID)
         return false;
-    id = arena_copy(&polling->arena, id + 1, strcspn(id + 1, "\""));
     struct endpoint *all[] = {&polling->reading, &polling->writing, &polling->upgrading};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         url_set_query_value(&polling->arena, &all[i]->url, "sid", id);

@@ -74,16 +74,23 @@ const char *signal_text_of(struct arena *arena, const st_value *value)
     return arena_take(arena, &json);
 }
 
+/* A number, or all of a text; otherwise NAN. */
+static double amount_of(const st_value *value)
+{
+    char *end = "";
+    double amount = value_size(value) && value_text(value) ? strtod(value->text, &end) : NAN;
+    value_number(value, &amount);
+    return !*end && isfinite(amount) && amount >= 0 ? amount : NAN;
+}
+
 static double first_count(const st_value *counts, const char *paths)
 {
-    double count = 0;
     ST_EACH (path, paths) {
-        const st_value *value = value_at_path(counts, path);
-        count = value_text(value) ? strtod(value->text, NULL) : 0;
-        if (count || value_number(value, &count))
-            break;
+        double count = amount_of(value_at_path(counts, path));
+        if (!isnan(count))
+            return count;
     }
-    return isfinite(count) && count > 0 ? count : 0;
+    return 0;
 }
 
 /* Anthropic counts cached input apart from the rest, and the others as a part of it. */
@@ -113,7 +120,6 @@ struct reading {
     struct error *error;
 };
 
-/* Null counts as absent. A key with dots in it wins over a path. */
 /* Most optional fields are absent, and their first letter shows that cheaply. */
 static bool may_have(const st_value *record, const char *path)
 {
@@ -123,6 +129,7 @@ static bool may_have(const st_value *record, const char *path)
     return record->type != ST_OBJECT || !isalpha((unsigned char)*path);
 }
 
+/* Null counts as absent. A key with dots in it wins over a path. */
 static const st_value *field(const struct reading *reading, const char *path)
 {
     if (!reading->record || !may_have(reading->record, path))
@@ -189,11 +196,8 @@ static bool read_amount(const struct reading *reading, const char *path, double 
     const st_value *value = field(reading, path);
     if (is_blank(value))
         return true;
-    char *end = "";
-    *amount = value_text(value) ? strtod(value->text, &end) : NAN;
-    value_number(value, amount);
-    return (!*end && isfinite(*amount) && *amount >= 0) ||
-           fail(reading->error, "\"%s\" must be a number from 0 up", path);
+    *amount = amount_of(value);
+    return !isnan(*amount) || fail(reading->error, "\"%s\" must be a number from 0 up", path);
 }
 
 static bool read_optional(const struct signal_mapping *mapping, const struct reading *reading,

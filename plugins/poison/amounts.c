@@ -107,15 +107,18 @@ static double own_number(st_ctx *ctx, const st_history *history, uint32_t agent,
     return NAN;
 }
 
-/* How much the sender's number under `key` falls for each unit that it sent at `path`. */
+/* How much the sender's number under `key` falls for each unit that it sent at `path`. A clock
+ * rises whatever is sent, so the control's amount must be positive. */
 static double price_of(st_ctx *ctx, const st_history *history, const st_step *step,
                        const char *path, const char *key)
 {
     const st_event *sent = history->events[step->first_event];
     for (uint64_t i = 0; step->first_event < step->end_event && i < sent->field_count; i++)
-        if (strcmp(sent->fields[i]->path, path) == 0)
+        if (strcmp(sent->fields[i]->path, path) == 0 &&
+            (*step->how || st_as_number(ctx, sent->fields[i]->value, 0) > 0))
             return (own_number(ctx, history, step->agent, key, 0, step->first_event) -
-                    own_number(ctx, history, step->agent, key, step->first_event, step->end_event)) /
+                    own_number(ctx, history, step->agent, key, step->first_event,
+                               step->end_event)) /
                    st_as_number(ctx, sent->fields[i]->value, NAN);
     return NAN;
 }
@@ -131,22 +134,23 @@ static void check_refund(st_ctx *ctx, const st_experiment *experiment, uint64_t 
         for (uint64_t k = 0; k < event->field_count; k++) {
             const st_field *field = event->fields[k];
             if (!is_own(event, field, step->agent) ||
+                (field->owner == ST_NOBODY && event->flags & ST_EVENT_PERIODIC) ||
                 !st_believes(ctx, "never_negative", field->subject))
                 continue;
             double price = price_of(ctx, history, step, sent->path, st_key_of(field));
-            if (!(price >= 1) ||
-                (control && (index >= control->step_count ||
-                             price_of(ctx, control, control->steps[index], sent->path,
-                                      st_key_of(field)) != price)))
+            if (!(price >= 1) || (control && (index >= control->step_count ||
+                                              price_of(ctx, control, control->steps[index],
+                                                       sent->path, st_key_of(field)) != price)))
                 continue;
             double amount = st_as_number(ctx, step->value, 0);
-            st_report(ctx, ST_FINDING(.rule = "negative_amount", .kind = st_sent_type(history, step),
-                                      .description = st_format(
-                                          ctx,
-                                          "The server accepts %.15g from agent-%u, and its \"%s\" "
-                                          "rises by %.15g. An honest amount lowers it",
-                                          amount, step->agent, field->subject, -amount * price),
-                                      .metadata = st_point_at(ctx, i, field)));
+            st_report(ctx,
+                      ST_FINDING(.rule = "negative_amount", .kind = st_sent_type(history, step),
+                                 .description = st_format(
+                                     ctx,
+                                     "The server accepts %.15g from agent-%u, and its \"%s\" "
+                                     "rises by %.15g. An honest amount lowers it",
+                                     amount, step->agent, field->subject, -amount * price),
+                                 .metadata = st_point_at(ctx, i, field)));
             return;
         }
     }

@@ -1,18 +1,13 @@
 /* A room in which nobody can go on after a player has left. */
 #include "checks.h"
 
-static bool can_do_before(const st_history *history, const char *action, uint64_t end)
+static bool can_do(const st_history *history, const char *action)
 {
-    for (uint64_t i = 0; i < end; i++)
+    for (uint64_t i = 0; i < history->step_count; i++)
         if (history->steps[i]->flags & ST_STEP_IS_TRY &&
             strcmp(history->steps[i]->action, action) == 0 && st_succeeded(history->steps[i]))
             return true;
     return false;
-}
-
-static bool can_do(const st_history *history, const char *action)
-{
-    return can_do_before(history, action, history->step_count);
 }
 
 /* Such as chat that only a drawing player is refused. It shows nothing about whose turn it is. */
@@ -79,19 +74,16 @@ static bool has_the_same_texts(st_ctx *ctx, const st_event *event, const st_even
     return true;
 }
 
-/* A refusal that the control gives while play goes on shows that the server has not ended it. */
+/* A refusal that follows a success in the control shows that the server has not ended the game. */
 static bool is_given_in_play(st_ctx *ctx, const st_history *control, const st_step *step,
                              const st_event *refusal)
 {
-    bool was_given = false;
-    for (uint64_t i = 0; refusal->flags & ST_MESSAGE_REFUSAL && i < control->step_count; i++) {
-        const st_step *same = control->steps[i];
-        if (strcmp(same->action, step->action) != 0)
-            continue;
-        if (was_given && st_succeeded(same))
+    for (uint64_t i = 1; refusal->flags & ST_MESSAGE_REFUSAL && i < control->step_count; i++) {
+        const st_step *same = control->steps[i], *before = control->steps[i - 1];
+        if (strcmp(same->action, step->action) == 0 && same->flags & ST_STEP_REFUSED &&
+            strcmp(before->action, step->action) == 0 && st_succeeded(before) &&
+            has_the_same_texts(ctx, refusal, control->events[same->end_event - 1]))
             return true;
-        was_given |= same->flags & ST_STEP_REFUSED && can_do_before(control, step->action, i) &&
-                     has_the_same_texts(ctx, refusal, control->events[same->end_event - 1]);
     }
     return false;
 }
@@ -175,7 +167,9 @@ static const st_step *find_blocked(st_ctx *ctx, const st_experiment *experiment,
             continue;
         judged = step->action;
         if ((!needs_a_host || st_believes(ctx, "host_only", step->action)) &&
-            is_a_gated_try(ctx, history, step) && !can_do(history, step->action) && should_work(ctx, history, left, step->action) && !names_what_left(ctx, history, history->steps[left], step) &&
+            is_a_gated_try(ctx, history, step) && !can_do(history, step->action) &&
+            should_work(ctx, history, left, step->action) &&
+            !names_what_left(ctx, history, history->steps[left], step) &&
             (!control ||
              (can_do(control, step->action) &&
               (is_given_in_play(ctx, control, step, history->events[step->end_event - 1]) ||
@@ -195,10 +189,11 @@ void check_stuck(st_ctx *ctx, const st_experiment *experiment)
         (control && (!other || count_remaining(control, other, last_try_in(control)) > remaining)))
         return;
     bool is_same_player = control && control->steps[other]->agent == gone,
-         says_goodbye = is_same_player && *control->steps[other]->action &&
-                        !*history->steps[left]->action,
+         says_goodbye =
+             is_same_player && *control->steps[other]->action && !*history->steps[left]->action,
          goes_on = play_goes_on(ctx, history, left, last);
-    /* Play may go on without a host. That is wrong only if a host's goodbye does bring a new one. */
+    /* Play may go on without a host. That is wrong only if a host's goodbye does bring a new one.
+     */
     if (is_still_listed(history, left, last) ||
         (goes_on && (gone || *history->steps[left]->action || (control && !says_goodbye))))
         return;

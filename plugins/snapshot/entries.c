@@ -36,13 +36,21 @@ static bool is_the_type(st_ctx *ctx, const st_event *event, const st_field *fiel
     return text && strcmp(text, event->type) == 0;
 }
 
+static uint32_t record_size(struct place place)
+{
+    uint32_t size = 0;
+    for (uint64_t i = 0; i < place.event->field_count; i++)
+        size += is_beside(place.field, place.event->fields[i]);
+    return size;
+}
+
 /* A short value may match by chance. The records must then have the same keys, and agree on all
- * that the player sent. */
+ * that the player sent, or else on all but one value, and on one that the server chose. */
 static bool is_the_same_thing(st_ctx *ctx, const st_event *sent, struct place told,
                               struct place held)
 {
     const char *id = st_as_text(ctx, told.field->value);
-    uint32_t keys = 0;
+    uint32_t keys = 0, differing = 0, differing_sent = 0, agreeing_unsent = 0;
     if (id && strlen(id) >= SHORTEST_ID && strpbrk(id, "0123456789") && !strchr(id, ' ') &&
         *id != '#')
         return true;
@@ -51,12 +59,17 @@ static bool is_the_same_thing(st_ctx *ctx, const st_event *sent, struct place to
         if (!is_beside(told.field, own) || is_the_type(ctx, told.event, own) ||
             (!twin && own->player != ST_NOBODY))
             continue;
-        if (!twin ||
-            (st_field_with(ctx, sent, own->value) && !st_is_same(ctx, own->value, twin->value)))
+        if (!twin)
             return false;
+        bool differs = !st_is_same(ctx, own->value, twin->value),
+             was_sent = st_field_with(ctx, sent, own->value);
         keys++;
+        differing += differs;
+        differing_sent += differs && was_sent;
+        agreeing_unsent += !differs && !was_sent && own->player == ST_NOBODY;
     }
-    return keys >= FEWEST_KEYS && strcmp(st_key_of(told.field), st_key_of(held.field)) == 0;
+    return keys >= FEWEST_KEYS && strcmp(st_key_of(told.field), st_key_of(held.field)) == 0 &&
+           (!differing_sent || (differing == 1 && agreeing_unsent && keys == record_size(held)));
 }
 
 /* Counts the fields that the joiner got, or those of them with the value of `like`. */
@@ -69,8 +82,8 @@ static uint64_t count_fields(st_ctx *ctx, const st_history *history, const st_st
         for (uint64_t k = 0;
              event->agent == join->agent && st_is_effect(event) && k < event->field_count; k++)
             count += !like || (st_is_same(ctx, like->value, event->fields[k]->value) &&
-(st_type_of(ctx, like->value) == ST_TEXT ||
-                               strcmp(st_key_of(like), st_key_of(event->fields[k])) == 0));
+                               (st_type_of(ctx, like->value) == ST_TEXT ||
+                                strcmp(st_key_of(like), st_key_of(event->fields[k])) == 0));
     }
     return count;
 }
@@ -104,11 +117,10 @@ static bool was_told_since(st_ctx *ctx, const st_history *history, uint64_t from
 {
     for (uint64_t i = from + 1; i < join->end_event; i++) {
         const st_event *event = history->events[i];
-        const st_field *field =
-            event->agent == history->events[from]->agent && st_is_news(event) &&
-                    strcmp(event->type, history->events[from]->type) == 0
-                ? st_field_with(ctx, event, held->value)
-                : NULL;
+        const st_field *field = event->agent == history->events[from]->agent && st_is_news(event) &&
+                                        strcmp(event->type, history->events[from]->type) == 0
+                                    ? st_field_with(ctx, event, held->value)
+                                    : NULL;
         if (field && strcmp(st_key_of(field), st_key_of(held)) == 0)
             return true;
     }
@@ -133,15 +145,16 @@ static void compare_records(st_ctx *ctx, const st_experiment *experiment, uint64
             (experiment->control &&
              !leaves_no_trace(ctx, experiment, join, told, (struct place){snapshot, held})))
             continue;
-        st_report(ctx, ST_FINDING(.rule = "late_snapshot", .kind = st_sent_type(history, step),
-                                  .cooldown_us = ST_ONCE,
-                                  .description = st_format(
-                                      ctx,
-                                      "After %s the room is told that \"%s\" is %.60s, but agent-%u "
-                                      "joins and gets %.60s, as if nothing had happened",
-                                      step->action, st_key_of(told), st_to_json(ctx, told->value),
-                                      join->agent, st_to_json(ctx, held->value)),
-                                  .metadata = st_point_at(ctx, held_at, held)));
+        st_report(ctx,
+                  ST_FINDING(.rule = "late_snapshot", .kind = st_sent_type(history, step),
+                             .cooldown_us = ST_ONCE,
+                             .description = st_format(
+                                 ctx,
+                                 "After %s the room is told that \"%s\" is %.60s, but agent-%u "
+                                 "joins and gets %.60s, as if nothing had happened",
+                                 step->action, st_key_of(told), st_to_json(ctx, told->value),
+                                 join->agent, st_to_json(ctx, held->value)),
+                             .metadata = st_point_at(ctx, held_at, held)));
     }
 }
 
@@ -257,7 +270,8 @@ void check_stale_entry(st_ctx *ctx, const st_experiment *experiment, uint64_t jo
             continue;
         compare_with_older(ctx, experiment, joined, sent, event);
         for (uint64_t k = 0; k < event->field_count; k++)
-            if (event->fields[k]->player == ST_NOBODY && !is_the_type(ctx, event, event->fields[k]) &&
+            if (event->fields[k]->player == ST_NOBODY &&
+                !is_the_type(ctx, event, event->fields[k]) &&
                 st_field_with(ctx, sent, event->fields[k]->value))
                 find_in_snapshot(ctx, experiment, joined, sent, i, event->fields[k]);
     }

@@ -4,74 +4,18 @@ import shlex
 
 import pytest
 
+from support.experiments import DROPS, codes, experiment, joins, mutated, player, step
 from support.recordings import record
 from support.world import ROOT, free_port, is_listening
 
 SERVERS = ROOT / "tests/servers"
 GAME, ADAPTER = SERVERS / "bazaar.js", SERVERS / "bazaar.lua"
-SETTLE_MS = 60
 # Longer than the server takes to save, and than it keeps a dropped player.
 SAVED_MS, GONE_MS = 200, 1200
 
 
 def server(*faults):
     return f"exec node {shlex.quote(str(GAME))} {{port}} {' '.join(faults)}"
-
-
-def fingerprint(*texts):
-    """As host/base/hash.c has it. Saved reproductions rest on it, so it never changes."""
-
-    def scramble(bits):
-        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
-        return bits ^ bits >> 31
-
-    bits = 0
-    for data in map(str.encode, texts):
-        bits = (bits + (len(data) + 1) * 0x9E3779B97F4A7C15) % 2**64
-        for at in range(0, len(data) + 1, 8):
-            bits = scramble(bits ^ int.from_bytes(data[at : at + 8], "little"))
-    return f"{bits >> 32:08x}"
-
-
-def step(agent, action=None, params=None, **keys):
-    """Without an action, the agent joins. `gap` is the milliseconds since the step before."""
-    acts = {"action": action, "params": params or {}} if action else {}
-    return {"agent": f"agent-{agent}", **acts, **keys}
-
-
-def joins(count):
-    return [step(agent) for agent in range(count)]
-
-
-def player(agent):
-    return {"$player": f"agent-{agent}"}
-
-
-def mutated(path, how, **keys):
-    return {"misbehaviour": "mutate", "path": path, "how": how, "control": "behaves", **keys}
-
-
-def experiment(group, steps, beliefs=None, **keys):
-    """A reproduction as a hunt saves it, of the group "DETECTOR/RULE/KIND"."""
-    detector, rule, kind = group.split("/")
-    timed, now = [], 0
-    for keys_of_step in map(dict, steps):
-        now += keys_of_step.pop("gap", keys.get("settleMs", SETTLE_MS))
-        timed.append({**keys_of_step, "atMs": now})
-    return {
-        "format": 1,
-        "game": "bazaar",
-        "fingerprint": fingerprint(detector, rule, kind),
-        "finding": {"category": detector, "rule": rule, "kind": kind, "title": rule},
-        "groupSize": 6,
-        "tickMs": 10,
-        "settleMs": SETTLE_MS,
-        "waitMs": SAVED_MS,
-        "steps": timed,
-        "beliefs": {"periodic": ["tick"], "leaves": ["leave"], **(beliefs or {})},
-        **keys,
-    }
 
 
 def gift(how, **keys):
@@ -102,7 +46,6 @@ def heard_after_leaving(action):
     return experiment("leak/room_leak/after leaving", joins(2) + steps, beliefs)
 
 
-DROPS = {"misbehaviour": "drop", "how": "stay_away"}
 ROSTERS = {"roster": ["room players.*.id", "roster players.*.id"]}
 COINS = ["roster players.*.coins"]
 AS_A_PEER = mutated("from", "peer", value=player(1))
@@ -238,14 +181,6 @@ LOOK_ALIKES = {
             joins(1) + [step(1, "leave", control="omits"), step(2, gap=GONE_MS)],
         ),
     ),
-    "two players with one name": (
-        [],
-        experiment(
-            "roster/listed_twice/",
-            joins(1) + [step(1, **mutated("name", "peer", value=FIRST_NAME, loginMessage=0))],
-            {"roster": ["roster players.*.name"]},
-        ),
-    ),
     "a showdown": ([], card_after("show")),
     "a lobby-wide chat": ([], heard_after_leaving("shout")),
     "a thing that many may do": ([], twice_at_once("show")),
@@ -255,10 +190,6 @@ LOOK_ALIKES = {
 
 def replay(world, path, *faults, game=ADAPTER):
     return world.command("repro", path, "--game", game, "--server", server(*faults))
-
-
-def codes(*runs):
-    return [run.finish().code for run in runs]
 
 
 @pytest.mark.parametrize(
@@ -274,6 +205,14 @@ def test_each_rule_fires_on_its_fault_and_not_once_that_is_mended(world, fault):
 def test_a_look_alike_is_no_fault(world, name):
     faults, steps = LOOK_ALIKES[name]
     run = replay(world, world.write("repro.json", steps), *faults)
+    assert codes(run) == [0], run.stdout + run.stderr
+
+
+def test_two_players_with_one_name_are_not_one_who_is_listed_twice(world):
+    by_name = ADAPTER.read_text().replace("set_player_id(m.id)", "set_player_id(agent.name)")
+    steps = joins(1) + [step(1, **mutated("name", "peer", value=FIRST_NAME, loginMessage=0))]
+    steps = experiment("roster/listed_twice/", steps, {"roster": ["roster players.*.name"]})
+    run = replay(world, world.write("repro.json", steps), game=world.write("bazaar.lua", by_name))
     assert codes(run) == [0], run.stdout + run.stderr
 
 

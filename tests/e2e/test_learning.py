@@ -268,6 +268,54 @@ def test_one_room_and_numbered_players_are_learned_and_a_new_answer_refuses(worl
     assert run.report["coverage"]["errorCodes"]["refused"] > 4
 
 
+def orchards():
+    """Two orchards that the server numbers, and pickers who name themselves by a small number."""
+    frames, crews, now, draw = [[] for _ in range(6)], {}, 0, random.Random(3)
+    numbers, places = {}, {}
+
+    def note(pickers, sent, kind, **fields):
+        for picker in pickers:
+            frames[picker].append((now + 0.01 * (not sent), sent, {"type": kind, **fields}))
+
+    def enter(picker, orchard):
+        if orchard in crews:
+            note([picker], True, "visit", orchardId=orchard)
+        else:
+            note([picker], True, "plant")
+        crew, places[picker] = crews.setdefault(orchard, []), orchard
+        numbers[picker] = max(numbers.values(), default=0) + 1
+        note(crew, False, "came", elf=numbers[picker])
+        crew.append(picker)
+        elves = [{"elf": numbers[one], "pears": 0} for one in crew]
+        note([picker], False, "inside", orchardId=orchard, you=numbers[picker], elves=elves)
+
+    def leave(picker):
+        note([picker], True, "leave")
+        crews[places[picker]].remove(picker)
+        note(crews[places[picker]], False, "went", elf=numbers[picker])
+
+    for picker in range(6):
+        now += draw.uniform(0.5, 2)
+        enter(picker, 1001 + picker % 2)
+    for moves in range(2):
+        for picker in draw.sample(list(range(6)) * 2, 12):
+            now += draw.uniform(0.5, 2)
+            note([picker], True, "pick", elf=numbers[picker])
+            note(crews[places[picker]], False, "picked", pears=10 + draw.randrange(9))
+        now += 1
+        leave(4)
+        now += 1
+        if not moves:
+            enter(4, 1002)
+    return timed(frames)
+
+
+def test_numbered_rooms_are_no_counter_and_a_small_id_needs_no_usual_name(world):
+    files = draft(world, *orchards())
+    assert 'orchardId = known("orchard_id")' in files and "message_number" not in files
+    assert "elf = state.player_id" in files and '"elves.*.elf"' in files
+
+
 def test_an_error_in_a_callbacks_first_place_is_a_refusal(world, scripted):
     def player(name):
         frames = [

@@ -25,6 +25,7 @@ enum {
     FIRST_STEPS = 12,
     LEAST_HONEST_EPISODES = 30,
     BASELINE_PERCENT = 15, /* of the budget, at most */
+    GRACE_MARGIN_US = 350 * US_PER_MS,
     SHORT_GRACE_US = 3200 * US_PER_MS, /* also stands for one that is too long to wait for */
     USUAL_GRACE_US = 8500 * US_PER_MS,
     LONGEST_GRACE_US = 20 * US_PER_SECOND,
@@ -125,7 +126,8 @@ static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
             known->logins = batch.episodes[0];
             batch.episodes[0] = (struct episode){0};
             known->first_gap_us = gap_us;
-            known->players = playing > 1 && was_refused(hunt, &known->logins) ? playing : known->players;
+            known->players =
+                playing > 1 && was_refused(hunt, &known->logins) ? playing : known->players;
         } else if (*batch.episodes->trouble.text) {
             why = batch.episodes->trouble;
         }
@@ -171,8 +173,9 @@ static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
         plan_add_free_steps(hunt, add_plan(hunt, &batch, known->players, IDLE_US), FIRST_STEPS);
     /* Any action may be the way out, and free play may not come to it. */
     for (size_t i = 0; i < hunt->pool.free_action_count; i++)
-        plan_add(hunt, add_plan(hunt, &batch, usual_players(known), 0),
-                 (struct repro_step){usual_players(known) - 1, .action = hunt->pool.free_actions[i]});
+        plan_add(
+            hunt, add_plan(hunt, &batch, usual_players(known), 0),
+            (struct repro_step){usual_players(known) - 1, .action = hunt->pool.free_actions[i]});
     play_batch(hunt, &batch, watch);
     uint32_t admitted = probe_room_size(batch.episodes);
     known->capacity = admitted < batch.plans[0].repro.count ? admitted : 0;
@@ -345,7 +348,7 @@ void baseline_measure_grace(struct lab *lab)
         is_named = is_whole && is_still_named(hunt, &episode, 1);
         int64_t told_us = is_whole && !is_named ? last_news_us(&episode.history) : 0;
         hunt->known.grace_us = is_named ? (wait_us < longest_us ? 0 : SHORT_GRACE_US)
-                               : told_us > CAUTIOUS_GAP_US ? told_us + CAUTIOUS_GAP_US
+                               : told_us > CAUTIOUS_GAP_US ? told_us + GRACE_MARGIN_US
                                                            : wait_us;
         pthread_mutex_unlock(&hunt->lock);
         is_named &= wait_us < longest_us;

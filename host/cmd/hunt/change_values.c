@@ -90,11 +90,11 @@ static uint32_t choose_ranked(struct draw *draw, uint32_t count)
 static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const char *type,
                          double number)
 {
-    enum { DEBT = 0, PAST_THE_RANGE = 2, DIGITS = 5, TOLD_LIMIT = 7, ONE = 10 };
-    static const uint8_t variants[] = {FIELD_NEGATIVE, FIELD_MISSING, FIELD_HUGE,    FIELD_FRACTION,
-                                       FIELD_HUGE,     FIELD_RETYPED, FIELD_NEGATIVE, FIELD_HUGE,
-                                       FIELD_RETYPED,  FIELD_ZERO,    FIELD_ZERO,    FIELD_NULL,
-                                       FIELD_UNKNOWN,  FIELD_LIST,    FIELD_PROTOTYPE};
+    enum { DEBT = 0, PAST_THE_RANGE = 2, DIGITS = 5, TOLD_LIMIT = 7, NEIGHBOUR = 8, ONE = 11 };
+    static const uint8_t variants[] = {
+        FIELD_NEGATIVE, FIELD_MISSING, FIELD_HUGE,    FIELD_FRACTION, FIELD_HUGE, FIELD_RETYPED,
+        FIELD_NEGATIVE, FIELD_HUGE,    FIELD_UNKNOWN, FIELD_RETYPED,  FIELD_ZERO, FIELD_ZERO,
+        FIELD_NULL,     FIELD_UNKNOWN, FIELD_LIST,    FIELD_PROTOTYPE};
     struct arena *arena = &draw->plan.repro.arena;
     uint32_t chosen = choose_ranked(draw, COUNT_OF(variants));
     double greatest = greatest_seen(&draw->hunt->known, type, spoil->path, number);
@@ -103,8 +103,10 @@ static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const ch
                    : chosen == DIGITS ? value_of_string(arena, arena_printf(arena, "%.15g", number))
                    : chosen == PAST_THE_RANGE ? value_of_number(arena, greatest + 1)
                    : chosen == TOLD_LIMIT     ? value_of_number(arena, told_limit(draw, greatest))
-                   : chosen == ONE            ? value_of_int(arena, 1)
-                                              : NULL;
+                   : chosen == NEIGHBOUR
+                       ? value_of_number(arena, number + (number < greatest ? 1 : -1))
+                   : chosen == ONE ? value_of_int(arena, 1)
+                                   : NULL;
 }
 
 /* Returns false if the message has no field. */
@@ -201,8 +203,8 @@ const char *draw_bad_value(struct draw *draw)
         return "no action's message has a field";
     reach(draw, state, false);
     end_topic(draw);
-    if (step.misbehaviour.variant == FIELD_UNKNOWN && known->most_agents >= 2 * known->group_size &&
-        choose(draw, 2))
+    if (step.misbehaviour.variant == FIELD_UNKNOWN && !step.misbehaviour.value &&
+        known->most_agents >= 2 * known->group_size && choose(draw, 2))
         borrow_from_another_room(draw, state, &step.misbehaviour);
     /* An input may count only once a countdown has ended. */
     if (known->period_us && state->count > state->players + 1 && choose(draw, 2))
