@@ -78,10 +78,11 @@ static bool has_the_same_texts(st_ctx *ctx, const st_event *event, const st_even
 static bool is_given_in_play(st_ctx *ctx, const st_history *control, const st_step *step,
                              const st_event *refusal)
 {
-    for (uint64_t i = 1; refusal->flags & ST_MESSAGE_REFUSAL && i < control->step_count; i++) {
-        const st_step *same = control->steps[i], *before = control->steps[i - 1];
-        if (strcmp(same->action, step->action) == 0 && same->flags & ST_STEP_REFUSED &&
-            strcmp(before->action, step->action) == 0 && st_succeeded(before) &&
+    bool has_worked = false;
+    for (uint64_t i = 0; refusal->flags & ST_MESSAGE_REFUSAL && i < control->step_count; i++) {
+        const st_step *same = control->steps[i];
+        has_worked = strcmp(same->action, step->action) == 0 && (has_worked || st_succeeded(same));
+        if (has_worked && same->flags & ST_STEP_REFUSED &&
             has_the_same_texts(ctx, refusal, control->events[same->end_event - 1]))
             return true;
     }
