@@ -5,6 +5,7 @@
 #include "engine/packed_text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 enum {
     MOST_FIELDS_OF_A_REFUSAL = 6,
@@ -71,6 +72,17 @@ static int32_t player_in(const struct names *names, const st_value *value)
     return ST_NOBODY;
 }
 
+/* Such as the number of a seat that two players have had. */
+static bool is_a_shared_id(const struct names *ids, const st_value *number)
+{
+    int64_t whole = 0;
+    for (size_t i = 0; value_int(number, &whole) && i < ids->count; i++)
+        if (strtoll(ids->all[i].text, NULL, 10) == whole &&
+            isdigit((unsigned char)*ids->all[i].text))
+            return true;
+    return false;
+}
+
 /* Where ids are small numbers, a score or a coordinate often equals one. Most of those do not, so
  * a first pass counts for each key or place how many do. */
 static int32_t player_at(struct splitter *splitter, const st_field *parent, uint64_t index,
@@ -81,10 +93,13 @@ static int32_t player_at(struct splitter *splitter, const st_field *parent, uint
     int32_t player = player_in(&splitter->ids, item);
     if (item->type != ST_NUMBER)
         return player;
-    uint64_t place = key ? hash_text(0, key) : hash_text(is_tuple ? index + 2 : 1, parent->subject);
+    uint64_t place = hash_text(key ? hash_text(0, key) : is_tuple ? index + 2 : 1, parent->subject);
     int64_t votes = map_get(&splitter->id_votes, place);
     if (splitter->counts_votes && splitter->event->kind == ST_EVENT_RECEIVED)
-        map_put(&splitter->id_votes, place, votes + (player == ST_NOBODY ? -2 : 1));
+        map_put(&splitter->id_votes, place,
+                votes + (player != ST_NOBODY                    ? 1
+                         : is_a_shared_id(&splitter->ids, item) ? 0
+                                                                : -2));
     return votes < 0 ? ST_NOBODY : player;
 }
 

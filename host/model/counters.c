@@ -64,15 +64,17 @@ static bool is_counter(const struct occurrence *all, uint32_t count, bool is_nam
            by_one * 10 >= steps * 9 && (is_named_so || !other_starts);
 }
 
-/* An id such as "campId" rises too, if the server numbers its things and tells the players first. */
+/* An id such as "campId" rises too, if the server numbers its things and tells the players first.
+ */
 static bool is_given_first(const struct model *model, const struct slot *slot)
 {
     uint32_t given = 0;
     EACH (one, slot->all, slot->count)
-        given += SIGHTINGS(seen, model, one->hash,
-                           !seen->slot->kind->sent && seen->first->seconds < one->at->seconds &&
-                               (seen->player == one->at->player || value_is_distinctive(one->value)) &&
-                               strcmp(seen->slot->key, slot->key) == 0) > 0;
+        given +=
+            SIGHTINGS(seen, model, one->hash,
+                      !seen->slot->kind->sent && seen->first->seconds < one->at->seconds &&
+                          (seen->player == one->at->player || value_is_distinctive(one->value)) &&
+                          strcmp(seen->slot->key, slot->key) == 0) > 0;
     return slot->has_own_key && !st_list_has(COUNTER_WORDS, slot->key) &&
            given * 10 >= slot->count * 8;
 }

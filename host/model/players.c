@@ -170,9 +170,9 @@ static void relate_slot(struct model *model, const struct identity *identity, st
                           slot->variable ||
                           slot_is_named(slot, ID_WORDS "target\0seat\0player\0to\0") || count > 8;
     const struct variable *players = model->roster.players;
-    is_informative |= players && slot->has_own_key &&
-                      ANY(rule, players->rules, players->rule_count,
-                          strcmp(rule->slot->key, slot->key) == 0);
+    is_informative |=
+        players && slot->has_own_key &&
+        ANY(rule, players->rules, players->rule_count, strcmp(rule->slot->key, slot->key) == 0);
     bool is_part = slot->parent && slot->parent->parent && slot->parent->parent->opening;
     if (!is_part &&
         (!is_informative ||

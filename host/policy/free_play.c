@@ -139,7 +139,10 @@ bool free_play_draw_params(const struct policies *policies, struct random *rando
     st_member *members = NULL;
     size_t count = 0;
     for (const st_param *param = step->action->params; param && param->name; param++) {
-        const st_value *reused = value_get(earlier, param->name), *value = reused;
+        const st_value *reused = value_get(earlier, param->name),
+                       *value = value_type(reused) == ST_TEXT || value_type(reused) == ST_ARRAY
+                                    ? NULL
+                                    : reused;
         if ((param->choices || param->one_of) &&
             !(value = draw_param(policies, policies->agents[step->agent], random, param)))
             return false;

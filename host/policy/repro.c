@@ -174,9 +174,10 @@ static bool read_step(struct repro *repro, const st_value *json, const struct pl
                                   &step.misbehaviour.kind, error) ||
          !misbehaviour_read_details(json, &step.misbehaviour, &(bool){false}, error)))
         return false;
-    bool leaves_in_login = step.leaves && step.misbehaviour.kind == OUT_OF_TURN && step_is_in_login(&step) && repro->settle_us;
-    if (!action && !value_get(json, "send") && !leaves_in_login && step.misbehaviour.kind != MUTATE &&
-        misbehaviour_needs_action(step.misbehaviour.kind))
+    bool leaves_in_login = step.leaves && step.misbehaviour.kind == OUT_OF_TURN &&
+                           step_is_in_login(&step) && repro->settle_us;
+    if (!action && !value_get(json, "send") && !leaves_in_login &&
+        step.misbehaviour.kind != MUTATE && misbehaviour_needs_action(step.misbehaviour.kind))
         return fail(error, "that misbehaviour needs an \"action\"");
     if (step.leaves && (action || (misbehaviour && !leaves_in_login)))
         return fail(error, "a step that \"leaves\" does nothing else");

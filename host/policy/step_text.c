@@ -41,7 +41,9 @@ static void add_misbehaviour(struct buffer *out, struct arena *arena, const stru
     else if (misbehaviour->kind == MUTATE)
         buffer_printf(out, ", but with %s", mutation_text(arena, misbehaviour));
     else if (step_is_in_login(step))
-        buffer_printf(out, "%s message %u of its login", step->leaves ? " without waiting for the answer to" : ", before", misbehaviour->login_message + 1U);
+        buffer_printf(out, "%s message %u of its login",
+                      step->leaves ? " without waiting for the answer to" : ", before",
+                      misbehaviour->login_message + 1U);
     else if (misbehaviour->kind == DROP && misbehaviour->variant == DROP_AND_STAY_AWAY)
         buffer_printf(out, "%sdrops its connection", also);
     else if (misbehaviour->kind == RECONNECT && misbehaviour->variant == RECONNECT_OVERLAPPING)

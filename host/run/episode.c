@@ -125,9 +125,8 @@ static void note_trouble(const struct shard *shard, struct episode *episode)
         error_set(trouble, "%s", failure);
     /* Paced steps may rightly be refused, even in the login. */
     const struct repro *repro = episode->repro;
-    bool needs_no_login = repro->count && !step_only_joins(repro->steps);
-    for (size_t i = 0; i < repro->count; i++)
-        needs_no_login |= step_is_in_login(&repro->steps[i]);
+    bool needs_no_login = repro->count && (!step_only_joins(repro->steps) ||
+                                           step_is_in_login(&repro->steps[repro->count - 1]));
     bool all_played = repro->settle_us
                           ? count->played || ((count->opened || count->http_calls) &&
                                               needs_no_login && !*shard->notes.shortage.text)

@@ -17,8 +17,12 @@
 /* A period that is later than this, and than its own length, is skipped rather than made up. */
 enum { CATCH_UP_US = 50 * US_PER_MS };
 enum { CLOSE_WAIT_US = 3 * US_PER_SECOND };
-enum { PACING_PING = -1, SILENCE_US = 2 * US_PER_SECOND, LOGIN_PAUSE_US = 150 * US_PER_MS, /* as for a database, which actions may not wait for */
-    ANSWER_WAIT_US = 100 * US_PER_MS };
+enum {
+    PACING_PING = -1,
+    SILENCE_US = 2 * US_PER_SECOND,
+    LOGIN_PAUSE_US = 150 * US_PER_MS, /* as for a database, which actions may not wait for */
+    ANSWER_WAIT_US = 100 * US_PER_MS
+};
 
 /* Every event from the network starts here. */
 static struct player *player_woken_by(struct connection *connection)

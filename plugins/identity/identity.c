@@ -107,8 +107,8 @@ static void check(st_ctx *ctx, const st_history *history, const st_step *step)
                        .description = st_format(
                            ctx,
                            "agent-%u sends %s, and agent-%u is told that agent-%d did it (\"%s\")",
-                           step->agent, step->action, history->events[told]->agent,
-                           victim, blamed->subject),
+                           step->agent, step->action, history->events[told]->agent, victim,
+                           blamed->subject),
                        .metadata = st_point_at(ctx, told, blamed)));
 }
 

@@ -6,7 +6,8 @@ static const st_event *previous(const st_history *history, const st_event *like,
 {
     while (*end) {
         const st_event *event = history->events[--*end];
-        if (event->agent == like->agent && st_is_news(event) && strcmp(event->type, like->type) == 0)
+        if (event->agent == like->agent && st_is_news(event) &&
+            strcmp(event->type, like->type) == 0)
             return event;
     }
     return NULL;
@@ -28,7 +29,8 @@ static int32_t only_one_moved(st_ctx *ctx, const st_history *history, const st_s
     int32_t found = ST_NOBODY;
     for (uint64_t i = step->first_event; i < step->end_event; i++) {
         const st_event *event = history->events[i];
-        if (!st_is_news(event) || !(event->flags & ST_EVENT_PERIODIC) || event->agent != step->agent)
+        if (!st_is_news(event) || !(event->flags & ST_EVENT_PERIODIC) ||
+            event->agent != step->agent)
             continue;
         uint64_t end = step->first_event;
         const st_event *before = previous(history, event, &end),
@@ -62,11 +64,12 @@ void check_ticks(st_ctx *ctx, const st_experiment *experiment, uint64_t index)
                      only_one_moved(ctx, control, control->steps[index], &(uint64_t){0}, &own) !=
                          (int32_t)step->agent)))
         return;
-    st_report(ctx, ST_FINDING(.rule = "acts_as_another", .kind = st_sent_type(history, step),
-                              .description = st_format(
-                                  ctx,
-                                  "agent-%u sends %s, and \"%s\" changes for agent-%d instead of for "
-                                  "the sender",
-                                  step->agent, step->action, moved->subject, victim),
-                              .metadata = st_point_at(ctx, event, moved)));
+    st_report(ctx,
+              ST_FINDING(.rule = "acts_as_another", .kind = st_sent_type(history, step),
+                         .description = st_format(
+                             ctx,
+                             "agent-%u sends %s, and \"%s\" changes for agent-%d instead of for "
+                             "the sender",
+                             step->agent, step->action, moved->subject, victim),
+                         .metadata = st_point_at(ctx, event, moved)));
 }

@@ -141,9 +141,9 @@ static bool may_be_sealed(st_ctx *ctx, const st_history *history, const st_event
 {
     const st_step *step = history->steps[event->step];
     const char *text = st_as_text(ctx, field->value);
-    return step->kind == ST_STEP_ACTS && !(step->flags & ST_STEP_MISBEHAVES) && st_succeeded(step) &&
-           text && strlen(text) >= SHORTEST_SEALED && strcmp(text, event->type) != 0 &&
-           field->player == ST_NOBODY &&
+    return step->kind == ST_STEP_ACTS && !(step->flags & ST_STEP_MISBEHAVES) &&
+           st_succeeded(step) && text && strlen(text) >= SHORTEST_SEALED &&
+           strcmp(text, event->type) != 0 && field->player == ST_NOBODY &&
            !had(ctx, history, end_of_burst(history, event), -1, event, field->value);
 }
 
@@ -233,8 +233,8 @@ static bool is_no_showdown(st_ctx *ctx, const st_history *history, const st_even
 static bool is_a_garbled_answer(st_ctx *ctx, const st_step *step, const st_event *event,
                                 const struct private_value *own)
 {
-    return (*step->how || step->kind == ST_STEP_SENDS) && step->agent == event->agent && st_is_news(event) &&
-           st_believes(ctx, "revealed", own->field->subject);
+    return (*step->how || step->kind == ST_STEP_SENDS) && step->agent == event->agent &&
+           st_is_news(event) && st_believes(ctx, "revealed", own->field->subject);
 }
 
 static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t index,
@@ -266,7 +266,11 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
                           strpbrk(st_as_text(ctx, value), "0123456789") &&
                           is_no_showdown(ctx, history, event, own, values, count))) &&
                         !is_a_list(field) && !st_believes(ctx, "revealed", own->field->subject);
-        if (st_believes(ctx, was_sent ? "sealed" : "private", own->field->subject) < LEAST_SUPPORT ||
+        /* The refusal of a bad value may list the words that are allowed. */
+        if (was_sent && *step->how && !st_is_news(event))
+            continue;
+        if (st_believes(ctx, was_sent ? "sealed" : "private", own->field->subject) <
+                LEAST_SUPPORT ||
             st_believes(ctx, "reveals", field->subject) ||
             st_believes(ctx, "private", field->subject) ||
             had(ctx, history, index, event->agent, NULL, value) ||
@@ -286,8 +290,8 @@ static void check_private(st_ctx *ctx, const st_experiment *experiment, uint64_t
                                       ctx,
                                       "agent-%u gets, at \"%s\", what only agent-%u %s at "
                                       "\"%s\". In honest play nobody else gets it that way",
-                                      event->agent, field->subject, own->event->agent, was_sent ? "sent" : "was given",
-                                      own->field->subject),
+                                      event->agent, field->subject, own->event->agent,
+                                      was_sent ? "sent" : "was given", own->field->subject),
                                   .metadata = st_point_at(ctx, index, field)));
     }
 }

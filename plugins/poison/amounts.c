@@ -112,8 +112,9 @@ static double own_number(st_ctx *ctx, const st_history *history, uint32_t agent,
 static double price_of(st_ctx *ctx, const st_history *history, const st_step *step,
                        const char *path, const char *key)
 {
-    const st_event *sent = history->events[step->first_event];
-    for (uint64_t i = 0; step->first_event < step->end_event && i < sent->field_count; i++)
+    const st_event *sent =
+        step->first_event < step->end_event ? history->events[step->first_event] : NULL;
+    for (uint64_t i = 0; sent && i < sent->field_count; i++)
         if (strcmp(sent->fields[i]->path, path) == 0 &&
             (*step->how || st_as_number(ctx, sent->fields[i]->value, 0) > 0))
             return (own_number(ctx, history, step->agent, key, 0, step->first_event) -

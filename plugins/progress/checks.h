@@ -10,8 +10,10 @@ void check_stopped_stream(st_ctx *ctx, const st_experiment *experiment);
  * control never has. */
 bool may_tell_of_an_end(st_ctx *ctx, const st_history *history, const st_step *left,
                         const st_event *event, const st_history *control);
-/* A game may rightly wait for a player who closed in step `left`, while it still lists that one. */
-bool is_still_listed(const st_history *history, uint64_t left, uint64_t last);
+/* Whether it has a word or a flag that the control's last step does not bring, even an old one. */
+bool has_a_word_of_its_own(st_ctx *ctx, const st_event *event, const st_history *control);
+/* A game may rightly wait some time for a player who closed in step `left`, and is still listed. */
+bool is_awaited(const st_ctx *ctx, const st_history *history, uint64_t left, int64_t now_us);
 void learn_gates(st_ctx *ctx, const st_history *history);
 void check_stuck(st_ctx *ctx, const st_experiment *experiment);
 void check_memory(st_ctx *ctx, const st_experiment *experiment);

@@ -32,13 +32,33 @@ bool may_tell_of_an_end(st_ctx *ctx, const st_history *history, const st_step *l
     return false;
 }
 
-bool is_still_listed(const st_history *history, uint64_t left, uint64_t last)
+bool is_awaited(const st_ctx *ctx, const st_history *history, uint64_t left, int64_t now_us)
 {
     const st_step *step = history->steps[left];
     const char *id = history->steps[left - 1]->views[step->agent]->player_id;
+    int64_t window_us = ctx->run->reconnect_window_us;
+    bool is_listed = false;
     for (uint32_t agent = 0; *id && !*step->action && agent < history->agent_count; agent++)
-        if (st_is_present(history, last, agent) &&
-            st_list_has(history->steps[last]->views[agent]->players, id))
+        is_listed |=
+            st_is_present(history, history->step_count - 1, agent) &&
+            st_list_has(history->steps[history->step_count - 1]->views[agent]->players, id);
+    return is_listed && (now_us - step->time_us < ST_SECONDS(6) ||
+                         (window_us < ST_SECONDS(600) && now_us - step->time_us < window_us));
+}
+
+bool has_a_word_of_its_own(st_ctx *ctx, const st_event *event, const st_history *control)
+{
+    const st_step *last = control->steps[control->step_count - 1];
+    for (uint64_t k = 0; k < event->field_count; k++) {
+        const st_field *field = event->fields[k];
+        bool is_shared = st_type_of(ctx, field->value) == ST_NUMBER || field->player != ST_NOBODY ||
+                         field->owner != ST_NOBODY ||
+                         strpbrk(st_to_json(ctx, field->value), "0123456789");
+        for (uint64_t i = last->first_event; !is_shared && i < last->end_event; i++)
+            is_shared = strcmp(control->events[i]->type, event->type) == 0 &&
+                        st_field_with(ctx, control->events[i], field->value);
+        if (!is_shared)
             return true;
+    }
     return false;
 }

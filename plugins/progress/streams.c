@@ -114,18 +114,21 @@ void check_stopped_stream(st_ctx *ctx, const st_experiment *experiment)
             tick = history->events[i];
     if (!tick || (left->kind != ST_STEP_LEAVES && left->kind != ST_STEP_DROPS) ||
         history->end_us - left->time_us < ST_SECONDS(2) || count_at_end(history, tick->type) ||
-        is_still_listed(history, history->step_count - 1, history->step_count - 1) ||
+        is_awaited(ctx, history, history->step_count - 1, history->end_us) ||
         (control && (control->step_count != history->step_count ||
                      count_at_end(control, tick->type) < STREAM_MESSAGES)))
         return;
     for (uint64_t i = left->first_event; control && i < left->end_event; i++)
-        if (may_tell_of_an_end(ctx, history, left, history->events[i], control))
+        if (may_tell_of_an_end(ctx, history, left, history->events[i], control) ||
+            (st_is_effect(history->events[i]) && history->events[i]->agent != left->agent &&
+             has_a_word_of_its_own(ctx, history->events[i], control)))
             return;
-    st_report(ctx, ST_FINDING(.rule = "stalled_stream", .kind = "for everybody",
-                              .description = st_format(
-                                  ctx,
-                                  "Once agent-%u has gone, nobody gets \"%s\" messages, and nothing "
-                                  "says why. When another player goes instead, they go on",
-                                  left->agent, tick->type),
-                              .metadata = st_point_at(ctx, left->end_event - 1, NULL)));
+    st_report(ctx,
+              ST_FINDING(.rule = "stalled_stream", .kind = "for everybody",
+                         .description = st_format(
+                             ctx,
+                             "Once agent-%u has gone, nobody gets \"%s\" messages, and nothing "
+                             "says why. When another player goes instead, they go on",
+                             left->agent, tick->type),
+                         .metadata = st_point_at(ctx, left->end_event - 1, NULL)));
 }

@@ -65,6 +65,16 @@ static bool tells_of_an_end(st_ctx *ctx, const st_history *history, uint64_t lef
     return false;
 }
 
+/* Returns the index of the step's refusal, or else of its last event. */
+static uint64_t answer_to(const st_history *history, const st_step *step)
+{
+    for (uint64_t i = step->first_event; i < step->end_event; i++)
+        if (history->events[i]->agent == step->agent &&
+            history->events[i]->flags & ST_MESSAGE_REFUSAL)
+            return i;
+    return step->end_event - 1;
+}
+
 static bool has_the_same_texts(st_ctx *ctx, const st_event *event, const st_event *other)
 {
     for (uint64_t i = 0; i < event->field_count; i++)
@@ -74,19 +84,27 @@ static bool has_the_same_texts(st_ctx *ctx, const st_event *event, const st_even
     return true;
 }
 
-/* A refusal that follows a success in the control shows that the server has not ended the game. */
-static bool is_given_in_play(st_ctx *ctx, const st_history *control, const st_step *step,
-                             const st_event *refusal)
+/* A refusal that only ever follows a success in the control says that the move is still under way.
+ * One that also comes before a success, as "not your turn" does, fits a game that is over too. */
+static bool says_move_is_under_way(st_ctx *ctx, const st_history *control, const st_step *step,
+                                   const st_event *refusal)
 {
-    bool has_worked = false;
+    bool has_worked = false, has_followed = false;
     for (uint64_t i = 0; refusal->flags & ST_MESSAGE_REFUSAL && i < control->step_count; i++) {
         const st_step *same = control->steps[i];
-        has_worked = strcmp(same->action, step->action) == 0 && (has_worked || st_succeeded(same));
-        if (has_worked && same->flags & ST_STEP_REFUSED &&
-            has_the_same_texts(ctx, refusal, control->events[same->end_event - 1]))
-            return true;
+        if (strcmp(same->action, step->action) != 0 || !(same->flags & ST_STEP_IS_TRY))
+            continue;
+        bool is_given = same->flags & ST_STEP_REFUSED &&
+                        has_the_same_texts(ctx, refusal, control->events[answer_to(control, same)]);
+        const st_step *next = control->steps[i + (i + 1 < control->step_count)];
+        if (is_given &&
+            (!has_worked || (strcmp(next->action, step->action) == 0 && st_succeeded(next) &&
+                             next->time_us - same->time_us < ST_MS(500))))
+            return false;
+        has_followed |= is_given;
+        has_worked |= st_succeeded(same);
     }
-    return false;
+    return has_followed;
 }
 
 static uint64_t last_try_in(const st_history *history)
@@ -97,18 +115,19 @@ static uint64_t last_try_in(const st_history *history)
     return last;
 }
 
-/* A player who has heard nothing since the departure may itself be out of the room. */
+/* A player who has heard nothing since the departure, while others have, may be out of the room. */
 static uint32_t count_remaining(const st_history *history, uint64_t left, uint64_t last)
 {
-    uint32_t count = 0;
+    uint32_t present = 0, hearing = 0;
     for (uint32_t agent = 0; agent < history->agent_count; agent++) {
         bool has_heard = false;
         for (uint64_t i = history->steps[left]->first_event; i < history->event_count; i++)
             has_heard |= history->events[i]->agent == agent && st_is_news(history->events[i]) &&
                          history->steps[history->events[i]->step]->agent != agent;
-        count += has_heard && st_is_present(history, last, agent);
+        present += st_is_present(history, last, agent);
+        hearing += has_heard && st_is_present(history, last, agent);
     }
-    return count;
+    return hearing ? hearing : present;
 }
 
 /* What the action names, such as a lot on sale, may have gone with the player. */
@@ -171,10 +190,10 @@ static const st_step *find_blocked(st_ctx *ctx, const st_experiment *experiment,
             is_a_gated_try(ctx, history, step) && !can_do(history, step->action) &&
             should_work(ctx, history, left, step->action) &&
             !names_what_left(ctx, history, history->steps[left], step) &&
-            (!control ||
-             (can_do(control, step->action) &&
-              (is_given_in_play(ctx, control, step, history->events[step->end_event - 1]) ||
-               !tells_of_an_end(ctx, history, left, last, control, step->action)))))
+            (!control || (can_do(control, step->action) &&
+                          (says_move_is_under_way(ctx, control, step,
+                                                  history->events[answer_to(history, step)]) ||
+                           !tells_of_an_end(ctx, history, left, last, control, step->action)))))
             return step;
     }
     return NULL;
@@ -186,16 +205,14 @@ void check_stuck(st_ctx *ctx, const st_experiment *experiment)
     uint64_t left = departure_in(history), last = last_try_in(history),
              other = control ? departure_in(control) : 0;
     uint32_t remaining = count_remaining(history, left, last), gone = history->steps[left]->agent;
-    if (!left || last < left || remaining < 2 ||
+    if (!left || last <= left || remaining < 2 ||
         (control && (!other || count_remaining(control, other, last_try_in(control)) > remaining)))
         return;
-    bool is_same_player = control && control->steps[other]->agent == gone,
-         says_goodbye =
-             is_same_player && *control->steps[other]->action && !*history->steps[left]->action,
+    bool says_goodbye = control && control->steps[other]->agent == gone,
          goes_on = play_goes_on(ctx, history, left, last);
     /* Play may go on without a host. That is wrong only if a host's goodbye does bring a new one.
      */
-    if (is_still_listed(history, left, last) ||
+    if (is_awaited(ctx, history, left, history->steps[left + 1]->time_us) ||
         (goes_on && (gone || *history->steps[left]->action || (control && !says_goodbye))))
         return;
     const st_step *blocked = find_blocked(ctx, experiment, left, goes_on);
@@ -206,8 +223,7 @@ void check_stuck(st_ctx *ctx, const st_experiment *experiment)
                                       "Once agent-%u has gone, none of the %u others can %s, and "
                                       "nothing tells them why. When %s, they can",
                                       gone, remaining, blocked->action,
-                                      says_goodbye     ? "it says that it leaves"
-                                      : is_same_player ? "it goes one step sooner"
-                                                       : "another player goes instead"),
-                                  .metadata = st_point_at(ctx, blocked->end_event - 1, NULL)));
+                                      says_goodbye ? "it says that it leaves"
+                                                   : "another player goes instead"),
+                                  .metadata = st_point_at(ctx, answer_to(history, blocked), NULL)));
 }

@@ -61,7 +61,8 @@ static void check_twice(st_ctx *ctx, const st_history *history, uint64_t index, 
         /* An agent that came back afresh may be there under an old id and a new one. */
         uint32_t times = 0;
         for (uint64_t j = 0; j < event->field_count; j++)
-            times += event->fields[j]->player == field->player && strcmp(event->fields[j]->list_subject, list) == 0 &&
+            times += event->fields[j]->player == field->player &&
+                     strcmp(event->fields[j]->list_subject, list) == 0 &&
                      st_is_same(ctx, event->fields[j]->value, field->value);
         if (times > 1 && !is_chosen_and_ambiguous(ctx, history, field))
             st_report(ctx,
@@ -127,7 +128,8 @@ static void check_ghost(st_ctx *ctx, const st_experiment *experiment)
         const st_step *left = st_last_move(control, last, ghost.left->agent);
         if (!left || !st_is_present(control, last, control->steps[last]->agent) ||
             find_ghost(ctx, control, &other) ||
-            (left->agent / ctx->run->group_size != control->steps[last]->agent / ctx->run->group_size &&
+            (left->agent / ctx->run->group_size !=
+                 control->steps[last]->agent / ctx->run->group_size &&
              !was_removed(control, left)) ||
             (left->kind != ST_STEP_LEAVES && left->kind != ST_STEP_DROPS))
             return;
@@ -170,16 +172,18 @@ static void check_removal(st_ctx *ctx, const st_experiment *experiment, const st
     for (uint32_t agent = 0; agent < witness->agent; agent++)
         has_roommate |= shown_to_witness(ctx, history, agent) != NULL;
     if (was_listed && has_roommate && witness->kind == ST_STEP_JOINS &&
-        ctx->run->game_flags & ST_GAME_RESUMES && witness->views[back->agent]->phase == ST_PLAYING &&
+        ctx->run->game_flags & ST_GAME_RESUMES &&
+        witness->views[back->agent]->phase == ST_PLAYING &&
         !shown_to_witness(ctx, history, back->agent) &&
         (!experiment->control || shown_to_witness(ctx, experiment->control, back->agent)))
-        st_report(ctx, ST_FINDING(.rule = "lost_seat", .kind = "after a return",
-                                  .description = st_format(
-                                      ctx,
-                                      "agent-%u comes back and is listed. It stays connected, yet "
-                                      "%.1f s later it is no longer in the room",
-                                      back->agent, (double)(witness->time_us - back->time_us) / 1e6),
-                                  .metadata = st_point_at(ctx, witness->end_event - 1, NULL)));
+        st_report(ctx,
+                  ST_FINDING(.rule = "lost_seat", .kind = "after a return",
+                             .description = st_format(
+                                 ctx,
+                                 "agent-%u comes back and is listed. It stays connected, yet "
+                                 "%.1f s later it is no longer in the room",
+                                 back->agent, (double)(witness->time_us - back->time_us) / 1e6),
+                             .metadata = st_point_at(ctx, witness->end_event - 1, NULL)));
 }
 
 static void on_experiment(st_ctx *ctx, const st_experiment *experiment)
@@ -214,7 +218,7 @@ static const st_rule rules[] = {
     {"ghost", "A player who has gone is still listed", ST_BUG, 0},
     {"listed_twice", "A player is listed twice", ST_BUG, 0},
     {"overfill", "A room holds more players than it should", ST_BUG, 0},
-    {"lost_seat", "A free seat cannot be taken", ST_BUG, 0},
+    {"lost_seat", "A seat is lost", ST_BUG, 0},
     {0},
 };
 

@@ -75,7 +75,8 @@ static bool is_gone(const st_history *history, uint64_t step, uint32_t agent)
     return move && (move->kind == ST_STEP_LEAVES || move->kind == ST_STEP_DROPS);
 }
 
-/* Whether one entry has a word or a flag of its own where all others agree, as a spectator's has. */
+/* Whether one entry has a word or a flag of its own where all others agree, as a spectator's has.
+ */
 static bool has_an_odd_entry(st_ctx *ctx, const st_event *event, uint32_t agent)
 {
     for (uint64_t i = 0; i < event->field_count; i++) {
@@ -115,8 +116,8 @@ void check_limit(st_ctx *ctx, const st_history *history)
     for (uint64_t i = 0; refused_at > 1 && i < history->event_count; i++) {
         const st_event *event = history->events[i];
         const st_step *step = history->steps[event->step];
-        for (uint64_t k = 0; event->agent < refused_at && st_is_news(event) && k < event->field_count;
-             k++) {
+        for (uint64_t k = 0;
+             event->agent < refused_at && st_is_news(event) && k < event->field_count; k++) {
             const char *list = event->fields[k]->list_subject;
             uint32_t count = 0;
             if (!is_first_of_its_list(event, k) || !st_believes(ctx, "roster", list))
@@ -127,7 +128,8 @@ void check_limit(st_ctx *ctx, const st_history *history)
             if (count <= limit)
                 continue;
             /* The usual way in has counted the seats, so this list holds more than those. */
-            if ((step->kind == ST_STEP_JOINS && !st_last_move(history, event->step - 1, step->agent)) ||
+            if ((step->kind == ST_STEP_JOINS &&
+                 !st_last_move(history, event->step - 1, step->agent)) ||
                 has_an_odd_entry(ctx, event, step->agent))
                 limit = count;
             else
@@ -265,7 +267,8 @@ static uint32_t longest_roster(st_ctx *ctx, const st_history *history, uint32_t 
     return longest;
 }
 
-/* An action leaves the room open, yet it then fills up too soon. It may not have set that limit. */
+/* An action leaves the room open, yet it then fills up too soon. A host, or an action that names
+ * the number, may have meant to set that limit. */
 void check_shrunken_room(st_ctx *ctx, const st_experiment *experiment)
 {
     const st_history *history = experiment->history, *control = experiment->control;
@@ -277,8 +280,8 @@ void check_shrunken_room(st_ctx *ctx, const st_experiment *experiment)
     uint32_t now = present_count(history, last);
     if (step->kind != ST_STEP_ACTS || !(step->flags & ST_STEP_IS_CHANGE) ||
         step->flags & ST_STEP_MISBEHAVES || !st_succeeded(step) ||
-        !(joiner->flags & ST_STEP_REFUSED) || st_is_present(history, last, joiner->agent) ||
-        now <= present_count(history, acted) ||
+        st_believes(ctx, "host_only", step->action) || !(joiner->flags & ST_STEP_REFUSED) ||
+        st_is_present(history, last, joiner->agent) || now <= present_count(history, acted) ||
         longest_roster(ctx, history, now - 1) != now ||
         st_field_with(ctx, history->events[step->first_event], st_int(ctx, now)) ||
         (control && !st_is_present(control, control->step_count - 1, joiner->agent)))

@@ -1,7 +1,7 @@
 /* An entry of a snapshot that contradicts what the room was just told about the same thing. */
 #include "checks.h"
 
-enum { SHORTEST_ID = 5, FEWEST_KEYS = 3 };
+enum { SHORTEST_ID = 5, FEWEST_KEYS = 3, MOST_IDS = 16, LARGEST_NEWS = 100 };
 
 /* One field of a message. Its record is the fields beside it. */
 struct place {
@@ -55,9 +55,11 @@ static bool is_the_same_thing(st_ctx *ctx, const st_event *sent, struct place to
         *id != '#')
         return true;
     for (uint64_t i = 0; i < told.event->field_count; i++) {
-        const st_field *own = told.event->fields[i], *twin = field_beside(held, st_key_of(own));
-        if (!is_beside(told.field, own) || is_the_type(ctx, told.event, own) ||
-            (!twin && own->player != ST_NOBODY))
+        const st_field *own = told.event->fields[i];
+        if (!is_beside(told.field, own) || is_the_type(ctx, told.event, own))
+            continue;
+        const st_field *twin = field_beside(held, st_key_of(own));
+        if (!twin && own->player != ST_NOBODY)
             continue;
         if (!twin)
             return false;
@@ -167,8 +169,9 @@ static void find_in_snapshot(st_ctx *ctx, const st_experiment *experiment, uint6
         const st_event *event = history->events[i];
         const st_field *found = NULL;
         uint32_t count = 0;
-        for (uint64_t k = 0;
-             event->agent == join->agent && st_is_effect(event) && k < event->field_count; k++) {
+        for (uint64_t k = 0; event->agent == join->agent && st_is_effect(event) &&
+                             k < event->field_count && count < 2;
+             k++) {
             const st_field *field = event->fields[k];
             if (!strchr(field->subject, '*') || !st_is_same(ctx, field->value, id->value) ||
                 !is_the_same_thing(ctx, sent, (struct place){history->events[told_at], id},
@@ -250,7 +253,9 @@ static void compare_with_older(st_ctx *ctx, const st_experiment *experiment, uin
             strcmp(older->type, news->type) != 0 || !are_about_one_thing(ctx, sent, news, older))
             continue;
         /* A message that only adds an event has as many fields each time. */
-        for (uint64_t k = 0; news->field_count < older->field_count && k < older->field_count; k++)
+        for (uint64_t k = 0;
+             news->field_count < older->field_count && k < older->field_count && k < LARGEST_NEWS;
+             k++)
             if (st_as_text(ctx, older->fields[k]->value) && older->fields[k]->player == ST_NOBODY &&
                 strchr(older->fields[k]->subject, '*') &&
                 !st_field_with(ctx, news, older->fields[k]->value))
@@ -259,20 +264,25 @@ static void compare_with_older(st_ctx *ctx, const st_experiment *experiment, uin
     }
 }
 
+/* Every field is compared with every other, so only news about a few things is looked at. */
 void check_stale_entry(st_ctx *ctx, const st_experiment *experiment, uint64_t joined)
 {
     const st_history *history = experiment->history;
     const st_step *step = history->steps[joined - 1];
     const st_event *sent = history->events[step->first_event];
+    uint32_t ids = 0;
     for (uint64_t i = step->first_event; sent->kind == ST_EVENT_SENT && i < step->end_event; i++) {
         const st_event *event = history->events[i];
-        if (event->agent == step->agent || !st_is_effect(event))
+        if (event->agent == step->agent || !st_is_effect(event) ||
+            event->field_count > LARGEST_NEWS)
             continue;
         compare_with_older(ctx, experiment, joined, sent, event);
-        for (uint64_t k = 0; k < event->field_count; k++)
-            if (event->fields[k]->player == ST_NOBODY &&
-                !is_the_type(ctx, event, event->fields[k]) &&
-                st_field_with(ctx, sent, event->fields[k]->value))
-                find_in_snapshot(ctx, experiment, joined, sent, i, event->fields[k]);
+        for (uint64_t k = 0; k < event->field_count; k++) {
+            const st_field *id = event->fields[k];
+            if (id->player == ST_NOBODY && is_a_name(st_key_of(id)) &&
+                !is_the_type(ctx, event, id) && st_field_with(ctx, sent, id->value) &&
+                ids++ < MOST_IDS)
+                find_in_snapshot(ctx, experiment, joined, sent, i, id);
+        }
     }
 }

@@ -27,11 +27,9 @@ def filled_after(action):
     return regatta(f"roster/lost_seat/{action}", steps, ROSTER)
 
 
-def stuck(action, *steps, **beliefs):
+def stuck(action, *steps):
     tries = step(0, tries=[action], gap=600)
-    return regatta(
-        "progress/stuck_room/", [*joins(3), *steps, tries], {"gated": [action], **beliefs}
-    )
+    return regatta("progress/stuck_room/", [*joins(3), *steps, tries], {"gated": [action]})
 
 
 HOST_DROPS = stuck("start", step(0, **DROPS, control="leaves", controlAction="leave"))

@@ -19,8 +19,6 @@ enum {
     CAUTIOUS_GAP_US = 150 * US_PER_MS, /* until the game's delays are known */
     SLOW_LOGIN_US = 1500 * US_PER_MS,
     IDLE_US = 1200 * US_PER_MS,
-    TIMERS_US = 2500 * US_PER_MS, /* lets a short round run out */
-    PAUSE_US = 900 * US_PER_MS,
     FIRST_PLAYS = 6,
     FIRST_STEPS = 12,
     LEAST_HONEST_EPISODES = 30,
@@ -234,7 +232,7 @@ static void plan_free_play(struct lab *lab, uint64_t turn, struct plan *plan)
     if (turn % 5 == 1)
         plan_add(hunt, plan, (struct repro_step){.tries = known->safe_actions});
     if (turn % 10 == 7 || turn % 10 == 3) {
-        plan->next_gap_us = turn % 10 == 7 ? TIMERS_US : PAUSE_US;
+        plan->next_gap_us = turn % 10 == 7 ? LONG_PAUSE_US : PAUSE_US;
         plan_add_free_steps(hunt, plan, SHORT_PLAY);
     }
     plan->repro.wait_us += turn % 10 == 4 ? IDLE_US : 0;

@@ -45,11 +45,6 @@ static const st_value *for_sender(struct draw *draw, const struct roles *roles, 
     return value;
 }
 
-static bool is_http(const st_event *event)
-{
-    return strstr(event->type, " /");
-}
-
 /* One of the model's login messages, as the sender would send it; or NULL. */
 static const st_value *draw_login_message(struct draw *draw, const struct roles *roles)
 {
@@ -129,7 +124,8 @@ const char *draw_order(struct draw *draw)
     } else {
         reach(draw, state, way == TWICE || way == EVERY_OTHER_ACTION);
     }
-    draw->rank = (way == TWICE || way == BY_ANOTHER ? 0U : 1U) + 2U * is_always_allowed(draw, state);
+    draw->rank =
+        (way == TWICE || way == BY_ANOTHER ? 0U : 1U) + 2U * is_always_allowed(draw, state);
     if (way == EVERY_OTHER_ACTION) {
         add_tries(draw);
         return NULL;
@@ -158,7 +154,8 @@ const char *draw_second_entry(struct draw *draw)
     const struct state *state =
         pick(draw, 2) ? states_draw(hunt, draw->random, usual_players(known)) : NULL;
     /* A full room would refuse any entry. */
-    uint32_t usual = usual_players(known) - (known->capacity == usual_players(known) && known->capacity > 1);
+    uint32_t usual =
+        usual_players(known) - (known->capacity == usual_players(known) && known->capacity > 1);
     uint32_t players = state ? state->players : usual, sender = pick(draw, players),
              model = known->players > 1 ? choose(draw, 2) : 0;
     uint32_t host =

@@ -42,11 +42,11 @@ static struct repro_step step_that_overlaps(uint32_t agent)
 
 /* The guest goes while the server handles a message of its login. In the control it first gets in.
  */
-static void add_broken_entry(struct draw *draw, uint32_t agent)
+static void add_broken_entry(struct draw *draw, uint32_t agent, uint32_t place)
 {
-    uint8_t place = (uint8_t)choose(draw, login_length(draw->hunt, 1));
-    add(draw, (struct repro_step){agent, .leaves = true, .control = CONTROL_DROPS,
-                                  .misbehaviour = {OUT_OF_TURN, BEFORE_LOGIN, .login_message = place}});
+    add(draw, (struct repro_step){
+                  agent, .leaves = true, .control = CONTROL_DROPS,
+                  .misbehaviour = {OUT_OF_TURN, BEFORE_LOGIN, .login_message = (uint8_t)place}});
 }
 
 /* A player who left by an action is still connected, and comes back by what the lobby offers. */
@@ -189,7 +189,7 @@ const char *draw_late_join(struct draw *draw)
     bool has_room = !known->capacity || state->players < known->capacity,
          comes_at_once = pick(draw, 4);
     /* What a latecomer lacks may depend on the action before, too. */
-    const struct repro_step *before = last_step_of(state) - 1;
+    const struct repro_step *before = last_step_of(state) - (state->count > 1);
     reach(draw, state, true);
     end_topic(draw);
     draw->key = hash_text(draw->key + comes_at_once, before->action ? before->action->name : "");
@@ -234,14 +234,24 @@ static const char *draw_action_in_grace(struct draw *draw)
 
 const char *draw_ghost(struct draw *draw)
 {
-    enum { PLAIN, AFTER_A_RETURN, AFTER_AN_OVERLAP, AFTER_A_LATE_RETURN, WHILE_ENTERING, STAYS, IN_PLAY };
+    enum {
+        PLAIN,
+        AFTER_A_RETURN,
+        AFTER_AN_OVERLAP,
+        AFTER_A_LATE_RETURN,
+        WHILE_ENTERING,
+        STAYS,
+        IN_PLAY
+    };
     const struct knowledge *known = &draw->hunt->known;
     if (!known->grace_us)
         return NO_GRACE;
     if (known->grace_us > US_PER_SECOND && !pick(draw, 4))
         return draw_action_in_grace(draw);
     uint32_t way = pick(draw, 2) ? IN_PLAY : choose(draw, IN_PLAY), players = 2,
-             agent = way == WHILE_ENTERING ? 0 : way == IN_PLAY ? choose(draw, 2) : pick(draw, 2);
+             agent = way == WHILE_ENTERING ? 0
+                     : way == IN_PLAY      ? choose(draw, 2)
+                                           : pick(draw, 2);
     const struct state *state = way >= IN_PLAY ? states_draw(draw->hunt, draw->random, 2) : NULL;
     if (state) {
         players = state->players;
@@ -262,7 +272,7 @@ const char *draw_ghost(struct draw *draw)
         if (way == STAYS)
             add(draw, back);
         else
-            add_broken_entry(draw, players++);
+            add_broken_entry(draw, players++, choose(draw, login_length(draw->hunt, 1)));
         draw->plan.next_gap_us = known->grace_us + GHOST_MARGIN_US;
         play_on(draw, players, 0);
         return NULL;
@@ -432,9 +442,14 @@ const char *draw_seats(struct draw *draw)
         return draw_fill_after_action(draw, seats);
     plan_add_joins(draw->hunt, &draw->plan, 0, seats);
     if (way == WHILE_ENTERING) {
+        /* An earlier message, or an HTTP call, may rightly reserve the seat for a while. */
+        uint32_t last = login_length(draw->hunt, 1) - 1;
+        size_t index = login_message(draw->hunt, 1, last);
+        if (index == SIZE_MAX || is_http(known->logins.history.events[index]))
+            return "the login sends nothing on its socket";
         add(draw, draw_way_out(draw, 1));
         draw->plan.next_gap_us += known->grace_us;
-        add_broken_entry(draw, seats);
+        add_broken_entry(draw, seats, last);
         draw->plan.next_gap_us += known->grace_us;
         plan_add_joins(draw->hunt, &draw->plan, seats + 1, 1);
         return NULL;

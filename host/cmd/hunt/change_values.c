@@ -289,7 +289,7 @@ const char *draw_bad_message(struct draw *draw)
             (struct misbehaviour){.kind = GARBAGE, .variant = (uint8_t)(kind - COUNT_OF(wholes))};
         step.control = CONTROL_BEHAVES;
         reach(draw, state, false);
-        draw->rank = (uint32_t)state->count - state->players - 1;
+        draw->rank = (uint32_t)state->count - state->players;
         add(draw, step);
     } else if (when == 0) {
         add(draw,

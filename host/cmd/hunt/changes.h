@@ -92,7 +92,8 @@ static inline void reach(struct draw *draw, const struct state *state, bool past
     }
     const st_action *action = last_step_of(state)->action;
     const struct state *cheapest = states_cheapest(&draw->hunt->known, action, 2);
-    draw->detour = cheapest && cheapest->cost < state->cost ? (state->cost - cheapest->cost) / 3 : 0;
+    draw->detour =
+        cheapest && cheapest->cost < state->cost ? (state->cost - cheapest->cost) / 3 : 0;
     draw->state = state;
     draw->key = hash_text(draw->key + past_it, action->name);
 }
@@ -114,6 +115,11 @@ static inline void play_on(struct draw *draw, uint32_t players, unsigned steps)
 {
     plan_add_free_steps(draw->hunt, &draw->plan, steps);
     plan_add_joins(draw->hunt, &draw->plan, players, 1);
+}
+
+static inline bool is_http(const st_event *event)
+{
+    return strstr(event->type, " /");
 }
 
 /* Returns the index of the agent's login message number `place` in the first episode, or SIZE_MAX.

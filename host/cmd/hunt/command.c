@@ -27,7 +27,7 @@ static const st_option option_table[] = {
     {"budget", ST_OPTION_TIME, offsetof(struct options, budget_us), "5m", 2 * CLOSING_US, 8.64e10,
      "T\tFor everything, proofs and shrinking included"},
     {"parallel", ST_OPTION_INT, offsetof(struct options, parallel), "24", 1, 64,
-     "N\tServers to keep going, if --server has {port}"},
+     "N\tThe most servers to keep going, if --server has {port}"},
     {0},
 };
 
@@ -80,8 +80,9 @@ static int run_hunt(struct hunt *hunt)
 {
     const struct run_options *run = &hunt->workspace->run;
     struct console console = console_for(stderr);
-    console_line(&console, STYLE_PLAIN, "Hunting in %s for %s, on %zu server%s (seed %lld)",
-                 hunt->game->name, time_text(run->budget_us).text, hunt->lab_count,
+    console_line(&console, STYLE_PLAIN, "Hunting in %s for %s, on %s%zu server%s (seed %lld)",
+                 hunt->game->name, time_text(run->budget_us).text,
+                 hunt->lab_count > hunt->open_labs ? "up to " : "", hunt->lab_count,
                  plural(hunt->lab_count), (long long)run->seed);
     interrupt_install();
     hunt->began_us = clock_steady_us();

@@ -8,7 +8,6 @@
 
 enum control {
     ITS_OWN,
-    WITHOUT_THE_ACTION_BEFORE, /* and with the same change */
     WITH_A_THIRD_PLAYER,
     WITH_A_GOODBYE,
     WITHOUT_THE_CHANGE,
@@ -108,8 +107,17 @@ static bool rests_on_tries(struct hunt *hunt, struct episode *episode, const cha
     return !found;
 }
 
+static bool is_in_a_refusal(const struct suspicion *suspicion)
+{
+    const st_event *evidence = suspicion->evidence;
+    const st_step *step = evidence ? suspicion->episode->history.steps[evidence->step] : NULL;
+    return step && step->kind == ST_STEP_ACTS && step->flags & ST_STEP_REFUSED &&
+           evidence->agent == step->agent && !(evidence->flags & ST_EVENT_PERIODIC);
+}
+
 /* Returns false if these steps can have no such control. */
-static bool give_control(const struct knowledge *known, struct plan *plan, enum control control, const struct suspicion *suspicion)
+static bool give_control(const struct knowledge *known, struct plan *plan, enum control control,
+                         const struct suspicion *suspicion)
 {
     struct repro_step *steps = plan->repro.steps, *change = steps;
     uint32_t players = 0;
@@ -117,12 +125,8 @@ static bool give_control(const struct knowledge *known, struct plan *plan, enum 
         players += step_only_joins(change);
     bool is_changed = change < steps + plan->repro.count,
          is_a_departure = is_changed && change->control >= CONTROL_LEAVES;
-    if (control == WITHOUT_THE_ACTION_BEFORE && is_a_departure && suspicion->needs_tries &&
-        change > steps && change[-1].action && !change[-1].control) {
-        set_controls(plan, CONTROL_SAME);
-        change[-1].control = CONTROL_OMITS;
-    } else if (control == WITH_A_THIRD_PLAYER && is_changed && change->control == CONTROL_SWAPS &&
-               suspicion->needs_tries && players > 2) {
+    if (control == WITH_A_THIRD_PLAYER && is_changed && change->control == CONTROL_SWAPS &&
+        suspicion->needs_tries && players > 2) {
         change->control_agent = (change->agent + players - 1) % players;
     } else if (control == WITH_A_GOODBYE && is_a_departure && suspicion->needs_tries &&
                !change->action && !change->agent && known->exit_count) {
@@ -131,8 +135,7 @@ static bool give_control(const struct knowledge *known, struct plan *plan, enum 
     } else if (control == WITHOUT_THE_CHANGE && is_a_departure && !suspicion->needs_tries) {
         set_controls(plan, CONTROL_OMITS);
     } else if (control == WITHOUT_THE_REFUSED_STEP && !suspicion->needs_tries &&
-               suspicion->evidence && suspicion->episode->history.steps[suspicion->evidence->step]->flags & ST_STEP_REFUSED &&
-               steps[suspicion->evidence->step].action) {
+               is_in_a_refusal(suspicion)) {
         set_controls(plan, CONTROL_SAME);
         plan->repro.count = suspicion->evidence->step + 1;
         steps[suspicion->evidence->step].control = CONTROL_OMITS;
@@ -150,7 +153,8 @@ static bool is_confirmed(struct lab *lab, const struct plan *plan,
     struct plan control = {.repro = experiment_control(&plan->repro)};
     struct episode played = {0};
     struct findings *found = NULL;
-    bool needs_no_look = !control.repro.count || (plan_duration_us(plan) > SLOW_PLAY_US && !suspicion->needs_tries);
+    bool needs_no_look =
+        !control.repro.count || (plan_duration_us(plan) > SLOW_PLAY_US && !suspicion->needs_tries);
     if (!needs_no_look && lab_play(lab, &control, false, &played) && !played.server_died) {
         pthread_mutex_lock(&lab->hunt->lock);
         found = experiment_confirm(&lab->hunt->judge, suspicion->episode, &played,
@@ -175,7 +179,8 @@ struct proof *controls_find_proof(struct lab *lab, const struct plan *plan, stru
          control < CONTROLS && !proof && (!suspicion.needs_tries || can_keep_its_tries(plan));
          control++) {
         struct plan copy = copy_of(lab->hunt, &suspicion, suspicion.needs_tries);
-        if (give_control(&lab->hunt->known, &copy, control, &suspicion) && is_confirmed(lab, &copy, &suspicion))
+        if (give_control(&lab->hunt->known, &copy, control, &suspicion) &&
+            is_confirmed(lab, &copy, &suspicion))
             proof = proof_play(lab, &copy, fingerprint, false);
         repro_free(&copy.repro);
     }

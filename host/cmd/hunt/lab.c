@@ -22,7 +22,7 @@ enum {
     FITTING_US = 200 * US_PER_MS,
     SPARE_PERCENT = 15,
     SATURATED_PERCENT = 3,
-    START_TRIES = 2,           /* another program may take the port first */
+    START_TRIES = 2, /* another program may take the port first */
 };
 
 bool labs_create(struct hunt *hunt, size_t count, struct error *error)

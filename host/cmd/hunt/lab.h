@@ -6,7 +6,8 @@
 bool labs_create(struct hunt *hunt, size_t count, struct error *error);
 /* Stops the servers. */
 void labs_close(struct hunt *hunt);
-/* Runs `job` on the open labs' threads until it returns false on one. Meanwhile it calls `watch` often. */
+/* Runs `job` on the open labs' threads until it returns false on one. Meanwhile it calls `watch`
+ * often. */
 void labs_run(struct hunt *hunt, bool (*job)(struct lab *lab), void (*watch)(struct hunt *hunt));
 
 /* Calls `job` for each index below `count`, on this lab and on any that come free, and waits for

@@ -176,9 +176,9 @@ void probe_actions(struct hunt *hunt, struct episode *episode)
         note_bytes(episode, step, facts);
         facts->sends |= sends(history, step);
         bool leaves = after->phase != ST_PLAYING || is_named_no_more(history, step) ||
-                       (reaches_others(history, step) && hears_no_more(history, i)) ||
-                       is_delisted(history->steps[i - 1], step, history->agent_count) ||
-                       (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
+                      (reaches_others(history, step) && hears_no_more(history, i)) ||
+                      is_delisted(history->steps[i - 1], step, history->agent_count) ||
+                      (had_room ? !*after->room : action->flags & ST_ACTION_SELDOM);
         facts->left += leaves;
         way_out = leaves ? action : way_out;
     }

@@ -52,11 +52,13 @@ static void try_to_refute(struct lab *lab, size_t play, void *user)
 }
 
 /* A room that is stuck only until a turn times out is not stuck. False if it has no tries. */
-static bool let_timers_run(struct plan *plan)
+static bool let_timers_run(struct hunt *hunt, struct plan *plan)
 {
-    int64_t shift_us = 0;
+    pthread_mutex_lock(&hunt->lock);
+    int64_t shift_us = 0, grace_us = hunt->known.grace_us ? hunt->known.grace_us : TIMERS_US;
+    pthread_mutex_unlock(&hunt->lock);
     for (size_t i = 0; i < plan->repro.count; i++) {
-        shift_us += plan->repro.steps[i].tries ? TIMERS_US : 0;
+        shift_us += plan->repro.steps[i].tries ? TIMERS_US + grace_us : 0;
         plan->repro.steps[i].at_us += shift_us;
     }
     return shift_us;
@@ -66,7 +68,7 @@ static bool let_timers_run(struct plan *plan)
 static bool outlasts_timers(struct lab *lab, const struct proof *proof, const char *fingerprint)
 {
     struct plan slow = plan_without(lab->hunt, &proof->plan, NULL);
-    bool is_unchanged = episode_broke_server(&proof->episode) || !let_timers_run(&slow);
+    bool is_unchanged = episode_broke_server(&proof->episode) || !let_timers_run(lab->hunt, &slow);
     struct proof *again = is_unchanged ? NULL : proof_play(lab, &slow, fingerprint, false);
     repro_free(&slow.repro);
     proof_free(again);
@@ -124,7 +126,7 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
         struct proof *again = NULL;
         if (!episode_broke_server(&(*proof)->episode) && !with_care)
             labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
-        let_timers_run(&shortest);
+        let_timers_run(hunt, &shortest);
         pthread_mutex_lock(&hunt->lock);
         /* A crash that waits for the server's next tick came early only by luck. */
         shortest.repro.wait_us += is_crash ? hunt->known.period_us + CRASH_MARGIN_US : 0;
@@ -192,8 +194,9 @@ static struct sorts sorts_of(const struct plan *plan, const st_event *evidence,
     while (step < last && !step->control)
         step++;
     const st_action *action = step->action ? step->action : step->control_action;
-    uint64_t wide = hash_text(hash_text(plan->change_kind * WIDE_GROUP + step->control, fingerprint),
-                              step->control && action ? action->name : "");
+    uint64_t wide =
+        hash_text(hash_text(plan->change_kind * WIDE_GROUP + step->control, fingerprint),
+                  step->control && action ? action->name : "");
     for (uint64_t i = 0;
          evidence && evidence->flags & ST_MESSAGE_REFUSAL && i < evidence->field_count; i++)
         if (evidence->fields[i]->player == ST_NOBODY)
@@ -217,13 +220,15 @@ static bool examine(struct lab *lab, const struct plan *plan, struct episode *ep
     if (suspect && suspect->status == SUSPECT_PROVED && episode->server_died &&
         ++suspect->recurrences == RECURRENCES_BORNE)
         avoid_crash(hunt, &suspect->evidence->plan.repro);
-    bool is_due = suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
-                  !suspect->is_being_examined &&
-                  random_below(&lab->random, 1 + narrow * narrow + wide * wide / WIDE_PER_NARROW) == 0;
+    bool is_due =
+        suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
+        !suspect->is_being_examined &&
+        random_below(&lab->random, 1 + narrow * narrow + wide * wide / WIDE_PER_NARROW) == 0;
     if (is_due)
         suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
-    struct proof *proof = is_due ? controls_find_proof(lab, plan, episode, finding, fingerprint) : NULL;
+    struct proof *proof =
+        is_due ? controls_find_proof(lab, plan, episode, finding, fingerprint) : NULL;
     if (proof && !outlasts_timers(lab, proof, fingerprint)) {
         proof_free(proof);
         proof = NULL;

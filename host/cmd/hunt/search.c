@@ -10,7 +10,7 @@
 enum {
     DRAWS = 40,
     SET_ASIDE = 1000000, /* as a count of tries */
-    PER_REPEAT = 24,         /* the lateness of a change for each time that it was made */
+    PER_REPEAT = 24,     /* the lateness of a change for each time that it was made */
     MOST_KEYS = 200000,
     MORE_TRIES = 2,
     FAILED_WAY_COST = 2,
@@ -85,7 +85,8 @@ static int64_t lateness_of(const struct hunt *hunt, const struct draw *draw)
     int64_t lateness = draw->rank + draw->detour;
     for (uint32_t i = 0; i < draw->topic_count; i++)
         lateness += map_get(&hunt->topics, draw->topics[i]);
-    return times_made(hunt, draw) * PER_REPEAT + (lateness < PER_REPEAT ? lateness : PER_REPEAT - 1);
+    return times_made(hunt, draw) * PER_REPEAT +
+           (lateness < PER_REPEAT ? lateness : PER_REPEAT - 1);
 }
 
 static void count_topics(struct hunt *hunt, const struct draw *draw, int64_t more)
@@ -196,20 +197,24 @@ static void experiment_once(struct lab *lab)
     pthread_mutex_lock(&hunt->lock);
     size_t share = next_share(hunt);
     struct change_tally *tally = &hunt->changes[share];
-    if (share >= KINDS && share != KINDS + FOR_SHORTER_WAYS)
-        tally->lateness = (uint32_t)(tally->episodes++ * LATENESS_THAT_HALVES / EPISODES_THAT_HALVE);
     bool is_drawn = share < KINDS && draw_best(lab, share, &draw);
     int64_t charged_us = charge(tally, plan_duration_us(&draw.plan), USUAL_STEPS);
     pthread_mutex_unlock(&hunt->lock);
     int64_t began_us = clock_steady_us();
     draw.plan.change_kind = share + 1;
     bool was_played = is_drawn && lab_play(lab, &draw.plan, false, &episode);
-    size_t steps =
-        share < KINDS ? episode.history.step_count : baseline_extend(lab, share - KINDS);
+    size_t steps = share < KINDS ? episode.history.step_count : baseline_extend(lab, share - KINDS);
     pthread_mutex_lock(&hunt->lock);
+    if (steps && share >= KINDS)
+        tally->lateness =
+            share == KINDS + FOR_SHORTER_WAYS
+                ? 0
+                : (uint32_t)(tally->episodes++ * LATENESS_THAT_HALVES / EPISODES_THAT_HALVE);
     if (steps) {
         tally->spent_us -= charged_us;
         charge(tally, clock_steady_us() - began_us, steps);
+    } else {
+        tally->lateness++; /* so that a share with nothing to do is asked ever more rarely */
     }
     if (was_played) {
         history_annotate(&episode.history, &hunt->beliefs);

@@ -3,7 +3,7 @@
 
 #include "cmd/hunt/hunt.h"
 
-/* Keeps each state of an honest episode that is new, or reached in fewer steps than before. */
+/* Keeps each state of an honest episode that is new, or reached at a lower cost than before. */
 void states_note(struct hunt *hunt, struct episode *episode);
 /* Draws an action first, so that rare ones get their turn, and favours short ways. NULL if there is
  * none. */

@@ -4,7 +4,7 @@
 #include "cmd/hunt/plan.h"
 #include "cmd/hunt/states.h"
 
-enum { PAUSE_US = 900 * US_PER_MS, LONG_PAUSE_US = 2500 * US_PER_MS, FEW_ACTIONS = 4 };
+enum { FEW_ACTIONS = 4 };
 
 /* What a way may do without, boldest first. Those from ONE_ACTION on concern one of its steps. */
 enum cut { ALL_ACTIONS, CHAT, OTHERS_ACTIONS, REPEATS, PAUSES, ONE_ACTION, ONE_STEP, CUTS };
@@ -17,7 +17,8 @@ void ways_follow(const struct hunt *hunt, const struct state *state, struct plan
     }
 }
 
-static bool is_cut(const struct hunt *hunt, const struct state *state, size_t index, enum cut cut, size_t chosen)
+static bool is_cut(const struct hunt *hunt, const struct state *state, size_t index, enum cut cut,
+                   size_t chosen)
 {
     const struct repro_step *step = &state->steps[index], *last = last_step_of(state);
     bool comes_again = false;
@@ -27,7 +28,8 @@ static bool is_cut(const struct hunt *hunt, const struct state *state, size_t in
     if (step == last || !step->action)
         return step != last && cut == ONE_STEP && index == chosen && !comes_again;
     return cut == ALL_ACTIONS || (cut == OTHERS_ACTIONS && step->agent != last->agent) ||
-           (cut == CHAT && is_hardly_refused(&hunt->known.facts[step->action - hunt->game->actions])) ||
+           (cut == CHAT &&
+            is_hardly_refused(&hunt->known.facts[step->action - hunt->game->actions])) ||
            (cut == REPEATS && comes_again) ||
            (cut == ONE_ACTION && step->action == state->steps[chosen].action) ||
            (cut == ONE_STEP && index == chosen);
@@ -49,9 +51,9 @@ static bool plan_cut(struct hunt *hunt, const struct state *state, enum cut cut,
     }
     /* An action that one way needs is probably needed by the others. */
     if (cut == ONE_ACTION && state->steps[chosen].action)
-        key = hash_text(hash_text((uint64_t)pause_us + state->players,
-                                  last_step_of(state)->action->name),
-                        state->steps[chosen].action->name);
+        key = hash_text(
+            hash_text((uint64_t)pause_us + state->players, last_step_of(state)->action->name),
+            state->steps[chosen].action->name);
     if ((cut == PAUSES ? !pauses : kept + (pause_us ? FEW_ACTIONS : 1) > state->count) ||
         map_count(&hunt->cuts, key + cut / PAUSES) > 1)
         return false;
