@@ -183,7 +183,8 @@ static const st_step *find_blocked(st_ctx *ctx, const st_experiment *experiment,
     const char *judged = "";
     for (uint64_t i = last; i > left; i--) {
         const st_step *step = history->steps[i];
-        if (step->end_event == step->first_event || strcmp(step->action, judged) == 0)
+        if (step->end_event == step->first_event || !st_is_present(history, i, step->agent) ||
+            strcmp(step->action, judged) == 0)
             continue;
         judged = step->action;
         if ((!needs_a_host || st_believes(ctx, "host_only", step->action)) &&
