@@ -18,7 +18,7 @@ swarmtest \- find bugs in multiplayer servers by playing them with many agents
 .I COMMAND
 .RI [ FLAGS ]
 .SH DESCRIPTION
-A swarm of agents plays a WebSocket server, detectors watch what each agent sees and compare their
+A swarm of agents plays a game server, detectors watch what each agent sees and compare their
 views, and out comes a short list of faults, each with the steps that reproduce it.
 Use it only on servers that you own or may test.
 .SH EXAMPLES

@@ -63,7 +63,7 @@ expect 0 init --from players.har
 
 step "Hunt, with these bugs planted: ${faults[*]}"
 faulty="node bazaar.js {port} ${faults[*]}"
-hunt=(hunt --server "$faulty"   --seed 1 --out hunt)
+hunt=(hunt --server "$faulty" --seed 1 --out hunt)
 # On a busy machine, the short budget may end before the first proof.
 expect 1 "${hunt[@]}" --budget 30s || expect 1 "${hunt[@]}" --budget 2m
 repro=$(node -p 'require("./hunt/report.json").groups.find((group) => group.severity === "bug").fingerprint')
