@@ -108,7 +108,10 @@ void check_stopped_stream(st_ctx *ctx, const st_experiment *experiment)
     const st_history *history = experiment->history, *control = experiment->control;
     const st_step *left = history->steps[history->step_count - 1];
     const st_event *tick = NULL;
-    for (uint64_t i = 0; i < left->first_event; i++)
+    /* A stream that begins with an action may rightly end with its player. */
+    for (uint64_t i = 0;
+         i < left->first_event && history->steps[history->events[i]->step]->kind == ST_STEP_JOINS;
+         i++)
         if (history->events[i]->flags & ST_EVENT_PERIODIC &&
             st_is_present(history, history->step_count - 1, history->events[i]->agent))
             tick = history->events[i];

@@ -104,6 +104,15 @@ LOOK_ALIKES = {
             {"never_negative": ["tick frame"]},
         ),
     ),
+    "a stream that ends with the player who started it": (
+        [],
+        regatta(
+            "progress/stalled_stream/for everybody",
+            joins(2) + [step(0, "row"), step(0, "leave", gap=TICKS_MS, control="agent-1")],
+            {"periodic": ["wake"]},
+            waitMs=2100,
+        ),
+    ),
     "a bot in the last seat": ([], filled_after("add_bot")),
     "a watcher in the list of the crew": (["one-list"], BACK_FROM_THE_GALLERY),
     "a wait for the host": (["long-grace"], HOST_DROPS),

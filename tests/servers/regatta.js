@@ -145,6 +145,10 @@ const handlers = {
     room.pause = { by: player, timer: setTimeout(endPause, PAUSE_MS, room, true) };
     tellAll(room, 'paused');
   },
+  // The wake is sent for as long as its player is there.
+  row(player, _, room) {
+    const wake = setInterval(() => (player.room ? tellAll(room, 'wake') : clearInterval(wake)), TICK_MS);
+  },
   start(player, _, room) {
     if (room.host !== player) return 'only the host starts';
     tellAll(room, 'started');

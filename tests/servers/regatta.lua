@@ -37,7 +37,7 @@ local PARAMS = {
 }
 
 for name in ([[bet paint flare load unload vote play steer wear pause start launch sell bid watch sail new_sail
-  add_bot leave]]):gmatch("%S+") do
+  add_bot row leave]]):gmatch("%S+") do
   action(name, {
     params = PARAMS[name],
     run = function(p)

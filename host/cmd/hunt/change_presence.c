@@ -165,9 +165,9 @@ const char *draw_pending_timer(struct draw *draw)
     uint32_t who = choose(draw, WAYS), actor = last_step_of(state)->agent;
     reach(draw, state, true);
     end_topic(draw);
-    /* A stream must show before the last action, which may pause it. */
-    if (known->period_us < US_PER_SECOND)
-        draw->plan.repro.steps[state->count - 1].at_us += known->period_us;
+    /* A stream must show before the first action, which may pause it. */
+    for (size_t i = state->players; known->period_us < US_PER_SECOND && i < state->count; i++)
+        draw->plan.repro.steps[i].at_us += 2 * known->period_us;
     struct repro_step step = draw_way_out(draw, actor);
     step.control = who == EVERYONE || state->players < 2 ? CONTROL_OMITS : CONTROL_SWAPS;
     step.control_agent = (actor + (who == THE_ACTOR)) % state->players;
