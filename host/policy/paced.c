@@ -26,6 +26,7 @@ struct pacer {
     const st_value *early_params; /* of a step that waits, as they were one instant before it */
     struct paced_agent {
         bool has_joined, is_leaving;
+        bool spoiled_its_login, is_excused;
         const struct repro_step *in_login; /* to do when its login is held */
     } agents[];
 };
@@ -177,6 +178,14 @@ static void interrupt_login(void *state, struct agent *agent)
     scratch_release(agent->thread);
 }
 
+static void on_playing(void *state, struct agent *agent)
+{
+    struct paced_agent *own = &((struct pacer *)state)->agents[agent->index];
+    agent->view.misbehaved &= !own->is_excused;
+    own->is_excused = false;
+    interrupt_login(state, agent);
+}
+
 static bool is_out(const struct pacer *pacer, uint32_t agent)
 {
     return !pacer->agents[agent].has_joined ||
@@ -185,6 +194,12 @@ static bool is_out(const struct pacer *pacer, uint32_t agent)
 
 static void join(struct pacer *pacer, uint32_t agent)
 {
+    struct agent *joiner = pacer->policies->agents[agent];
+    uint32_t host = agent - agent % (uint32_t)joiner->thread->session->run.group_size;
+    /* A room that was opened with a bad value may rightly refuse its guests. */
+    pacer->agents[agent].is_excused =
+        pacer->agents[host].spoiled_its_login && !joiner->view.misbehaved;
+    joiner->view.misbehaved |= pacer->agents[agent].is_excused;
     pacer->agents[agent].has_joined = true;
     pacer->policies->control->join(pacer->policies->agents[agent]);
 }
@@ -216,6 +231,7 @@ static bool perform(struct pacer *pacer, const struct repro_step *step, int64_t 
     if (joins) {
         log_step(pacer, *step, gap_us, flags);
         pacer->agents[step->agent].in_login = misbehaviour.kind == OUT_OF_TURN ? step : NULL;
+        pacer->agents[step->agent].spoiled_its_login = misbehaviour.kind == MUTATE;
         agent->in_login = misbehaviour;
         agent->view.misbehaved |= misbehaviour.kind != BEHAVES;
         join(pacer, step->agent);
@@ -441,7 +457,7 @@ static void end(void *state)
 
 const struct policy paced_policy = {.create = create,
                                     .held = interrupt_login,
-                                    .playing = interrupt_login,
+                                    .playing = on_playing,
                                     .beat = beat,
                                     .end = end,
                                     .free = free};

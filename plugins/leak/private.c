@@ -141,7 +141,10 @@ static bool may_be_sealed(st_ctx *ctx, const st_history *history, const st_event
 {
     const st_step *step = history->steps[event->step];
     const char *text = st_as_text(ctx, field->value);
-    return step->kind == ST_STEP_ACTS && !(step->flags & ST_STEP_MISBEHAVES) &&
+    bool is_chosen = false;
+    for (uint64_t i = 0; i < st_size_of(ctx, step->params); i++)
+        is_chosen |= st_is_same(ctx, st_at(ctx, step->params, i), field->value);
+    return is_chosen && step->kind == ST_STEP_ACTS && !(step->flags & ST_STEP_MISBEHAVES) &&
            st_succeeded(step) && text && strlen(text) >= SHORTEST_SEALED &&
            strcmp(text, event->type) != 0 && field->player == ST_NOBODY &&
            !had(ctx, history, end_of_burst(history, event), -1, event, field->value);

@@ -102,6 +102,12 @@ static bool find_ghost(st_ctx *ctx, const st_history *history, struct ghost *gho
         if (!left || (left->kind != ST_STEP_LEAVES && left->kind != ST_STEP_DROPS) ||
             witness->time_us - left->time_us < ST_SECONDS(1))
             continue;
+        /* An action that mostly leaves, such as a journey, may lead to the same room. */
+        const char *room = witness->views[agent]->room;
+        if (*left->action && *room && witness->views[agent]->phase == ST_PLAYING &&
+            strcmp(room, witness->views[witness->agent]->room) == 0 &&
+            st_list_has(witness->views[agent]->players, witness->views[witness->agent]->player_id))
+            continue;
         *ghost = (struct ghost){left, witness->first_event, NULL};
         for (uint64_t i = witness->first_event; i < witness->end_event && !ghost->field; i++)
             if (history->events[i]->agent == witness->agent)

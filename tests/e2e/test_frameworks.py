@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.experiments import experiment, mutated, step
 from support.games import EXAMPLES, GAMES, example, serve
 from support.scripted import BINARY
 
@@ -148,3 +149,13 @@ def test_an_unknown_colyseus_version_is_not_blamed_on_the_server(world, scripted
     url = scripted(script, accept=False).url
     run = world.run(url, "--game", game, flags="--agents 2 --connect-timeout 1s")
     assert (run.code, run.rules) == (3, {}) and "knows Colyseus 0.16 to 0.18" in run.stderr
+
+
+@pytest.mark.once
+def test_a_match_that_was_made_with_a_bad_value_may_refuse_its_guest(world):
+    steps = [step(0, **mutated("numPlayers", "negative", value=-1000)), step(1)]
+    group = "protocol/connect_rejected/login"
+    path = world.write("repro.json", experiment(group, steps, game="boardgameio", groupSize=2))
+    url = serve(world, "boardgame.io").url
+    run = world.command("repro", path, "--game", example("boardgame.io"), "--url", url).finish()
+    assert run.code == 0, run.stdout + run.stderr

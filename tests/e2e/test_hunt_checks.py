@@ -50,7 +50,11 @@ FAULTS = {
     "unsaved-unload": late_join("load", "unload"),
     "open-votes": regatta(
         "leak/private_leak/word",
-        joins(2) + [step(0, "vote", control="omits"), step(1, misbehaviour="reconnect")],
+        joins(2)
+        + [
+            step(0, "vote", {"word": "starboard"}, control="omits"),
+            step(1, misbehaviour="reconnect"),
+        ],
         {"sealed": ["vote word"]},
     ),
     "open-cards": regatta(
@@ -111,6 +115,22 @@ LOOK_ALIKES = {
             joins(2) + [step(0, "row"), step(0, "leave", gap=TICKS_MS, control="agent-1")],
             {"periodic": ["wake"]},
             waitMs=2100,
+        ),
+    ),
+    "a text that the player did not choose": (
+        ["open-votes"],
+        regatta(
+            "leak/private_leak/word",
+            joins(2) + [step(0, "abstain", control="omits"), step(1, misbehaviour="reconnect")],
+            {"sealed": ["vote word"]},
+        ),
+    ),
+    "a way out that leads to the same room": (
+        [],
+        regatta(
+            "roster/ghost/",
+            joins(2) + [step(1, "flare", control="drops"), step(2, gap=GONE_MS)],
+            {"leaves": ["flare"], **ROSTER},
         ),
     ),
     "a bot in the last seat": ([], filled_after("add_bot")),

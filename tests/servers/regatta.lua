@@ -46,3 +46,5 @@ for name in ([[bet paint flare load unload vote play steer wear pause start laun
     end,
   })
 end
+
+action("abstain", function() send { type = "vote", word = "neither" } end)
