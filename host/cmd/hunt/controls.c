@@ -1,5 +1,6 @@
 #include "cmd/hunt/controls.h"
 
+#include "base/memory.h"
 #include "cmd/hunt/lab.h"
 #include "cmd/hunt/plan.h"
 #include "cmd/hunt/proof.h"
@@ -93,7 +94,7 @@ static struct proof *repeat_crash(struct lab *lab, const struct suspicion *suspi
 static bool rests_on_tries(struct hunt *hunt, struct episode *episode, const char *fingerprint)
 {
     const struct history *history = &episode->history;
-    bool was_try[history->step_count + 1];
+    bool *was_try = must_zalloc(history->step_count + 1, sizeof *was_try);
     for (size_t i = 0; i < history->step_count; i++) {
         was_try[i] = history->steps[i]->flags & ST_STEP_IS_TRY;
         history->steps[i]->flags &= ~(uint32_t)ST_STEP_IS_TRY;
@@ -103,6 +104,7 @@ static bool rests_on_tries(struct hunt *hunt, struct episode *episode, const cha
     pthread_mutex_unlock(&hunt->lock);
     for (size_t i = 0; i < history->step_count; i++)
         history->steps[i]->flags |= was_try[i] ? ST_STEP_IS_TRY : 0;
+    free(was_try);
     findings_free(found);
     return !found;
 }
