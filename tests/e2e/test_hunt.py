@@ -1,5 +1,6 @@
 """`swarmtest hunt` and its detectors, against bazaar.js with one fault at a time."""
 
+import json
 import shlex
 
 import pytest
@@ -265,7 +266,7 @@ def adapter_with(world, beliefs):
     return world.write("giver.lua", text[: text.index('plain("pin"')])
 
 
-def hunt(world, *flags, budget="80s"):
+def hunt(world, *flags, budget="150s"):
     out = world.folder / f"hunt-{len(world.processes)}"
     run = world.command("hunt", "--out", out, "--seed", 1, "--budget", budget, *flags)
     run.out = out
@@ -293,7 +294,7 @@ def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
     har = record(world, live_server(world), lambda port: ["node", SERVERS / "play_bazaar.js", port])
     assert world.command("init", "--from", har).finish().code == 0
     run = hunt(world, "--server", f"echo {{port}} >>ports; {server(*faults)}", "--parallel", 16)
-    run.stop_when(lambda: all(title in run.stderr for title in titles), "both proofs", 90)
+    run.stop_when(lambda: all(title in run.stderr for title in titles), "both proofs", 160)
     assert run.code == 1 and "Proved in" in run.stderr
     ports = set((world.folder / "ports").read_text().split())
     assert len(ports) > 1 and not any(is_listening("127.0.0.1", int(port)) for port in ports)
@@ -340,9 +341,11 @@ def test_a_crash_in_a_timer_after_the_last_step_is_proved(world):
     game = world.write("browser.lua", text[: text.index('plain("give"')] + 'plain("browse")')
     flags = ["--game", game, "--group-size", 3, "--parallel", 8]
     run = hunt(world, *flags, "--server", server("timer-crash"))
-    run.stop_when(lambda: "The server died" in run.stderr, "the proof", 70)
+    run.stop_when(lambda: "The server died" in run.stderr, "the proof", 160)
     (group,) = run.report["groups"]
     path = run.out / f"repro/{group['fingerprint']}.json"
+    # A browse and a departure, after the host's join if a guest does them.
+    assert len(json.loads(path.read_text())["steps"]) <= 4
     runs = [replay(world, path, *planted, game=game) for planted in (["timer-crash"], [])]
     assert codes(*runs) == [1, 0]
 

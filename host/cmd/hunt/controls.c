@@ -63,28 +63,19 @@ static struct plan copy_of(const struct hunt *hunt, const struct suspicion *susp
     return copy;
 }
 
-/* Tries that do not crash then end sooner. */
-static int64_t wait_for_death(const struct plan *plan, const struct episode *episode)
-{
-    const struct history *history = &episode->history;
-    int64_t took_us = history->step_count
-                          ? episode->now_us - history->steps[history->step_count - 1]->time_us
-                          : 0;
-    return took_us + took_us / 2 + 2 * plan->repro.settle_us;
-}
-
-/* A crash is a fault whatever led to it, so it needs no control. */
+/* A crash is a fault whatever led to it, so it needs no control. Only a fresh server shows that
+ * these steps did. */
 static struct proof *repeat_crash(struct lab *lab, const struct suspicion *suspicion)
 {
     struct proof *proof = NULL;
     for (int keeps_tries = 0; keeps_tries <= can_keep_its_tries(suspicion->plan) && !proof;
          keeps_tries++) {
         struct plan copy = copy_of(lab->hunt, suspicion, keeps_tries);
-        copy.awaits_crash = suspicion->episode->server_died;
-        if (copy.awaits_crash)
-            copy.repro.wait_us = wait_for_death(suspicion->plan, suspicion->episode);
+        bool has_died = suspicion->episode->server_died;
+        if (has_died)
+            plan_await_crash(&copy, suspicion->episode);
         set_controls(&copy, CONTROL_SAME);
-        proof = proof_play(lab, &copy, suspicion->fingerprint, false);
+        proof = proof_play(lab, &copy, suspicion->fingerprint, has_died);
         repro_free(&copy.repro);
     }
     return proof;
@@ -98,6 +89,10 @@ static bool rests_on_tries(struct hunt *hunt, struct episode *episode, const cha
     for (size_t i = 0; i < history->step_count; i++) {
         was_try[i] = history->steps[i]->flags & ST_STEP_IS_TRY;
         history->steps[i]->flags &= ~(uint32_t)ST_STEP_IS_TRY;
+    }
+    if (!memchr(was_try, true, history->step_count)) {
+        free(was_try);
+        return false;
     }
     pthread_mutex_lock(&hunt->lock);
     struct findings *found = experiment_confirm(&hunt->judge, episode, NULL, fingerprint);

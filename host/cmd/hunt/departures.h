@@ -1,10 +1,7 @@
 /* The steps by which a player goes and comes back, for the experiments that need them. */
 #pragma once
 
-#include "base/clock.h"
 #include "cmd/hunt/changes.h"
-
-enum { TIMERS_US = 3 * US_PER_SECOND };
 
 #define NO_GRACE "the hunt ended before it knew how long a dropped player is kept"
 

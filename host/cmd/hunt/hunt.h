@@ -81,8 +81,8 @@ struct plan {
     struct repro repro;
     int64_t next_gap_us;
     bool needs_fresh_server;
-    bool awaits_crash;  /* so the timers of earlier episodes must have run out first */
-    size_t change_kind; /* of an experiment, from 1 */
+    int64_t crash_within_us; /* how long it took these steps, or more, to kill a server; or 0 */
+    size_t change_kind;      /* of an experiment, from 1 */
     bool is_honest;
 };
 
@@ -106,8 +106,8 @@ struct suspect {
 };
 
 struct ended_episode {
-    struct plan plan;     /* its steps as they were played, and then each player's departure */
-    int64_t last_step_us; /* on the steady clock */
+    struct plan plan; /* its steps as they were played, and then each player's departure */
+    int64_t last_step_us, end_us; /* on the steady clock */
 };
 
 /* One thread's episode runner and server. */

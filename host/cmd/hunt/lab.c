@@ -14,6 +14,7 @@
 enum {
     QUICK_STOP_US = 300 * US_PER_MS,
     DEATH_WAIT_US = 300 * US_PER_MS,
+    RESTART_US = 600 * US_PER_MS,
     DOWN_US = 10 * US_PER_SECOND,
     WATCH_US = 20 * US_PER_MS,
     SHARE_WAIT_US = 10 * US_PER_MS,
@@ -259,12 +260,23 @@ static void note_ending(struct lab *lab, const struct episode *episode)
     const struct history *history = &episode->history;
     repro_free(&lab->ended.plan.repro);
     pthread_mutex_lock(&hunt->lock);
-    lab->ended = (struct ended_episode){plan_of(hunt, episode->replay.played, history->step_count),
-                                        clock_steady_us() - episode->repro->wait_us};
+    lab->ended =
+        (struct ended_episode){plan_of(hunt, episode->replay.played, history->step_count),
+                               clock_steady_us() - episode->repro->wait_us, clock_steady_us()};
     for (uint32_t agent = 0; history->step_count && agent < history->agent_count; agent++)
         if (history->steps[history->step_count - 1]->views[agent]->phase != ST_OUT)
             plan_add(hunt, &lab->ended.plan, (struct repro_step){agent, .leaves = true});
     pthread_mutex_unlock(&hunt->lock);
+}
+
+/* An earlier episode may have left a timer that crashes the server in the same way, which would
+ * be blamed on this plan. Returns false if a new server is quicker than waiting for that. */
+static bool outwait_timers(const struct lab *lab, const struct plan *plan)
+{
+    int64_t left_us = lab->ended.end_us + plan->crash_within_us - clock_steady_us();
+    if (left_us > 0 && left_us <= RESTART_US && lab->episodes && !lab->is_spent)
+        clock_sleep_us(left_us);
+    return left_us <= RESTART_US;
 }
 
 bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct episode *episode)
@@ -275,10 +287,8 @@ bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct e
                                 .totals = &lab->totals,
                                 .should_stop = should_stop,
                                 .user = hunt};
-    while (plan->awaits_crash && !on_fresh_server && !lab->is_spent && lab->episodes &&
-           !hunt_is_over(hunt) && clock_steady_us() < lab->ended.last_step_us + plan->repro.wait_us)
-        clock_sleep_us(WATCH_US);
-    if (!plan->repro.count || !prepare_server(lab, on_fresh_server || plan->needs_fresh_server))
+    if (!plan->repro.count || !prepare_server(lab, on_fresh_server || plan->needs_fresh_server ||
+                                                       !outwait_timers(lab, plan)))
         return false;
     /* A server that is in use may still know the names that a seed gives. */
     plan->repro.seed = (int64_t)random_below(&lab->random, INT32_MAX);

@@ -80,8 +80,29 @@ struct plan plan_without(const struct hunt *hunt, const struct plan *plan, const
     copy.repro.wait_us = plan->repro.wait_us;
     copy.repro.seed = plan->repro.seed;
     copy.needs_fresh_server = plan->needs_fresh_server;
-    copy.awaits_crash = plan->awaits_crash;
+    copy.crash_within_us = plan->crash_within_us;
     return copy;
+}
+
+void plan_await_crash(struct plan *plan, const struct episode *crashed)
+{
+    const struct history *history = &crashed->history;
+    int64_t took_us = history->step_count
+                          ? crashed->now_us - history->steps[history->step_count - 1]->time_us
+                          : 0;
+    plan->repro.wait_us = took_us + took_us / 2 + 2 * plan->repro.settle_us;
+    plan->crash_within_us = crashed->now_us;
+}
+
+void plan_end_at_crash(struct plan *plan, const struct episode *crashed)
+{
+    const struct history *history = &crashed->history;
+    size_t begun =
+        crashed->replay.done +
+        (history->step_count && history->steps[history->step_count - 1]->flags & ST_STEP_IS_TRY);
+    if (begun && begun < plan->repro.count)
+        plan->repro.count = begun;
+    plan_await_crash(plan, crashed);
 }
 
 void plan_watch_streams(const struct hunt *hunt, struct plan *plan)

@@ -1,7 +1,10 @@
 /* Building a list of paced steps. Each gap is as long as the step before it takes. */
 #pragma once
 
+#include "base/clock.h"
 #include "cmd/hunt/hunt.h"
+
+enum { TIMERS_US = 3 * US_PER_SECOND }; /* the time that a game's timers are given to run out */
 
 struct plan plan_new(const struct hunt *hunt);
 /* Copies the step with its values. It is good until the next one is added. */
@@ -13,6 +16,10 @@ struct plan plan_of(const struct hunt *hunt, const struct repro_step *steps, siz
 /* A copy without the steps that `is_dropped` marks; NULL drops none. Waits and instants are kept.
  */
 struct plan plan_without(const struct hunt *hunt, const struct plan *plan, const bool *is_dropped);
+/* Has it wait after its last step a little longer than `crashed` did for the server to die. */
+void plan_await_crash(struct plan *plan, const struct episode *crashed);
+/* The same for the plan that `crashed` played, which also loses the steps that were never done. */
+void plan_end_at_crash(struct plan *plan, const struct episode *crashed);
 /* Has the episode go on until periodic messages have come several times. */
 void plan_watch_streams(const struct hunt *hunt, struct plan *plan);
 /* About how long it takes to play. */

@@ -51,7 +51,7 @@ static void play_one_of_pair(struct lab *lab, size_t is_control, void *user)
     struct episode *episode = is_control ? &pair->proof->control : &pair->proof->episode;
     pair->was_played[is_control] =
         lab_play(lab, plan, pair->on_fresh_server && !is_control, episode);
-    if (episode->server_died && episode->number && !plan->awaits_crash) {
+    if (episode->server_died && episode->number && !plan->crash_within_us) {
         episode_free(episode);
         pair->was_played[is_control] = lab_play(lab, plan, true, episode);
     }

@@ -22,7 +22,6 @@ enum {
     CRASH_MARGIN_US = 500 * US_PER_MS,
     DEATH_WAIT_US = 200 * US_PER_MS,
     LONGEST_TIMER_US = 6 * US_PER_SECOND,
-    TIMERS_US = 3 * US_PER_SECOND,
     REFUTING_PLAYS = 3,
     REFUTING_STEPS = 12,
 };
@@ -113,6 +112,8 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
     if ((*proof)->finding->severity < ST_BUG)
         return "the detector is not sure that it is a fault";
     struct plan whole = plan_without(hunt, &(*proof)->plan, NULL);
+    if (is_crash)
+        plan_end_at_crash(&whole, &(*proof)->episode);
     const st_event *evidence = evidence_of(&(*proof)->episode, (*proof)->finding);
     size_t shown_at = evidence && (*proof)->episode.history.step_count == whole.repro.count
                           ? evidence->step
@@ -126,7 +127,8 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
         struct proof *again = NULL;
         if (!episode_broke_server(&(*proof)->episode) && !with_care)
             labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
-        let_timers_run(hunt, &shortest);
+        if (!is_crash)
+            let_timers_run(hunt, &shortest);
         pthread_mutex_lock(&hunt->lock);
         /* A crash that waits for the server's next tick came early only by luck. */
         shortest.repro.wait_us += is_crash ? hunt->known.period_us + CRASH_MARGIN_US : 0;
@@ -220,10 +222,13 @@ static bool examine(struct lab *lab, const struct plan *plan, struct episode *ep
     if (suspect && suspect->status == SUSPECT_PROVED && episode->server_died &&
         ++suspect->recurrences == RECURRENCES_BORNE)
         avoid_crash(hunt, &suspect->evidence->plan.repro);
-    bool is_due =
-        suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
-        !suspect->is_being_examined &&
-        random_below(&lab->random, 1 + narrow * narrow + wide * wide / WIDE_PER_NARROW) == 0;
+    /* Like deaths may have come from earlier episodes' timers, but one on a fresh server did not.
+     */
+    uint64_t one_in = episode->server_died && !episode->number
+                          ? 1
+                          : 1 + narrow * narrow + wide * wide / WIDE_PER_NARROW;
+    bool is_due = suspect && suspect->status == SUSPECT_OPEN && suspect->proofs < MOST_PROOFS &&
+                  !suspect->is_being_examined && random_below(&lab->random, one_in) == 0;
     if (is_due)
         suspect->is_being_examined = plan_duration_us(plan) > TIMERS_US;
     pthread_mutex_unlock(&hunt->lock);
@@ -300,9 +305,8 @@ static void examine_ending(struct lab *lab, struct ended_episode *ended, uint64_
     pthread_mutex_unlock(&hunt->lock);
     int64_t wait_us = (death_us - ended->last_step_us) * 5 / 4 + DEATH_WAIT_US;
     ended->plan.repro.wait_us = wait_us < LONGEST_TIMER_US ? wait_us : LONGEST_TIMER_US;
-    ended->plan.awaits_crash = true;
     /* One error is followed up ever more rarely: at its 1st, 2nd and 4th time, and so on. */
-    if (!(seen & (seen - 1)) && lab_play(lab, &ended->plan, false, &again) && again.server_died)
+    if (!(seen & (seen - 1)) && lab_play(lab, &ended->plan, true, &again) && again.server_died)
         examine_all(lab, &ended->plan, &again);
     episode_free(&again);
 }

@@ -48,6 +48,8 @@ static void try_candidate(struct lab *lab, size_t index, void *user)
         struct proof *proof =
             proof_play(lab, &candidate->plan, shrinker->fingerprint, shrinker->with_care);
         candidate->works = proof && proof->finding->severity >= ST_BUG;
+        if (candidate->works && proof->episode.server_died)
+            plan_end_at_crash(&candidate->plan, &proof->episode);
         proof_free(proof);
     }
 }
@@ -60,11 +62,16 @@ static struct plan *propose_copy(struct shrinker *shrinker)
     return &candidate->plan;
 }
 
-/* Takes `is_dropped` over. */
+/* Takes `is_dropped` over. The dropped steps may only have passed the time until a timer's crash.
+ */
 static void add_cut(struct shrinker *shrinker, bool *is_dropped)
 {
-    APPEND(shrinker->candidates, shrinker->count) = (struct candidate){
-        plan_without(shrinker->lab->hunt, &shrinker->best, is_dropped), is_dropped, false};
+    const struct plan *best = &shrinker->best;
+    struct plan cut = plan_without(shrinker->lab->hunt, best, is_dropped);
+    if (best->crash_within_us > cut.repro.wait_us &&
+        (best->repro.wait_us > LONG_GAP_US || is_dropped[best->repro.count - 1]))
+        cut.repro.wait_us = best->crash_within_us;
+    APPEND(shrinker->candidates, shrinker->count) = (struct candidate){cut, is_dropped, false};
 }
 
 /* The same, unless it drops nothing or is already proposed. */
@@ -216,7 +223,7 @@ static bool merge_agents(struct shrinker *shrinker)
 static bool drop_a_wait(struct shrinker *shrinker)
 {
     const struct repro *best = &shrinker->best.repro;
-    for (size_t i = 1; i <= best->count; i++) {
+    for (size_t i = 1; i < best->count + !shrinker->best.crash_within_us; i++) {
         int64_t saved_us =
             (i < best->count ? best->steps[i].at_us - best->steps[i - 1].at_us : best->wait_us) -
             best->settle_us;
