@@ -214,6 +214,27 @@ static inline bool st_is_same(st_ctx *ctx, const st_value *a, const st_value *b)
            st_as_bool(ctx, a) == st_as_bool(ctx, b);
 }
 
+/* Returns what a message holds in the same place as `like`, for the same owner; or NULL. */
+static inline const st_value *st_value_like(const st_event *event, const st_field *like)
+{
+    for (uint64_t i = 0; event && i < event->field_count; i++)
+        if (event->fields[i]->owner == like->owner &&
+            strcmp(event->fields[i]->subject, like->subject) == 0)
+            return event->fields[i]->value;
+    return NULL;
+}
+
+/* Returns what an agent was last told there before a step, or NULL. */
+static inline const st_value *st_earlier_value(const st_history *history, const st_step *step,
+                                               uint32_t agent, const st_field *like)
+{
+    const st_value *value = NULL;
+    for (uint64_t i = step->first_event; !value && i-- > 0;)
+        if (history->events[i]->agent == agent && st_is_news(history->events[i]))
+            value = st_value_like(history->events[i], like);
+    return value;
+}
+
 /* The last step of a field's path: a key, or an index. */
 static inline const char *st_key_of(const st_field *field)
 {

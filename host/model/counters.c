@@ -68,6 +68,8 @@ static bool is_counter(const struct occurrence *all, uint32_t count, bool is_nam
  */
 static bool is_given_first(const struct model *model, const struct slot *slot)
 {
+    if (!slot->has_own_key || st_list_has(COUNTER_WORDS, slot->key))
+        return false;
     uint32_t given = 0;
     EACH (one, slot->all, slot->count)
         given +=
@@ -75,8 +77,7 @@ static bool is_given_first(const struct model *model, const struct slot *slot)
                       !seen->slot->kind->sent && seen->first->seconds < one->at->seconds &&
                           (seen->player == one->at->player || value_is_distinctive(one->value)) &&
                           strcmp(seen->slot->key, slot->key) == 0) > 0;
-    return slot->has_own_key && !st_list_has(COUNTER_WORDS, slot->key) &&
-           given * 10 >= slot->count * 8;
+    return given * 10 >= slot->count * 8;
 }
 
 static bool is_alike(const struct slot *slot, const struct slot *other)

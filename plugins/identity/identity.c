@@ -30,21 +30,6 @@ static bool newly_names(const st_history *history, const st_step *step, const st
     return now > 0;
 }
 
-/* Whether a field of a player's record differs from what the receiver last had there. */
-static bool has_changed(st_ctx *ctx, const st_history *history, const st_step *step,
-                        const st_event *event, const st_field *field)
-{
-    for (uint64_t i = step->first_event; i-- > 0;) {
-        const st_event *earlier = history->events[i];
-        for (uint64_t k = 0;
-             earlier->agent == event->agent && st_is_news(earlier) && k < earlier->field_count; k++)
-            if (earlier->fields[k]->owner == field->owner &&
-                strcmp(earlier->fields[k]->subject, field->subject) == 0)
-                return !st_is_same(ctx, earlier->fields[k]->value, field->value);
-    }
-    return false;
-}
-
 /* Returns the player whom a field newly names, or whose entry in a list it changes. */
 static int32_t concerned_by(st_ctx *ctx, const st_history *history, const st_step *step,
                             const st_event *event, const st_field *field)
@@ -52,10 +37,10 @@ static int32_t concerned_by(st_ctx *ctx, const st_history *history, const st_ste
     if (named_by(field) != ST_NOBODY)
         return newly_names(history, step, event, field, (uint32_t)named_by(field)) ? named_by(field)
                                                                                    : ST_NOBODY;
-    return field->owner != ST_NOBODY && strchr(field->subject, '*') &&
-                   has_changed(ctx, history, step, event, field)
-               ? field->owner
-               : ST_NOBODY;
+    const st_value *earlier = field->owner != ST_NOBODY && strchr(field->subject, '*')
+                                  ? st_earlier_value(history, step, event->agent, field)
+                                  : NULL;
+    return earlier && !st_is_same(ctx, earlier, field->value) ? field->owner : ST_NOBODY;
 }
 
 static const char *subject_of(st_ctx *ctx, const st_step *step, const st_field *field)

@@ -13,15 +13,6 @@ static const st_event *previous(const st_history *history, const st_event *like,
     return NULL;
 }
 
-static const st_value *value_like(const st_event *event, const st_field *like)
-{
-    for (uint64_t i = 0; event && i < event->field_count; i++)
-        if (event->fields[i]->owner == like->owner &&
-            strcmp(event->fields[i]->subject, like->subject) == 0)
-            return event->fields[i]->value;
-    return NULL;
-}
-
 /* Returns the only player with a value that stood still before the step and differs after it. */
 static int32_t only_one_moved(st_ctx *ctx, const st_history *history, const st_step *step,
                               uint64_t *event_index, const st_field **moved)
@@ -37,9 +28,9 @@ static int32_t only_one_moved(st_ctx *ctx, const st_history *history, const st_s
                        *earlier = previous(history, event, &end);
         for (uint64_t k = 0; k < event->field_count; k++) {
             const st_field *field = event->fields[k];
-            const st_value *still = field->owner == ST_NOBODY ? NULL : value_like(before, field);
-            if (!still || field->value != value_like(event, field) ||
-                !st_is_same(ctx, still, value_like(earlier, field)) ||
+            const st_value *still = field->owner == ST_NOBODY ? NULL : st_value_like(before, field);
+            if (!still || field->value != st_value_like(event, field) ||
+                !st_is_same(ctx, still, st_value_like(earlier, field)) ||
                 st_is_same(ctx, still, field->value))
                 continue;
             if (found != ST_NOBODY && found != field->owner)

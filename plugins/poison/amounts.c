@@ -3,20 +3,10 @@
 
 #include <math.h>
 
-/* Returns the number that the same receiver last had there for the same owner, before event
- * `before`. */
-static double earlier_number(st_ctx *ctx, const st_history *history, uint64_t before,
+static double earlier_number(st_ctx *ctx, const st_history *history, const st_step *step,
                              const st_event *now, const st_field *field)
 {
-    for (uint64_t i = before; i-- > 0;) {
-        const st_event *event = history->events[i];
-        for (uint64_t k = 0;
-             event->agent == now->agent && st_is_news(event) && k < event->field_count; k++)
-            if (event->fields[k]->owner == field->owner &&
-                strcmp(event->fields[k]->subject, field->subject) == 0)
-                return st_as_number(ctx, event->fields[k]->value, NAN);
-    }
-    return NAN;
+    return st_as_number(ctx, st_earlier_value(history, step, now->agent, field), NAN);
 }
 
 /* Whether one of the sender's own numbers rose by that much, which a position that went negative
@@ -28,7 +18,7 @@ static bool sender_gains(st_ctx *ctx, const st_history *history, const st_step *
         for (uint64_t k = 0; st_is_news(event) && k < event->field_count; k++) {
             const st_field *field = event->fields[k];
             double now = st_as_number(ctx, field->value, NAN),
-                   before = earlier_number(ctx, history, step->first_event, event, field);
+                   before = earlier_number(ctx, history, step, event, field);
             bool is_own = field->owner == (int32_t)step->agent ||
                           (field->owner == ST_NOBODY && event->agent == step->agent);
             if (is_own && field->player == ST_NOBODY &&
@@ -66,8 +56,7 @@ static bool check_debt(st_ctx *ctx, const st_history *history, const st_step *st
             bool is_a_peers =
                 field->owner == ST_NOBODY ? false : field->owner != (int32_t)step->agent;
             bool peer_pays =
-                is_a_peers &&
-                now - earlier_number(ctx, history, step->first_event, event, field) == sent;
+                is_a_peers && now - earlier_number(ctx, history, step, event, field) == sent;
             if ((now == sent && (is_a_peers || is_echo(ctx, history, step, field))) ||
                 !(now < 0 || peer_pays) || !st_believes(ctx, "never_negative", field->subject) ||
                 !((is_a_peers && now < 0) || sender_gains(ctx, history, step, -sent)))

@@ -210,7 +210,7 @@ static void plan_free_play(struct lab *lab, uint64_t turn, struct plan *plan)
                                     ? states_draw(hunt, &lab->random, 1)
                                     : NULL;
     if (state)
-        ways_follow(hunt, state, plan);
+        state_follow(hunt, state, true, plan);
     /* Some actions work only once a timer has run out. */
     if (state && turn % 4 == 0) {
         plan->next_gap_us = PAUSE_US;

@@ -258,7 +258,7 @@ const char *draw_race(struct draw *draw)
     draw->rank = way > DIFFERENT_VALUE ? 3 + !is_alone : way == DIFFERENT_VALUE || !may_be_claim;
     draw->rank += is_always_allowed(draw, state);
     if (!is_alone && (way != WITH_A_DEPARTURE || choose(draw, 2)))
-        second.agent = (second.agent + 1 + pick(draw, state->players - 1)) % state->players;
+        second.agent = another_than(draw, second.agent, state->players);
     if (way == DIFFERENT_VALUE)
         second.params = with_one_changed(draw, &second);
     if (way == WITH_A_DEPARTURE) {

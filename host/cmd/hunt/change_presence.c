@@ -33,12 +33,6 @@ static uint32_t reach_any(struct draw *draw, uint32_t *players, bool *is_due)
     return last_step_of(state)->agent;
 }
 
-static uint32_t another_than(struct draw *draw, uint32_t agent, uint32_t players)
-{
-    uint32_t other = pick(draw, players - 1);
-    return other + (other >= agent);
-}
-
 /* Returns the player whom a state's last action names, or else `actor`. */
 static uint32_t target_of(const struct state *state, uint32_t actor)
 {
@@ -91,10 +85,9 @@ const char *draw_departure(struct draw *draw)
         way == OVERLAPS ? step_that_overlaps(agent) : draw_way_out(draw, agent);
     /* Before any action there are few topics, so each way out is one of its own. */
     draw->topic_count = draw->state != NULL;
-    draw->topics[draw->topic_count++] = hash_text(draw->topics[0], step.action ? "acts" : "closes");
+    add_topic(draw, hash_text(draw->topics[0], step.action ? "acts" : "closes"));
     draw->rank += !step.action && known->exit_count && known->grace_us > LONG_GRACE_US;
-    draw->topics[draw->topic_count] = hash_bytes(draw->topics[0], &agent, sizeof agent);
-    draw->topic_count++;
+    add_topic(draw, hash_bytes(draw->topics[0], &agent, sizeof agent));
     draw->key = hash_bytes(draw->key + agent, &actor, sizeof actor);
     step.control = way <= STAYS_AWAY && players > 1 ? CONTROL_SWAPS : CONTROL_OMITS;
     step.control_agent = other;
@@ -182,7 +175,7 @@ static const char *draw_action_in_grace(struct draw *draw)
     struct repro_step last = *last_step_of(state);
     reach(draw, state, false);
     draw->rank = 1;
-    add(draw, step_that_drops((last.agent + 1 + pick(draw, state->players - 1)) % state->players));
+    add(draw, step_that_drops(another_than(draw, last.agent, state->players)));
     last.control = CONTROL_OMITS;
     add(draw, last);
     draw->plan.next_gap_us = draw->hunt->known.grace_us + GHOST_MARGIN_US;

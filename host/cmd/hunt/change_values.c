@@ -90,23 +90,31 @@ static uint32_t choose_ranked(struct draw *draw, uint32_t count)
 static void spoil_number(struct draw *draw, struct misbehaviour *spoil, const char *type,
                          double number)
 {
-    enum { DEBT = 0, PAST_THE_RANGE = 2, DIGITS = 5, TOLD_LIMIT = 7, NEIGHBOUR = 8, ONE = 11 };
-    static const uint8_t variants[] = {
-        FIELD_NEGATIVE, FIELD_MISSING, FIELD_HUGE,    FIELD_FRACTION, FIELD_HUGE, FIELD_RETYPED,
-        FIELD_NEGATIVE, FIELD_HUGE,    FIELD_UNKNOWN, FIELD_RETYPED,  FIELD_ZERO, FIELD_ZERO,
-        FIELD_NULL,     FIELD_UNKNOWN, FIELD_LIST,    FIELD_PROTOTYPE};
+    enum value { USUAL, DEBT, PAST_THE_RANGE, DIGITS, TOLD_LIMIT, NEIGHBOUR, ONE };
+    static const struct {
+        uint8_t variant;
+        enum value value;
+    } spoils[] = {{FIELD_NEGATIVE, DEBT},  {FIELD_MISSING, USUAL},   {FIELD_HUGE, PAST_THE_RANGE},
+                  {FIELD_FRACTION, USUAL}, {FIELD_HUGE, USUAL},      {FIELD_RETYPED, DIGITS},
+                  {FIELD_NEGATIVE, USUAL}, {FIELD_HUGE, TOLD_LIMIT}, {FIELD_UNKNOWN, NEIGHBOUR},
+                  {FIELD_RETYPED, USUAL},  {FIELD_ZERO, USUAL},      {FIELD_ZERO, ONE},
+                  {FIELD_NULL, USUAL},     {FIELD_UNKNOWN, USUAL},   {FIELD_LIST, USUAL},
+                  {FIELD_PROTOTYPE, USUAL}};
     struct arena *arena = &draw->plan.repro.arena;
-    uint32_t chosen = choose_ranked(draw, COUNT_OF(variants));
-    double greatest = greatest_seen(&draw->hunt->known, type, spoil->path, number);
-    spoil->variant = variants[chosen];
-    spoil->value = chosen == DEBT     ? value_of_int(arena, LARGE_DEBT)
-                   : chosen == DIGITS ? value_of_string(arena, arena_printf(arena, "%.15g", number))
-                   : chosen == PAST_THE_RANGE ? value_of_number(arena, greatest + 1)
-                   : chosen == TOLD_LIMIT     ? value_of_number(arena, told_limit(draw, greatest))
-                   : chosen == NEIGHBOUR
-                       ? value_of_number(arena, number + (number < greatest ? 1 : -1))
-                   : chosen == ONE ? value_of_int(arena, 1)
-                                   : NULL;
+    uint32_t chosen = choose_ranked(draw, COUNT_OF(spoils));
+    enum value value = spoils[chosen].value;
+    spoil->variant = spoils[chosen].variant;
+    if (value == DEBT || value == ONE) {
+        spoil->value = value_of_int(arena, value == DEBT ? LARGE_DEBT : 1);
+    } else if (value == DIGITS) {
+        spoil->value = value_of_string(arena, arena_printf(arena, "%.15g", number));
+    } else if (value != USUAL) {
+        double greatest = greatest_seen(&draw->hunt->known, type, spoil->path, number);
+        spoil->value = value_of_number(arena, value == PAST_THE_RANGE ? greatest + 1
+                                              : value == TOLD_LIMIT   ? told_limit(draw, greatest)
+                                              : number < greatest     ? number + 1
+                                                                      : number - 1);
+    }
 }
 
 /* Returns false if the message has no field. */
@@ -280,7 +288,8 @@ const char *draw_bad_message(struct draw *draw)
     uint32_t kind = choose(draw, COUNT_OF(wholes) + 2), when = choose(draw, 3),
              place = when ? 0 : choose(draw, login_length(hunt, 0));
     const struct state *state = states_draw(hunt, draw->random, 1);
-    draw->crash_key = draw->topics[draw->topic_count++] = hash_bytes(0, &kind, sizeof kind);
+    draw->crash_key = hash_bytes(0, &kind, sizeof kind);
+    add_topic(draw, draw->crash_key);
     if (kind >= COUNT_OF(wholes) && !state)
         return NO_STATE;
     if (kind >= COUNT_OF(wholes)) {
@@ -312,8 +321,7 @@ const char *draw_identity(struct draw *draw)
     struct arena *arena = &draw->plan.repro.arena;
     const struct origin *field = &state->own_fields[choose(draw, state->own_field_count)];
     struct repro_step step = *last_step_of(state);
-    uint32_t actor = step.agent,
-             other = (actor + 1 + pick(draw, state->players - 1)) % state->players;
+    uint32_t actor = step.agent, other = another_than(draw, actor, state->players);
     /* The action may be open only to the player who did it, so that one is also the one to be
      * impersonated. */
     bool other_sends = choose(draw, 2);

@@ -59,11 +59,22 @@ static inline uint32_t choose(struct draw *draw, uint64_t below)
     return chosen;
 }
 
-/* The choices so far make a topic. Each topic is tried once before any is tried again. */
-static inline void end_topic(struct draw *draw)
+static inline uint32_t another_than(struct draw *draw, uint32_t agent, uint32_t players)
+{
+    return (agent + 1 + pick(draw, players - 1)) % players;
+}
+
+/* Each topic is tried once before any is tried again. */
+static inline void add_topic(struct draw *draw, uint64_t topic)
 {
     if (draw->topic_count < MOST_TOPICS)
-        draw->topics[draw->topic_count++] = draw->key;
+        draw->topics[draw->topic_count++] = topic;
+}
+
+/* The choices so far make a topic. */
+static inline void end_topic(struct draw *draw)
+{
+    add_topic(draw, draw->key);
 }
 
 static inline const struct action_facts *facts_of(const struct draw *draw,
@@ -85,11 +96,7 @@ static inline struct repro_step *add(struct draw *draw, struct repro_step step)
 /* Adds the way to a state, and with `past_it` its last action too. That action joins the key. */
 static inline void reach(struct draw *draw, const struct state *state, bool past_it)
 {
-    for (size_t i = 0; i < state->count; i++) {
-        state_keep_pause(state, i, &draw->plan);
-        if (past_it || i + 1 < state->count)
-            add(draw, state->steps[i]);
-    }
+    state_follow(draw->hunt, state, past_it, &draw->plan);
     const st_action *action = last_step_of(state)->action;
     const struct state *cheapest = states_cheapest(&draw->hunt->known, action, 2);
     draw->detour =

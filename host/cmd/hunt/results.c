@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cmd/hunt/controls.h"
 #include "policy/step_text.h"
 
 #include <unistd.h>
@@ -59,7 +60,8 @@ static const st_value *row_value(struct arena *arena, uint32_t agent, const char
 
 /* The steps, each with its first messages. Periodic ones are left out, unless one is the evidence.
  */
-static const st_value *sequence_value(struct arena *arena, struct episode *episode, int64_t marked)
+static const st_value *sequence_value(struct arena *arena, struct episode *episode,
+                                      const st_event *marked)
 {
     static const char *const kinds[] = {"sent", "received", "closed", "silence", "memory"};
     const struct history *history = &episode->history;
@@ -72,7 +74,7 @@ static const st_value *sequence_value(struct arena *arena, struct episode *episo
         const st_step *step = history->steps[i];
         bool is_last_of_instant =
             i + 1 == history->step_count || !(history->steps[i + 1]->flags & ST_STEP_TOGETHER);
-        bool has_mark = marked >= (int64_t)step->first_event && marked < (int64_t)step->end_event;
+        bool has_mark = marked && history->steps[marked->step]->first_event == step->first_event;
         if (count < MOST_ROWS || has_mark)
             ARENA_APPEND(arena, rows, count) =
                 row_value(arena, step->agent, "step", step_text_in(arena, &played, i), false);
@@ -80,13 +82,13 @@ static const st_value *sequence_value(struct arena *arena, struct episode *episo
              k++) {
             const st_event *event = history->events[k];
             bool is_routine = event->flags & ST_EVENT_PERIODIC || event->kind == ST_EVENT_MEMORY;
-            if ((int64_t)k != marked &&
+            if (event != marked &&
                 (is_routine || shown++ >= MESSAGES_PER_STEP || count >= MOST_ROWS))
                 continue;
             char *text = json_to_text(arena, event->value);
             secrets_mask(episode->secrets, text, strlen(text));
             ARENA_APPEND(arena, rows, count) =
-                row_value(arena, event->agent, kinds[event->kind], text, (int64_t)k == marked);
+                row_value(arena, event->agent, kinds[event->kind], text, event == marked);
         }
     }
     return value_of_items(arena, rows, count);
@@ -97,19 +99,17 @@ static const st_value *metadata_of(struct arena *arena, struct proof *proof,
 {
     st_member *members = NULL;
     size_t count = 0;
-    int64_t marked = -1;
-    value_int(value_get(finding->metadata, "event"), &marked);
     ARENA_APPEND(arena, members, count) =
         (st_member){"steps", steps_value(arena, &proof->plan.repro)};
     for (uint64_t i = 0; value_key_at(finding->metadata, i); i++)
         if (!st_list_has("event\0inFlight\0", value_key_at(finding->metadata, i)))
             ARENA_APPEND(arena, members, count) =
                 (st_member){value_key_at(finding->metadata, i), value_at(finding->metadata, i)};
-    ARENA_APPEND(arena, members, count) =
-        (st_member){"sequence", sequence_value(arena, &proof->episode, marked)};
+    ARENA_APPEND(arena, members, count) = (st_member){
+        "sequence", sequence_value(arena, &proof->episode, evidence_of(&proof->episode, finding))};
     if (proof->control.history.step_count)
         ARENA_APPEND(arena, members, count) =
-            (st_member){"controlSequence", sequence_value(arena, &proof->control, -1)};
+            (st_member){"controlSequence", sequence_value(arena, &proof->control, NULL)};
     return value_of_members(arena, members, count);
 }
 

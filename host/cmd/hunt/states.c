@@ -78,6 +78,16 @@ void state_keep_pause(const struct state *state, size_t index, struct plan *plan
         plan->next_gap_us = state_pause_before(state, index);
 }
 
+void state_follow(const struct hunt *hunt, const struct state *state, bool past_it,
+                  struct plan *plan)
+{
+    for (size_t i = 0; i < state->count; i++) {
+        state_keep_pause(state, i, plan);
+        if (past_it || i + 1 < state->count)
+            plan_add(hunt, plan, state->steps[i]);
+    }
+}
+
 static uint32_t cost_of(const struct state *state)
 {
     size_t cost = state->count + (state->is_idle ? IDLE_COST : 0);
@@ -197,13 +207,14 @@ const struct state *states_draw(const struct hunt *hunt, struct random *random,
     return drawn;
 }
 
-const struct state *states_cheapest(const struct knowledge *known, const st_action *action,
-                                    uint32_t least_players)
+const struct state *states_cheapest_for(const struct knowledge *known, const st_action *action,
+                                        uint32_t least_players, uint32_t agent)
 {
     const struct state *cheapest = NULL;
     for (const struct state *state = known->states; state < known->states + known->state_count;
          state++)
         if (last_step_of(state)->action == action && state->players >= least_players &&
+            (agent == ANY_AGENT || last_step_of(state)->agent == agent) &&
             (!cheapest || state->cost < cheapest->cost))
             cheapest = state;
     return cheapest;

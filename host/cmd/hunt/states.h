@@ -21,9 +21,21 @@ static inline const struct repro_step *last_step_of(const struct state *state)
 int64_t state_pause_before(const struct state *state, size_t index);
 /* Has `plan` wait as long. */
 void state_keep_pause(const struct state *state, size_t index, struct plan *plan);
+/* Adds the way to a state, and with `past_it` its last action too. */
+void state_follow(const struct hunt *hunt, const struct state *state, bool past_it,
+                  struct plan *plan);
 
-/* Returns the state of an action with the cheapest way, or NULL. */
-const struct state *states_cheapest(const struct knowledge *known, const st_action *action,
-                                    uint32_t least_players);
+#define ANY_AGENT UINT32_MAX
+
+/* Returns the state with the cheapest way in which an agent did an action, or NULL. */
+const struct state *states_cheapest_for(const struct knowledge *known, const st_action *action,
+                                        uint32_t least_players, uint32_t agent);
+
+static inline const struct state *states_cheapest(const struct knowledge *known,
+                                                  const st_action *action, uint32_t least_players)
+{
+    return states_cheapest_for(known, action, least_players, ANY_AGENT);
+}
+
 /* Returns the names of the actions in a room that have never worked, or NULL if there is none. */
 const st_value *states_lacking_actions(const struct hunt *hunt, struct arena *arena);

@@ -9,14 +9,6 @@ enum { FEW_ACTIONS = 4 };
 /* What a way may do without, boldest first. Those from ONE_ACTION on concern one of its steps. */
 enum cut { ALL_ACTIONS, CHAT, OTHERS_ACTIONS, REPEATS, PAUSES, ONE_ACTION, ONE_STEP, CUTS };
 
-void ways_follow(const struct hunt *hunt, const struct state *state, struct plan *plan)
-{
-    for (size_t i = 0; i < state->count; i++) {
-        state_keep_pause(state, i, plan);
-        plan_add(hunt, plan, state->steps[i]);
-    }
-}
-
 static bool is_cut(const struct hunt *hunt, const struct state *state, size_t index, enum cut cut,
                    size_t chosen)
 {
@@ -83,12 +75,7 @@ static bool plan_cut_for_a_seat(struct hunt *hunt, const st_action *action, stru
 {
     const struct knowledge *known = &hunt->known;
     for (uint32_t agent = 0; agent < known->players; agent++) {
-        const struct state *best = NULL;
-        for (const struct state *state = known->states; state < known->states + known->state_count;
-             state++)
-            if (last_step_of(state)->action == action && last_step_of(state)->agent == agent &&
-                state->players >= usual_players(known) && (!best || state->cost < best->cost))
-                best = state;
+        const struct state *best = states_cheapest_for(known, action, usual_players(known), agent);
         if (best && plan_cut(hunt, best, CHAT, 0, 0, plan))
             return true;
     }
@@ -119,7 +106,7 @@ void ways_plan_further(const struct hunt *hunt, struct random *random, struct pl
     const struct state *state = states_draw(hunt, random, usual_players(&hunt->known));
     if (!lacking || !state)
         return;
-    ways_follow(hunt, state, plan);
+    state_follow(hunt, state, true, plan);
     /* A stage may end only once every player has done the same. */
     if (random_below(random, 2)) {
         const st_value *name =
