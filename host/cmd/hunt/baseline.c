@@ -105,25 +105,36 @@ static bool was_refused(struct hunt *hunt, struct episode *logins)
     return history.steps[history.step_count - 1]->flags & ST_STEP_REFUSED;
 }
 
+static void keep_as_logins(struct hunt *hunt, struct episode *episode)
+{
+    struct episode *logins = &hunt->known.logins;
+    episode_free(logins);
+    *logins = *episode;
+    *episode = (struct episode){0};
+    secrets_add_all(hunt->workspace->secrets, logins->secrets);
+    history_annotate(&logins->history, &hunt->beliefs);
+}
+
 /* A login that pauses for long is first given time, so that it is not taken for a refused one. */
 static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
 {
+    static const struct pace {
+        int64_t gap_us, wait_us;
+    } paces[] = {{CAUTIOUS_GAP_US, 0}, {CAUTIOUS_GAP_US, IDLE_US}, {SLOW_LOGIN_US, IDLE_US}};
     struct knowledge *known = &hunt->known;
     struct error why = {"no player got through its login; see swarmtest run --trace"};
     uint32_t playing = 0;
-    for (int64_t gap_us = CAUTIOUS_GAP_US;
-         playing < known->players && gap_us <= SLOW_LOGIN_US && !hunt_is_over(hunt);
-         gap_us *= SLOW_LOGIN_US / CAUTIOUS_GAP_US) {
+    for (const struct pace *pace = paces;
+         playing < known->players && pace < paces + COUNT_OF(paces) && !hunt_is_over(hunt);
+         pace++) {
         struct plan_batch batch = {0};
-        known->settle_us = gap_us;
-        add_plan(hunt, &batch, known->players, IDLE_US);
+        known->settle_us = pace->gap_us;
+        add_plan(hunt, &batch, known->players, pace->wait_us);
         play_batch(hunt, &batch, watch);
-        if (probe_room_size(batch.episodes) > playing) {
+        if (probe_room_size(batch.episodes) > (pace->wait_us ? playing : known->players - 1)) {
             playing = probe_room_size(batch.episodes);
-            episode_free(&known->logins);
-            known->logins = batch.episodes[0];
-            batch.episodes[0] = (struct episode){0};
-            known->first_gap_us = gap_us;
+            keep_as_logins(hunt, batch.episodes);
+            known->first_gap_us = pace->gap_us;
             known->players =
                 playing > 1 && was_refused(hunt, &known->logins) ? playing : known->players;
         } else if (*batch.episodes->trouble.text) {
@@ -137,9 +148,6 @@ static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
     }
     known->players = playing;
     known->settle_us = known->first_gap_us;
-    secrets_add_all(hunt->workspace->secrets, known->logins.secrets);
-    probe_periodic(hunt, &known->logins);
-    history_annotate(&known->logins.history, &hunt->beliefs);
     return true;
 }
 
@@ -169,6 +177,9 @@ static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
              known->group_size > known->players ? known->group_size - 1 : known->players, 0);
     for (size_t i = 0; i < FIRST_PLAYS && i < 2 + hunt->lab_count; i++)
         plan_add_free_steps(hunt, add_plan(hunt, &batch, known->players, IDLE_US), FIRST_STEPS);
+    /* A lobby may have periodic messages of its own, which the first action ends. */
+    size_t idle = batch.count;
+    add_plan(hunt, &batch, known->players, IDLE_US);
     /* Any action may be the way out, and free play may not come to it. */
     for (size_t i = 0; i < hunt->pool.free_action_count; i++)
         plan_add(
@@ -179,6 +190,8 @@ static void learn_rhythm(struct hunt *hunt, void (*watch)(struct hunt *hunt))
     known->capacity = admitted < batch.plans[0].repro.count ? admitted : 0;
     for (size_t i = 0; i < batch.count; i++)
         probe_periodic(hunt, &batch.episodes[i]);
+    if (probe_room_size(&batch.episodes[idle]) == known->players)
+        keep_as_logins(hunt, &batch.episodes[idle]);
     for (size_t i = 1; i < batch.count; i++)
         probe_successes(hunt, &batch.episodes[i]);
     known->first_plays = batch.episodes;

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+enum { SLOW_PLAY_US = 2 * US_PER_SECOND };
+
 enum control {
     ITS_OWN,
     WITH_A_THIRD_PLAYER,

@@ -1,6 +1,5 @@
 #include "cmd/hunt/proof.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "cmd/hunt/lab.h"
 #include "cmd/hunt/plan.h"
@@ -39,49 +38,54 @@ static bool needs_a_control(const struct hunt *hunt, const struct finding *findi
 
 struct pair {
     struct proof *proof;
-    bool on_fresh_server, was_played[2];
+    const char *fingerprint;
+    bool on_fresh_server;
+    atomic_bool has_failed;
 };
 
 /* A used server may die of an earlier episode's timer. That says nothing, so a new one gets a try.
  */
+static bool play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct episode *episode)
+{
+    bool was_played = lab_play(lab, plan, on_fresh_server, episode);
+    if (!episode->server_died || !episode->number || plan->crash_within_us)
+        return was_played;
+    episode_free(episode);
+    return lab_play(lab, plan, true, episode);
+}
+
 static void play_one_of_pair(struct lab *lab, size_t is_control, void *user)
 {
     struct pair *pair = user;
-    struct plan *plan = is_control ? &pair->proof->control_plan : &pair->proof->plan;
-    struct episode *episode = is_control ? &pair->proof->control : &pair->proof->episode;
-    pair->was_played[is_control] =
-        lab_play(lab, plan, pair->on_fresh_server && !is_control, episode);
-    if (episode->server_died && episode->number && !plan->crash_within_us) {
-        episode_free(episode);
-        pair->was_played[is_control] = lab_play(lab, plan, true, episode);
-    }
+    struct proof *proof = pair->proof;
+    bool works = is_control ? !pair->has_failed &&
+                                  play(lab, &proof->control_plan, false, &proof->control) &&
+                                  !proof->control.server_died
+                            : play(lab, &proof->plan, pair->on_fresh_server, &proof->episode) &&
+                                  judge(lab->hunt, proof, false, pair->fingerprint);
+    if (!works)
+        pair->has_failed = true;
 }
 
-/* A quick control is played only when it is needed, and a slow one beside its experiment. */
+/* A free lab plays the control beside its experiment. Otherwise it comes after, if it is needed. */
 struct proof *proof_play(struct lab *lab, const struct plan *plan, const char *fingerprint,
                          bool on_fresh_server)
 {
     struct proof *proof = must_zalloc(1, sizeof *proof);
-    struct pair pair = {proof, on_fresh_server, {false, false}};
+    struct pair pair = {proof, fingerprint, on_fresh_server, false};
     proof->plan = plan_without(lab->hunt, plan, NULL);
     proof->control_plan = (struct plan){.repro = experiment_control(&proof->plan.repro),
                                         .needs_fresh_server = plan->needs_fresh_server};
-    bool has_control = proof->control_plan.repro.count,
-         at_once = has_control && plan_duration_us(plan) > SLOW_PLAY_US;
-    if (at_once)
-        labs_share(lab, 2, play_one_of_pair, &pair);
-    else
-        play_one_of_pair(lab, false, &pair);
-    bool is_found = pair.was_played[0] && judge(lab->hunt, proof, false, fingerprint);
-    is_found = is_found && (has_control || !needs_a_control(lab->hunt, proof->finding));
-    if (is_found && has_control) {
-        if (!at_once)
-            play_one_of_pair(lab, true, &pair);
-        is_found = pair.was_played[1] && !proof->control.server_died &&
-                   judge(lab->hunt, proof, true, fingerprint);
-    }
-    if (is_found)
+    labs_share(lab, proof->control_plan.repro.count ? 2 : 1, play_one_of_pair, &pair);
+    if (!pair.has_failed && proof_holds(lab->hunt, proof, fingerprint))
         return proof;
     proof_free(proof);
     return NULL;
+}
+
+bool proof_holds(struct hunt *hunt, struct proof *proof, const char *fingerprint)
+{
+    bool has_control = proof->control_plan.repro.count;
+    return judge(hunt, proof, has_control, fingerprint) &&
+           (has_control || !needs_a_control(hunt, proof->finding));
 }

@@ -27,9 +27,8 @@ enum {
 };
 
 /* Honest play of the same actions may show that what looked wrong is normal. */
-static void try_to_refute(struct lab *lab, size_t play, void *user)
+static void try_to_refute(struct lab *lab, size_t play, const struct plan *suspect)
 {
-    const struct plan *suspect = user;
     struct hunt *hunt = lab->hunt;
     struct plan plan = plan_new(hunt);
     struct episode episode;
@@ -77,29 +76,33 @@ static bool outlasts_timers(struct lab *lab, const struct proof *proof, const ch
 struct verification {
     const struct plan *plan;
     const char *fingerprint;
+    size_t plays, refuting_plays;
     struct proof *proofs[FRESH_PLAYS];
 };
 
-static void play_afresh(struct lab *lab, size_t play, void *user)
+static void play_afresh_or_refute(struct lab *lab, size_t play, void *user)
 {
     struct verification *verification = user;
-    verification->proofs[play] =
-        proof_play(lab, verification->plan, verification->fingerprint, true);
+    if (play < verification->plays)
+        verification->proofs[play] =
+            proof_play(lab, verification->plan, verification->fingerprint, true);
+    else
+        try_to_refute(lab, play - verification->plays, verification->plan);
 }
 
-/* Returns how many of the plays on fresh servers failed. `*kept` becomes one that worked. */
-static unsigned verify(struct lab *lab, const struct plan *plan, const char *fingerprint,
-                       size_t plays, struct proof **kept)
+/* Returns how many of the plays on fresh servers failed, in the light of the honest play beside
+ * them. `*kept` becomes one that worked. */
+static unsigned verify(struct lab *lab, struct verification verification, struct proof **kept)
 {
-    struct verification verification = {plan, fingerprint, {0}};
     unsigned misses = 0;
-    labs_share(lab, plays, play_afresh, &verification);
-    for (size_t play = 0; play < plays; play++) {
-        misses += !verification.proofs[play];
-        if (verification.proofs[play]) {
-            proof_free(*kept);
-            *kept = verification.proofs[play];
-        }
+    labs_share(lab, verification.plays + verification.refuting_plays, play_afresh_or_refute,
+               &verification);
+    for (size_t play = 0; play < verification.plays; play++) {
+        struct proof *proof = verification.proofs[play];
+        bool holds = proof && proof_holds(lab->hunt, proof, verification.fingerprint);
+        misses += !holds;
+        proof_free(holds ? *kept : proof);
+        *kept = holds ? proof : *kept;
     }
     return misses;
 }
@@ -125,16 +128,18 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
          with_care++) {
         struct plan shortest = shrink_plan(lab, &whole, fingerprint, shown_at, with_care);
         struct proof *again = NULL;
-        if (!episode_broke_server(&(*proof)->episode) && !with_care)
-            labs_share(lab, REFUTING_PLAYS, try_to_refute, &shortest);
         if (!is_crash)
             let_timers_run(hunt, &shortest);
         pthread_mutex_lock(&hunt->lock);
         /* A crash that waits for the server's next tick came early only by luck. */
         shortest.repro.wait_us += is_crash ? hunt->known.period_us + CRASH_MARGIN_US : 0;
         pthread_mutex_unlock(&hunt->lock);
-        unsigned now =
-            verify(lab, &shortest, fingerprint, is_crash ? CRASH_PLAYS : FRESH_PLAYS, &again);
+        bool refutes = !episode_broke_server(&(*proof)->episode) && !with_care;
+        unsigned now = verify(lab,
+                              (struct verification){&shortest, fingerprint,
+                                                    .plays = is_crash ? CRASH_PLAYS : FRESH_PLAYS,
+                                                    .refuting_plays = refutes ? REFUTING_PLAYS : 0},
+                              &again);
         bool is_better = again && (!fresh || now < misses);
         proof_free(is_better ? fresh : again);
         fresh = is_better ? again : fresh;

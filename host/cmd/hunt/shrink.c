@@ -124,7 +124,7 @@ static void combine_cuts(struct shrinker *shrinker)
     const bool *before = NULL;
     for (size_t i = single; i-- > 0;) {
         const bool *own = shrinker->candidates[i].is_dropped;
-        if (!shrinker->candidates[i].works)
+        if (!shrinker->candidates[i].works || !own)
             continue;
         bool *both = must_zalloc(steps, sizeof *both), adds = false;
         for (size_t k = 0; before && k < steps; k++) {
@@ -140,7 +140,33 @@ static void combine_cuts(struct shrinker *shrinker)
     play_candidates(shrinker, single);
 }
 
-/* Tries without each agent, and without each run of `size` steps. */
+/* The last player's steps may be another's as well, and its join then goes. */
+static void propose_merges(struct shrinker *shrinker)
+{
+    uint32_t gone = repro_agent_count(&shrinker->best.repro, 1) - 1;
+    for (uint32_t kept = 0; kept < gone && kept < 2; kept++) {
+        struct repro *repro = &propose_copy(shrinker)->repro;
+        for (size_t i = 0; i < repro->count; i++)
+            repro->steps[i].agent = repro->steps[i].agent == gone ? kept : repro->steps[i].agent;
+    }
+}
+
+/* An action that stayed only because it brings its agent in would mislead the reader. */
+static void propose_plain_joins(struct shrinker *shrinker)
+{
+    const struct repro *best = &shrinker->best.repro;
+    for (size_t i = 0; i + 1 < best->count; i++) {
+        const struct repro_step *step = &best->steps[i], *first = best->steps;
+        while (first->agent != step->agent)
+            first++;
+        if (first == step && step->action && !step->control)
+            propose_copy(shrinker)->repro.steps[i] =
+                (struct repro_step){.agent = step->agent, .at_us = step->at_us};
+    }
+}
+
+/* Tries without each agent, and without each run of `size` steps. A round takes as long as its
+ * slowest play, so the other ways to simplify join the one with single steps. */
 static bool drop_steps(struct shrinker *shrinker, size_t size)
 {
     const struct repro *best = &shrinker->best.repro;
@@ -160,6 +186,10 @@ static bool drop_steps(struct shrinker *shrinker, size_t size)
             is_dropped[i] = !best->steps[i].control || size == 1;
         propose_cut(shrinker, is_dropped);
     }
+    if (size == 1 && best->count > FEW_STEPS)
+        propose_merges(shrinker);
+    if (size == 1)
+        propose_plain_joins(shrinker);
     play_candidates(shrinker, 0);
     combine_cuts(shrinker);
     return adopt_shortest(shrinker);
@@ -206,19 +236,6 @@ static void try_guesses(struct shrinker *shrinker, size_t shown_at)
     adopt_shortest(shrinker);
 }
 
-/* The last player's steps may be another's as well, and its join then goes. */
-static bool merge_agents(struct shrinker *shrinker)
-{
-    uint32_t gone = repro_agent_count(&shrinker->best.repro, 1) - 1;
-    for (uint32_t kept = 0; kept < gone && kept < 2; kept++) {
-        struct repro *repro = &propose_copy(shrinker)->repro;
-        for (size_t i = 0; i < repro->count; i++)
-            repro->steps[i].agent = repro->steps[i].agent == gone ? kept : repro->steps[i].agent;
-    }
-    play_candidates(shrinker, 0);
-    return adopt_shortest(shrinker);
-}
-
 /* A wait after a drop or before a round of tries stays. A mended server needs it for its timers. */
 static bool drop_a_wait(struct shrinker *shrinker)
 {
@@ -241,22 +258,6 @@ static bool drop_a_wait(struct shrinker *shrinker)
     return adopt_shortest(shrinker) && waits > 1;
 }
 
-/* An action that stayed only because it brings its agent in would mislead the reader. */
-static bool join_plainly(struct shrinker *shrinker)
-{
-    const struct repro *best = &shrinker->best.repro;
-    for (size_t i = 0; i + 1 < best->count; i++) {
-        const struct repro_step *step = &best->steps[i], *first = best->steps;
-        while (first->agent != step->agent)
-            first++;
-        if (first == step && step->action && !step->control)
-            propose_copy(shrinker)->repro.steps[i] =
-                (struct repro_step){.agent = step->agent, .at_us = step->at_us};
-    }
-    play_candidates(shrinker, 0);
-    return adopt_shortest(shrinker);
-}
-
 struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fingerprint,
                         size_t shown_at, bool with_care)
 {
@@ -276,10 +277,7 @@ struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fi
                               best->count > (plan->needs_fresh_server ? FEWEST_STEPS : 1) &&
                               has_time(&shrinker);) {
         size_t size = (best->count + CUTS_AT_ONCE - 1) / CUTS_AT_ONCE;
-        goes_on = drop_steps(&shrinker, size) || (size > 1 && drop_steps(&shrinker, 1)) ||
-                  (best->count > FEW_STEPS && merge_agents(&shrinker));
+        goes_on = drop_steps(&shrinker, size) || (size > 1 && drop_steps(&shrinker, 1));
     }
-    while (join_plainly(&shrinker))
-        continue;
     return shrinker.best;
 }
