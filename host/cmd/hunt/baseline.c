@@ -129,14 +129,16 @@ static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
          pace++) {
         struct plan_batch batch = {0};
         known->settle_us = pace->gap_us;
-        add_plan(hunt, &batch, known->players, pace->wait_us);
+        add_plan(hunt, &batch, known->players, pace->wait_us)->needs_fresh_server = true;
         play_batch(hunt, &batch, watch);
-        if (probe_room_size(batch.episodes) > (pace->wait_us ? playing : known->players - 1)) {
+        /* A slower pace is taken only if it lets more players in. */
+        if (probe_room_size(batch.episodes) >= playing + (pace->gap_us > known->first_gap_us)) {
             playing = probe_room_size(batch.episodes);
             keep_as_logins(hunt, batch.episodes);
             known->first_gap_us = pace->gap_us;
-            known->players =
-                playing > 1 && was_refused(hunt, &known->logins) ? playing : known->players;
+            known->players = playing > 1 && pace->wait_us && was_refused(hunt, &known->logins)
+                                 ? playing
+                                 : known->players;
         } else if (*batch.episodes->trouble.text) {
             why = batch.episodes->trouble;
         }

@@ -129,7 +129,7 @@ static inline bool is_http(const st_event *event)
     return strstr(event->type, " /");
 }
 
-/* Returns the index of the agent's login message number `place` in the first episode, or SIZE_MAX.
+/* Returns the index of the agent's login message number `place` in `known.logins`, or SIZE_MAX.
  */
 static inline size_t login_message(const struct hunt *hunt, uint32_t agent, uint32_t place)
 {

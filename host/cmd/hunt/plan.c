@@ -97,9 +97,10 @@ void plan_await_crash(struct plan *plan, const struct episode *crashed)
 void plan_end_at_crash(struct plan *plan, const struct episode *crashed)
 {
     const struct history *history = &crashed->history;
-    size_t begun =
-        crashed->replay.done +
-        (history->step_count && history->steps[history->step_count - 1]->flags & ST_STEP_IS_TRY);
+    const st_step *last = history->step_count ? history->steps[history->step_count - 1] : NULL;
+    /* A try, or the join that brings an agent in, is part of a step that is not done yet. */
+    size_t begun = crashed->replay.done +
+                   (last && (last->flags & ST_STEP_IS_TRY || last->kind == ST_STEP_JOINS));
     if (begun && begun < plan->repro.count)
         plan->repro.count = begun;
     plan_await_crash(plan, crashed);

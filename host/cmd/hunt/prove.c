@@ -26,8 +26,9 @@ enum {
     REFUTING_STEPS = 12,
 };
 
-/* Honest play of the same actions may show that what looked wrong is normal. */
-static void try_to_refute(struct lab *lab, size_t play, const struct plan *suspect)
+/* Honest play of the same actions may show that what looked wrong is normal. Returns false if the
+ * end of the hunt cut it short. */
+static bool try_to_refute(struct lab *lab, size_t play, const struct plan *suspect)
 {
     struct hunt *hunt = lab->hunt;
     struct plan plan = plan_new(hunt);
@@ -44,9 +45,10 @@ static void try_to_refute(struct lab *lab, size_t play, const struct plan *suspe
     plan_add_free_steps(hunt, &plan, (unsigned)play * REFUTING_STEPS);
     if (!play && suspect->repro.wait_us < TIMERS_US)
         plan.repro.wait_us = suspect->repro.wait_us;
-    honest_play(lab, &plan, &episode);
+    bool is_whole = honest_play(lab, &plan, &episode) || !hunt_is_over(hunt);
     episode_free(&episode);
     repro_free(&plan.repro);
+    return is_whole;
 }
 
 /* A room that is stuck only until a turn times out is not stuck. False if it has no tries. */
@@ -78,16 +80,17 @@ struct verification {
     const char *fingerprint;
     size_t plays, refuting_plays;
     struct proof *proofs[FRESH_PLAYS];
+    atomic_bool was_cut_short;
 };
 
 static void play_afresh_or_refute(struct lab *lab, size_t play, void *user)
 {
     struct verification *verification = user;
-    if (play < verification->plays)
-        verification->proofs[play] =
+    if (play >= verification->refuting_plays)
+        verification->proofs[play - verification->refuting_plays] =
             proof_play(lab, verification->plan, verification->fingerprint, true);
-    else
-        try_to_refute(lab, play - verification->plays, verification->plan);
+    else if (!try_to_refute(lab, play, verification->plan))
+        verification->was_cut_short = true;
 }
 
 /* Returns how many of the plays on fresh servers failed, in the light of the honest play beside
@@ -100,7 +103,7 @@ static unsigned verify(struct lab *lab, struct verification verification, struct
     for (size_t play = 0; play < verification.plays; play++) {
         struct proof *proof = verification.proofs[play];
         bool holds = proof && proof_holds(lab->hunt, proof, verification.fingerprint);
-        misses += !holds;
+        misses += !holds || verification.was_cut_short;
         proof_free(holds ? *kept : proof);
         *kept = holds ? proof : *kept;
     }

@@ -143,7 +143,10 @@ static void combine_cuts(struct shrinker *shrinker)
 /* The last player's steps may be another's as well, and its join then goes. */
 static void propose_merges(struct shrinker *shrinker)
 {
-    uint32_t gone = repro_agent_count(&shrinker->best.repro, 1) - 1;
+    const struct repro *best = &shrinker->best.repro;
+    uint32_t gone = 0;
+    for (size_t i = 0; i < best->count; i++)
+        gone = best->steps[i].agent > gone ? best->steps[i].agent : gone;
     for (uint32_t kept = 0; kept < gone && kept < 2; kept++) {
         struct repro *repro = &propose_copy(shrinker)->repro;
         for (size_t i = 0; i < repro->count; i++)
@@ -278,6 +281,11 @@ struct plan shrink_plan(struct lab *lab, const struct plan *plan, const char *fi
                               has_time(&shrinker);) {
         size_t size = (best->count + CUTS_AT_ONCE - 1) / CUTS_AT_ONCE;
         goes_on = drop_steps(&shrinker, size) || (size > 1 && drop_steps(&shrinker, 1));
+    }
+    if (plan->needs_fresh_server && best->count == FEWEST_STEPS) {
+        propose_plain_joins(&shrinker);
+        play_candidates(&shrinker, 0);
+        adopt_shortest(&shrinker);
     }
     return shrinker.best;
 }
