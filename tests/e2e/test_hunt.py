@@ -13,6 +13,7 @@ SERVERS = ROOT / "tests/servers"
 GAME, ADAPTER = SERVERS / "bazaar.js", SERVERS / "bazaar.lua"
 # Longer than the server takes to save, and than it keeps a dropped player.
 SAVED_MS, GONE_MS = 200, 1200
+TICK_MS = 100
 
 
 def server(*faults):
@@ -302,6 +303,8 @@ def test_from_recordings_to_proofs_that_an_interrupt_keeps(world):
     assert [group["rule"] for group in proved] == ["server_exit", "double_claim"]
     for group in proved:
         path = run.out / f"repro/{group['fingerprint']}.json"
+        # It waits out the server's next tick, which may be what shows the fault.
+        assert json.loads(path.read_text())["waitMs"] > TICK_MS
         runs = [replay(world, path, *planted, game="game.lua") for planted in (faults, [])]
         assert codes(*runs) == [1, 0]
 

@@ -6,13 +6,7 @@
 #include "engine/packed_text.h"
 #include "policy/references.h"
 
-enum {
-    LONGEST_TICK_US = 500 * US_PER_MS,
-    COUNTDOWN_US = 1200 * US_PER_MS,
-    LARGE_DEBT = -1000,
-    TICKS_COMPARED = 3,
-    ZEROS_ONE_IN = 12
-};
+enum { COUNTDOWN_US = 1200 * US_PER_MS, LARGE_DEBT = -1000, TICKS_COMPARED = 3, ZEROS_ONE_IN = 12 };
 
 struct place {
     const char *path;

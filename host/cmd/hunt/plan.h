@@ -4,7 +4,10 @@
 #include "base/clock.h"
 #include "cmd/hunt/hunt.h"
 
-enum { TIMERS_US = 3 * US_PER_SECOND }; /* the time that a game's timers are given to run out */
+enum {
+    TIMERS_US = 3 * US_PER_SECOND,     /* the time that a game's timers are given to run out */
+    LONGEST_TICK_US = 500 * US_PER_MS, /* a slower stream is not waited for */
+};
 
 struct plan plan_new(const struct hunt *hunt);
 /* Copies the step with its values. It is good until the next one is added. */

@@ -22,6 +22,7 @@ enum {
     CRASH_MARGIN_US = 500 * US_PER_MS,
     DEATH_WAIT_US = 200 * US_PER_MS,
     LONGEST_TIMER_US = 6 * US_PER_SECOND,
+    SPARE_TICKS = 2,
     REFUTING_PLAYS = 3,
     REFUTING_STEPS = 12,
 };
@@ -134,8 +135,13 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
         if (!is_crash)
             let_timers_run(hunt, &shortest);
         pthread_mutex_lock(&hunt->lock);
-        /* A crash that waits for the server's next tick came early only by luck. */
-        shortest.repro.wait_us += is_crash ? hunt->known.period_us + CRASH_MARGIN_US : 0;
+        /* Shrinking leaves just enough time for the ticks that show a fault, and so depends on
+         * luck.
+         */
+        int64_t period_us = hunt->known.period_us;
+        shortest.repro.wait_us += is_crash                      ? period_us + CRASH_MARGIN_US
+                                  : period_us < LONGEST_TICK_US ? SPARE_TICKS * period_us
+                                                                : 0;
         pthread_mutex_unlock(&hunt->lock);
         bool refutes = !episode_broke_server(&(*proof)->episode) && !with_care;
         unsigned now = verify(lab,
