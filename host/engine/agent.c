@@ -26,9 +26,11 @@ void agent_prefetch(const struct agent *agent)
     for (size_t at = 0; at < sizeof *agent; at += LINE_BYTES)
         __builtin_prefetch((const char *)agent + at);
     const struct session *session = agent->thread->session;
-    for (size_t i = 0; i < session->instance_count; i++) {
-        __builtin_prefetch(agent->slots + session->instances[i].slot_offset);
-        __builtin_prefetch(agent->slots + session->instances[i].slot_offset + LINE_BYTES);
+    for (uint64_t left = HOOK_OWNERS(session, on_received) | HOOK_OWNERS(session, on_sequence);
+         left; left &= left - 1) {
+        size_t offset = session->instances[__builtin_ctzll(left)].slot_offset;
+        __builtin_prefetch(agent->slots + offset);
+        __builtin_prefetch(agent->slots + offset + LINE_BYTES);
     }
     __builtin_prefetch(agent->view.player_id);
     __builtin_prefetch(agent->recent.ring[agent->recent.next].snippet);

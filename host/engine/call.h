@@ -91,6 +91,6 @@ bool call_is_serial(st_ctx *ctx, const char *what);
 
 /* The same, for every plugin from `first` on. */
 #define TELL(thread, agent, first, hook, arguments)                                                \
-    for (size_t told_instance = (first); told_instance < (thread)->session->instance_count;        \
-         told_instance++)                                                                          \
-    TELL_PLUGIN(thread, agent, told_instance, hook, arguments)
+    for (uint64_t untold = HOOK_OWNERS((thread)->session, hook) >> (first) << (first); untold;     \
+         untold &= untold - 1)                                                                     \
+    TELL_PLUGIN(thread, agent, (size_t)__builtin_ctzll(untold), hook, arguments)

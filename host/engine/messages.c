@@ -127,7 +127,7 @@ void agent_send(struct agent *agent, const char *data, size_t size, const st_val
     thread->guard->serving = true;
     AGENT_OUTPUT(agent, send, agent, data, size, binary);
     thread->guard->serving = false;
-    if (!thread->session->hears_sent)
+    if (!HOOK_OWNERS(thread->session, on_sent))
         return;
     if (!value && !binary)
         value = json_read(&thread->payloads.reader, &thread->scratch, data, size);

@@ -56,9 +56,13 @@ static struct payload *slot_for(struct payloads *payloads, const char *data, siz
 const struct payload *payloads_get(struct payloads *payloads, const char *data, size_t size,
                                    bool binary)
 {
-    uint64_t hash = size <= SMALL_BYTES ? hash_bytes(0, data, size) : 0;
     weigh_hit_rate(payloads);
-    struct payload *slot = slot_for(payloads, data, size, binary, hash);
+    if (payloads->latest && holds(payloads->latest, data, size, binary)) {
+        payloads->hits++;
+        return payloads->latest;
+    }
+    uint64_t hash = size <= SMALL_BYTES ? hash_bytes(0, data, size) : 0;
+    struct payload *slot = payloads->latest = slot_for(payloads, data, size, binary, hash);
     if (holds(slot, data, size, binary)) {
         payloads->hits++;
         return slot;

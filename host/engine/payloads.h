@@ -18,6 +18,7 @@ struct payload {
 /* A zeroed one is empty. */
 struct payloads {
     struct payload small[SMALL_PAYLOAD_SLOTS], large[LARGE_PAYLOAD_SLOTS], huge;
+    struct payload *latest; /* a broadcast mostly reaches its receivers one after the other */
     struct json_reader reader;
     struct snippet_pool snippets;
     uint32_t lookups, hits;

@@ -21,7 +21,10 @@ static void add_instance(struct session *session, const struct plugin *plugin)
     instance->slot_offset = session->slots_size;
     instance->swarm_slot = must_zalloc(1, plugin->is.swarm_size);
     session->slots_size += (plugin->is.agent_size + alignment - 1) / alignment * alignment;
-    session->hears_sent |= plugin->is.on_sent != NULL;
+    void *places[HOOK_PLACES];
+    memcpy(places, &plugin->is, sizeof places);
+    for (size_t i = 0; i < HOOK_PLACES; i++)
+        session->hook_owners[i] |= (uint64_t)(places[i] != NULL) << (instance - session->instances);
 }
 
 struct session *session_new(const struct session_setup *setup)

@@ -43,6 +43,12 @@ struct plugin_instance {
 
 enum { ADAPTER_INDEX, FIRST_DETECTOR_INDEX };
 
+/* Most plugins lack most hooks, and asking each for every message is slow. */
+#define HOOK_OWNERS(session, hook)                                                                 \
+    (session)->hook_owners[offsetof(st_plugin, hook) / sizeof(void *)]
+enum { HOOK_PLACES = sizeof(st_plugin) / sizeof(void *) };
+_Static_assert(PLUGIN_LIMIT <= 64, "a hook's owners must fit in its bits");
+
 enum { MISBEHAVIOURS_KEPT = 256 };
 
 /* A recent misbehaviour, for findings to name. */
@@ -68,7 +74,7 @@ struct session {
     struct plugin_instance instances[PLUGIN_LIMIT];
     size_t instance_count, slots_size;
     const char *expected_closes;
-    bool hears_sent;
+    uint64_t hook_owners[HOOK_PLACES]; /* a bit for each instance that has the hook */
 
     struct recorder *recorder; /* NULL unless events are recorded */
     struct history *history;   /* NULL outside an episode */
