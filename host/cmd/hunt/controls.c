@@ -4,6 +4,7 @@
 #include "cmd/hunt/lab.h"
 #include "cmd/hunt/plan.h"
 #include "cmd/hunt/proof.h"
+#include "cmd/hunt/results.h"
 
 #include <stdlib.h>
 
@@ -25,13 +26,6 @@ struct suspicion {
     const char *fingerprint;
     bool needs_tries; /* it rests on a whole round of tries, and not on one of them */
 };
-
-const st_event *evidence_of(const struct episode *episode, const struct finding *finding)
-{
-    int64_t index = -1;
-    value_int(value_get(finding->metadata, "event"), &index);
-    return (uint64_t)index < episode->history.event_count ? episode->history.events[index] : NULL;
-}
 
 static void set_controls(struct plan *plan, enum step_control control)
 {

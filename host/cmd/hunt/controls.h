@@ -6,5 +6,3 @@
 /* Returns a second play of the episode with such a control, or NULL. Call it without the lock. */
 struct proof *controls_find_proof(struct lab *lab, const struct plan *plan, struct episode *episode,
                                   const struct finding *finding, const char *fingerprint);
-/* Returns the message that a finding points at, or NULL. */
-const st_event *evidence_of(const struct episode *episode, const struct finding *finding);

@@ -5,12 +5,18 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "cmd/hunt/controls.h"
 #include "policy/step_text.h"
 
 #include <unistd.h>
 
 enum { MOST_ROWS = 120, MESSAGE_SHOWN = 400, MARKED_SHOWN = 3000, MESSAGES_PER_STEP = 8 };
+
+const st_event *evidence_of(const struct episode *episode, const struct finding *finding)
+{
+    int64_t index = -1;
+    value_int(value_get(finding->metadata, "event"), &index);
+    return (uint64_t)index < episode->history.event_count ? episode->history.events[index] : NULL;
+}
 
 void results_save(struct hunt *hunt, struct suspect *suspect)
 {

@@ -9,3 +9,5 @@ void results_save(struct hunt *hunt, struct suspect *suspect);
 void results_add_outage(struct hunt *hunt, const struct repro *last_played);
 /* Adds each suspect that the final beliefs still bear out to the workspace's findings. */
 void results_publish(struct hunt *hunt);
+/* Returns the message that a finding points at, or NULL. */
+const st_event *evidence_of(const struct episode *episode, const struct finding *finding);
