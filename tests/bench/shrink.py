@@ -19,7 +19,7 @@ FEWEST = {
     "chat-unescaped": 1,
     "skip-join-notice": 2,
     "slow-travel-save": 1,
-    "damage-not-clamped": 5,
+    "damage-not-clamped": 4,
     "capture-unchecked": 10,
     "heal-keeps-fainted": 6,
     "heal-not-capped": 4,

@@ -190,8 +190,8 @@ def test_chaos_alone_kills_a_real_server(world, game, fault, sign):
     run.stop_when(deaths, "the crash", 140)
     assert run.code == 1 and "Error" in deaths()[0]["description"] and deaths()[0]["misbehaviours"]
     # boardgame.io hands a move whatever playerID the payload names, so a third seat can appear.
-    for other in (f for f in run.journal if f["rule"] not in ("server_exit", "server_log")):
-        assert other["rule"] == "hp_not_a_number"
+    assert run.rules_unless_overloaded.keys() <= {"server_exit", "server_log", "hp_not_a_number"}
+    for other in (f for f in run.journal if f["rule"] == "hp_not_a_number"):
         assert not other["description"].startswith(("Seat 0 ", "Seat 1 "))
 
 

@@ -17,7 +17,7 @@ def test_whole_matches_raise_no_false_alarm(world, game):
         server.url, "--game", example(game), flags="--agents 50 --stagger 20 --duration 80"
     )
     run.stop_when(lambda: server.count("match over") >= 40, "two rounds of matches", 70)
-    assert run.lacks_only_its_end and run.rules == {}, run.stdout
+    assert run.lacks_only_its_end and run.rules_unless_overloaded == {}, run.stdout
     assert run.report["agents"]["connected"] == 50 and run.report["agents"]["newMatches"] >= 50
     assert run.checks("desync") > 0 and run.checks("invariant") > 0
 

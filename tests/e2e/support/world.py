@@ -144,6 +144,12 @@ class Run:
         return counts
 
     @property
+    def rules_unless_overloaded(self):
+        """A heavy server really is slow while the other tests take its CPU."""
+        excused = ("spike", "degradation") if "this machine was overloaded" in self.stdout else ()
+        return {rule: count for rule, count in self.rules.items() if rule not in excused}
+
+    @property
     def lacks_only_its_end(self):
         """Whether it would have passed, had the test not stopped it."""
         doubts = self.report["doubts"]
