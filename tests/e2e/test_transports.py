@@ -12,7 +12,7 @@ import zlib
 import pytest
 
 from support.cluster import Cluster
-from support.recordings import start_recording
+from support.recordings import call, start_recording
 from support.scripted import BINARY, PING, PONG, frame
 from support.world import ROOT, free_port, send, wait_until
 
@@ -330,6 +330,21 @@ def test_a_recording_of_polling_alone_is_drafted(world, version):
     before = server.logs[0].read_text().count("said")
     assert world.run(None, flags=BRIEF).code == 0
     assert server.logs[0].read_text().count("said") > before + 5
+
+
+def test_players_who_poll_in_the_same_millisecond_stay_apart(world):
+    entries = []
+    for turn, text in enumerate(["hello", "anyone?", "bye now"]):
+        for session in ["Ab3dEf7hIjK1AAAA", "Zy9xWv5tSrQ2AAAB"]:
+            url = f"http://127.0.0.1:9/socket.io/?EIO=4&transport=polling&t=QBDmn{turn}x&sid={session}"
+            entry = call(url, None, None)
+            entry["request"]["postData"] = {"text": f'42["say","{text}"]'}
+            entry["response"]["content"] = {"text": "ok"}
+            entries.append({**entry, "startedDateTime": f"2026-01-01T00:00:0{turn}.000Z"})
+    path = world.write("players.har", json.dumps({"log": {"entries": entries}}))
+    drafted = world.command("init", "--from", path).finish()
+    assert "Read 8 frames of 2 players" in drafted.stdout, drafted.stdout + drafted.stderr
+    assert "Actions:  1" in drafted.stdout
 
 
 def test_workers_play_tcp(world):

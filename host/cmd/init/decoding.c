@@ -145,6 +145,7 @@ static void add_socket(struct player_decoding *player, const struct har *har,
         add_setting(player, "headers", parts[2].value);
         decoded->codec_sets_cookie |= call_sets_cookie_of(call, socket);
         player->is_call = true;
+        decoded->frames++;
         for (int sent = 1; sent >= 0; sent--) {
             player->sent = sent;
             player->seconds = sent ? call->seconds : call->end;

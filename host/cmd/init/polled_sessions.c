@@ -10,11 +10,21 @@ static const char *session_in(struct arena *arena, const char *url)
     return id ? arena_copy(arena, id, 1 + strcspn(id + 1, "&#")) : NULL;
 }
 
+/* Socket.IO adds the time to each URL. Two players who call at once would seem to share a token. */
+static const char *without_time(struct arena *arena, const char *url)
+{
+    const char *time = strstr(url, "EIO=") ? strstr(url, "&t=") : NULL;
+    return time ? arena_printf(arena, "%.*s%s", (int)(time - url), url,
+                               time + 1 + strcspn(time + 1, "&#"))
+                : url;
+}
+
 void har_add_polled_sessions(struct har *har, uint32_t first)
 {
     struct map sockets = {0};
     const char *origin = NULL;
     for (uint32_t i = first; i < har->count; i++) {
+        har->entries[i].url = without_time(&har->arena, har->entries[i].url);
         const char *session = session_in(&har->arena, har->entries[i].url);
         if (session && har->entries[i].frames) {
             map_put(&sockets, hash_text(0, session), -1);
