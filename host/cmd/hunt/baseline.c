@@ -131,9 +131,10 @@ static bool learn_logins(struct hunt *hunt, void (*watch)(struct hunt *hunt))
         known->settle_us = pace->gap_us;
         add_plan(hunt, &batch, known->players, pace->wait_us)->needs_fresh_server = true;
         play_batch(hunt, &batch, watch);
-        /* A slower pace is taken only if it lets more players in. */
-        if (probe_room_size(batch.episodes) >= playing + (pace->gap_us > known->first_gap_us)) {
-            playing = probe_room_size(batch.episodes);
+        uint32_t admitted = probe_room_size(batch.episodes);
+        bool is_slower = pace->gap_us > known->first_gap_us;
+        if (is_slower ? admitted > playing : admitted >= playing) {
+            playing = admitted;
             keep_as_logins(hunt, batch.episodes);
             known->first_gap_us = pace->gap_us;
             known->players = playing > 1 && pace->wait_us && was_refused(hunt, &known->logins)

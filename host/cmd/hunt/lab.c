@@ -258,11 +258,11 @@ static void note_ending(struct lab *lab, const struct episode *episode)
 {
     struct hunt *hunt = lab->hunt;
     const struct history *history = &episode->history;
+    int64_t end_us = clock_steady_us();
     repro_free(&lab->ended.plan.repro);
     pthread_mutex_lock(&hunt->lock);
-    lab->ended =
-        (struct ended_episode){plan_of(hunt, episode->replay.played, history->step_count),
-                               clock_steady_us() - episode->repro->wait_us, clock_steady_us()};
+    lab->ended = (struct ended_episode){plan_of(hunt, episode->replay.played, history->step_count),
+                                        end_us - episode->repro->wait_us, end_us};
     for (uint32_t agent = 0; history->step_count && agent < history->agent_count; agent++)
         if (history->steps[history->step_count - 1]->views[agent]->phase != ST_OUT)
             plan_add(hunt, &lab->ended.plan, (struct repro_step){agent, .leaves = true});
@@ -287,8 +287,12 @@ bool lab_play(struct lab *lab, struct plan *plan, bool on_fresh_server, struct e
                                 .totals = &lab->totals,
                                 .should_stop = should_stop,
                                 .user = hunt};
-    if (!plan->repro.count || !prepare_server(lab, on_fresh_server || plan->needs_fresh_server ||
-                                                       !outwait_timers(lab, plan)))
+    if (!plan->repro.count)
+        return false;
+    bool must_be_fresh = on_fresh_server || plan->needs_fresh_server;
+    if (!must_be_fresh)
+        must_be_fresh = !outwait_timers(lab, plan);
+    if (!prepare_server(lab, must_be_fresh))
         return false;
     /* A server that is in use may still know the names that a seed gives. */
     plan->repro.seed = (int64_t)random_below(&lab->random, INT32_MAX);
