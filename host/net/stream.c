@@ -7,8 +7,11 @@ void stream_abort(struct connection *connection)
 {
     struct lws *wsi = connection->link;
     lws_set_wsi_user(wsi, NULL);
-    if (!connection->loop->stopping)
+    if (!connection->loop->stopping) {
         lws_set_timeout(wsi, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_ASYNC);
+        /* The library heeds a new timeout only when it next wakes, which may be long after. */
+        lws_cancel_service(connection->loop->context);
+    }
     buffer_free(&connection->inbox);
     buffer_free(&connection->outbox);
     SSL_free(connection->tls);

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from support.experiments import DROPS, experiment, step
 from support.scripted import CLOSE, frame
 from support.world import BUILD, SANITIZED, free_port, send
 
@@ -227,3 +228,21 @@ def test_our_own_backlog_is_not_the_servers_latency(world, scripted):
     assert (run.code, set(run.rules)) == (3, {"before"})
     # Many messages in one read count as a stall.
     assert run.report["host"]["behindMs"] + run.report["host"]["stalledMs"] > 1000
+
+
+def test_a_quiet_server_sees_a_drop_before_the_next_step(world, scripted):
+    seen = []
+
+    def script(peer):
+        try:
+            for message in peer.messages():
+                seen.append(message)
+        except ConnectionError:
+            time.sleep(0.3)  # so that a drop which only comes with the next step is the later one
+            seen.append("drop")
+
+    steps = [step(0), step(0, gap=500, **DROPS), step(1, "send", {"text": "next"}, gap=2500)]
+    repro = experiment("progress/hang/", steps, game="raw", groupSize=1, pingIntervalMs=60000)
+    del repro["settleMs"]
+    world.command("repro", world.write("drop.json", repro), "--url", scripted(script).url).finish()
+    assert seen == ["drop", b"next"]
