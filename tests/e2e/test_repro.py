@@ -2,10 +2,12 @@
 
 import json
 import signal
+import time
 
 import pytest
 
 from support import games
+from support.experiments import experiment, step
 from support.world import free_port, wait_until
 from test_chaos import under_chaos
 
@@ -205,3 +207,15 @@ def test_shrink_leaves_an_unrelated_output_file_alone(world, content):
     words = [world.write("repro.json", repro), "--output", other, "--url", world.tipo()]
     run = world.command("shrink", *words).finish()
     assert run.code == 2 and "other.json exists" in run.stderr and other.read_bytes() == before
+
+
+def test_a_hunts_reproduction_that_is_interrupted_does_not_pass(world, scripted):
+    heard = []
+    server = scripted(lambda peer: heard.extend(peer.messages()))
+    steps = [step(0, "send", {"text": "last"})]
+    repro = experiment("progress/hang/", steps, game="raw", waitMs=600000)
+    run = world.command("repro", world.write("long.json", repro), "--url", server.url)
+    wait_until(lambda: heard, "the last step")
+    time.sleep(1)
+    run.stop_when(lambda: True, "its wait")
+    assert run.code == 3 and "ended before its steps did" in run.stderr, run.stdout

@@ -209,6 +209,8 @@ static struct trial play_experiment(struct trial_setup *setup, const struct repr
     }
     if (session_failure(judge.session))
         error_set(&trial->why, "%s", session_failure(judge.session));
+    else if (is_cut_off(setup))
+        error_set(&trial->why, "it ended before its steps did");
     trial->end = *trial->why.text ? COULD_NOT_RUN : found ? FAULT_CAME_BACK : FAULT_STAYED_AWAY;
     trial->found_after_us = repro->wait_us;
     trial->skipped = episodes[0].replay.skipped;
