@@ -126,18 +126,16 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
                           ? evidence->step
                           : SIZE_MAX;
     struct proof *fresh = NULL;
-    unsigned misses = FRESH_PLAYS;
-    for (int with_care = 0;
-         with_care < 2 && misses > 1 && !hunt_is_over(hunt) && (!with_care || fresh || is_crash);
+    unsigned misses = FRESH_PLAYS, misses_borne = is_crash ? 0 : 1;
+    for (int with_care = 0; with_care < 2 && misses > misses_borne && !hunt_is_over(hunt) &&
+                            (!with_care || fresh || is_crash);
          with_care++) {
         struct plan shortest = shrink_plan(lab, &whole, fingerprint, shown_at, with_care);
         struct proof *again = NULL;
         if (!is_crash)
             let_timers_run(hunt, &shortest);
         pthread_mutex_lock(&hunt->lock);
-        /* Shrinking leaves just enough time for the ticks that show a fault, and so depends on
-         * luck.
-         */
+        /* Shrinking leaves just enough time for the ticks that show a fault, with luck. */
         int64_t period_us = hunt->known.period_us;
         shortest.repro.wait_us += is_crash                      ? period_us + CRASH_MARGIN_US
                                   : period_us < LONGEST_TICK_US ? SPARE_TICKS * period_us
@@ -158,9 +156,9 @@ static const char *prove(struct lab *lab, struct proof **proof, const char *fing
     repro_free(&whole.repro);
     proof_free(*proof);
     *proof = fresh;
-    return fresh && (is_crash || misses < 2) ? NULL
-           : hunt_is_over(hunt)              ? "the hunt ended before its proof did"
-                                             : "it comes back only at times";
+    return fresh && (is_crash || misses <= misses_borne) ? NULL
+           : hunt_is_over(hunt)                          ? "the hunt ended before its proof did"
+                                                         : "it comes back only at times";
 }
 
 static struct suspect *suspect_for(struct hunt *hunt, const char *fingerprint)
